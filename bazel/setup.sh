@@ -1,0 +1,99 @@
+#!/usr/bin/env bash
+# Installs what `./dev` needs, where it is missing. Sourced by `./dev`.
+
+readonly CACHE=${HEDDLE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/heddle}
+readonly LLVM_ROOT=${HEDDLE_LLVM_ROOT:-/usr/lib/llvm-22}
+
+die() {
+  echo "dev: error: $*" >&2
+  exit 1
+}
+
+# need_packages NAME...: installs those of the Debian packages that are missing.
+need_packages() {
+  command -v dpkg-query >/dev/null || return 0 # Elsewhere, they are the user's to install.
+  local missing=() sudo=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || sudo=(sudo)
+  echo "dev: installing ${missing[*]}" >&2
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2 ||
+    die "could not install ${missing[*]}"
+}
+
+# need_llvm_packages NAME...: the same, unless the user brings an LLVM of their own.
+need_llvm_packages() {
+  [[ -n ${HEDDLE_LLVM_ROOT:-} ]] || need_packages "$@"
+}
+
+# need_conda_tool NAME VERSION: installs it from conda-forge into $CACHE/NAME-VERSION.
+need_conda_tool() {
+  local prefix=$CACHE/$1-$2
+  [[ -e $prefix/.complete ]] && return
+  echo "dev: installing $1 $2" >&2
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "$1=$2" >&2 &&
+    touch "$prefix/.complete"
+}
+
+# need_release REPOSITORY TAG NAME: downloads a program from its GitHub release into $CACHE/bin.
+need_release() {
+  local program=$CACHE/bin/$3
+  [[ -x $program ]] && return
+  need_packages curl ca-certificates
+  mkdir -p "$CACHE/bin"
+  curl --fail --silent --show-error --location --output "$program.part" \
+    "https://github.com/$1/releases/download/$2/$3-linux-$(uname -m | sed 's/x86_64/amd64/;s/aarch64/arm64/')" ||
+    die "could not download $3; put it or micromamba on PATH"
+  chmod +x "$program.part"
+  mv "$program.part" "$program"
+}
+
+# Sets BAZEL: from PATH if that has the right major version, else micromamba's, else bazelisk.
+# shellcheck disable=SC2034 # ./dev reads it.
+need_bazel() {
+  local version
+  version=$(<"$ROOT/.bazelversion")
+  if [[ $(bazel --version 2>/dev/null) == "bazel ${version%%.*}."* ]]; then
+    BAZEL=$(command -v bazel)
+  elif command -v micromamba >/dev/null && need_conda_tool bazel "$version"; then
+    BAZEL=$CACHE/bazel-$version/bin/bazel
+    export JAVA_HOME=$CACHE/bazel-$version/lib/jvm
+  elif ! BAZEL=$(command -v bazelisk); then
+    need_release bazelbuild/bazelisk v1.26.0 bazelisk
+    BAZEL=$CACHE/bin/bazelisk
+  fi
+}
+
+need_build_tools() {
+  need_llvm_packages clang-22 clang-tidy-22 lld-22 libmlir-22-dev llvm-22-dev llvm-22-tools \
+    mlir-22-tools
+  need_packages bazel-rules-cc bazel-skylib g++ libboost-context-dev libgmock-dev libgtest-dev \
+    nlohmann-json3-dev python3 python3-numpy
+  need_bazel
+}
+
+# Puts the formatters and linters on PATH.
+need_lint_tools() {
+  need_llvm_packages clang-format-22
+  need_packages git python3-venv shellcheck
+  local buildifier=8.5.1 python=$CACHE/ruff-0.16.9-mypy-1.18.2
+  if command -v micromamba >/dev/null && need_conda_tool buildifier "$buildifier"; then
+    PATH=$CACHE/buildifier-$buildifier/bin:$PATH
+  elif ! command -v buildifier >/dev/null; then
+    need_release bazelbuild/buildtools "v$buildifier" buildifier
+    PATH=$CACHE/bin:$PATH
+  fi
+  if [[ ! -e $python/.complete ]]; then
+    /usr/bin/python3 -m venv --clear "$python"
+    "$python/bin/pip" install --quiet ruff==0.16.9 mypy==1.18.2
+    touch "$python/.complete"
+  fi
+  PATH=$LLVM_ROOT/bin:$PATH
+  PATH=$python/bin:$PATH
+}

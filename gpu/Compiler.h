@@ -1,0 +1,51 @@
+// From a scheduled payload to a bundle. Failures are reported as diagnostics.
+
+#ifndef HEDDLE_GPU_COMPILER_H
+#define HEDDLE_GPU_COMPILER_H
+
+#include "gpu/Target.h"
+#include "runtime/Bundle.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace heddle {
+
+/// The ABI of a function, from its *unscheduled* form: a manifest with a name,
+/// a target, buffers and, if a vendor library has the like, the problem.
+mlir::FailureOr<runtime::Manifest> describeFunction(mlir::func::FuncOp function,
+                                                    const Target &target);
+
+/// The stages of the lowering, in order. The last is the per-thread IR.
+llvm::SmallVector<llvm::StringRef> getLoweringStages();
+
+/// Lowers a scheduled payload in place, up to and including `stage`.
+mlir::LogicalResult lowerToStage(mlir::ModuleOp payload, const Target &target,
+                                 llvm::StringRef stage);
+
+/// Lowers a scheduled payload in place to per-thread IR, in the `llvm` dialect
+/// and the vendor's, and adds its kernels to the bundle's manifest. The
+/// simulator runs this IR.
+mlir::LogicalResult lowerToThreads(mlir::ModuleOp payload, const Target &target,
+                                   runtime::Bundle &bundle);
+
+/// What the vendor's back end made of per-thread IR.
+struct GeneratedCode {
+  /// Optimized LLVM IR, if it was asked for.
+  std::string llvmIR;
+  /// PTX, or AMDGPU assembly.
+  std::string assembly;
+  /// What the assembler said about registers and spills, if one was found.
+  std::string report;
+  /// For `Bundle::code`.
+  std::map<std::string, std::string> files;
+};
+
+enum class CodeLevel { LLVM, Assembly, Binary };
+
+/// Generates code up to `level`. Leaves `threads` as it was.
+mlir::FailureOr<GeneratedCode>
+generateCode(mlir::ModuleOp threads, const Target &target, CodeLevel level);
+
+} // namespace heddle
+
+#endif // HEDDLE_GPU_COMPILER_H

@@ -1,0 +1,34 @@
+// Running a compiled function on host arrays, on a GPU or in the simulator.
+
+#ifndef HEDDLE_RUNTIME_EXECUTOR_H
+#define HEDDLE_RUNTIME_EXECUTOR_H
+
+#include "runtime/Bundle.h"
+
+#include <span>
+
+namespace heddle::runtime {
+
+/// A bundle, loaded where it can run.
+class Executor {
+public:
+  virtual ~Executor() = default;
+
+  virtual const Bundle &getBundle() const = 0;
+  virtual int64_t getMultiprocessorCount() const = 0;
+
+  /// Runs the variant's kernels and waits for them. `buffers` has the host's
+  /// image of each of the manifest's buffers, 256-byte aligned, and is updated
+  /// in place. Throws if a kernel faults.
+  virtual void launch(const Variant &variant, const Bindings &bindings,
+                      std::span<const std::span<std::byte>> buffers) = 0;
+};
+
+/// Checks the inputs against the manifest, picks a variant, runs it, and
+/// returns the outputs. These start poisoned, so an element that no kernel
+/// wrote shows.
+std::vector<Array> execute(Executor &executor, std::span<const Array> inputs);
+
+} // namespace heddle::runtime
+
+#endif // HEDDLE_RUNTIME_EXECUTOR_H

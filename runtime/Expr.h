@@ -1,0 +1,56 @@
+// Integers that are known only at launch.
+//
+// A persistent grid over 128-row tiles of a dynamic M has
+//
+//     min(ceildiv(M, 128), multiprocessors)
+//
+// blocks. The manifest stores that text, and the launcher evaluates it.
+
+#ifndef HEDDLE_RUNTIME_EXPR_H
+#define HEDDLE_RUNTIME_EXPR_H
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace heddle::runtime {
+
+/// The values of the names in expressions.
+using Bindings = std::map<std::string, int64_t, std::less<>>;
+
+/// The name that stands for the device's number of multiprocessors.
+inline constexpr std::string_view kMultiprocessors = "multiprocessors";
+
+class Expr {
+public:
+  /// Comparisons give 1 or 0. `Mod` has the sign of its divisor.
+  enum class Op { Add, Mul, FloorDiv, CeilDiv, Mod, Min, Max, Equal, AtMost };
+
+  Expr(int64_t value = 0);
+  /// Folds if both operands are constant.
+  Expr(Op op, const Expr &lhs, const Expr &rhs);
+  static Expr name(std::string_view name);
+
+  /// The inverse of `str`. Throws on malformed text.
+  static Expr parse(std::string_view text);
+  std::string str() const;
+
+  std::optional<int64_t> getConstant() const;
+  std::optional<std::string> getName() const;
+
+  /// Throws on an unbound name, a division by zero or an overflow.
+  int64_t evaluate(const Bindings &bindings) const;
+
+  bool operator==(const Expr &other) const;
+
+private:
+  struct Node;
+  std::shared_ptr<const Node> node;
+};
+
+} // namespace heddle::runtime
+
+#endif // HEDDLE_RUNTIME_EXPR_H
