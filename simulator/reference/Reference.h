@@ -1,0 +1,61 @@
+// What a payload's outputs must be, and how far rounding may move each element.
+// docs/checking.md explains the bounds.
+//
+//     auto reference = Reference::create(unscheduled);
+//     Expectation wanted = reference->expect(inputs);
+//     Comparison comparison = wanted.compare(execute(kernel, inputs));
+//     if (!comparison.passed())
+//       report(comparison.str());
+
+#ifndef HEDDLE_SIMULATOR_REFERENCE_REFERENCE_H
+#define HEDDLE_SIMULATOR_REFERENCE_REFERENCE_H
+
+#include "runtime/Manifest.h"
+#include "simulator/reference/Expectation.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <memory>
+
+namespace heddle::reference {
+
+struct Options {
+  /// Whether a kernel may cut the f32 operands of a contraction to TF32.
+  bool allowsTf32 = false;
+  /// A problem that runs more loop bodies than this is sampled.
+  int64_t wholeWorkLimit = int64_t{1} << 30;
+  /// For each output of such a problem.
+  int64_t sampleCount = 256;
+};
+
+class Reference {
+public:
+  /// Works on a copy of `function`, which is normalized and not scheduled; the
+  /// context must outlive the result. Returns null after a diagnostic if the
+  /// function holds an op that cannot be evaluated.
+  static std::unique_ptr<Reference> create(mlir::func::FuncOp function,
+                                           const Options &options = {});
+  ~Reference();
+
+  /// Covers every element of every output or, if that would take more than
+  /// seconds, samples. Throws `runtime::Error` if the inputs do not suit the
+  /// function.
+  Expectation expect(std::span<const runtime::Array> inputs) const;
+
+  /// At most `sampleCount` elements of each output, for a bundle. The manifest
+  /// gives the inputs' shapes in terms of `sizes`. No input is ever built, so
+  /// the problem may be of any size. Throws as `expect` does.
+  runtime::Check makeCheck(const runtime::Manifest &manifest,
+                           const runtime::RandomInputs &inputs,
+                           const runtime::Bindings &sizes,
+                           int64_t sampleCount) const;
+
+private:
+  struct Payload;
+  explicit Reference(std::unique_ptr<Payload> payload);
+  std::unique_ptr<Payload> payload;
+};
+
+} // namespace heddle::reference
+
+#endif // HEDDLE_SIMULATOR_REFERENCE_REFERENCE_H
