@@ -24,6 +24,13 @@ struct Array {
   std::vector<std::byte> bytes;
 };
 
+/// Throws if a size is negative, or the product is beyond any memory.
+int64_t countElements(const std::vector<int64_t> &shape);
+
+/// The coordinates of a row-major index.
+std::vector<int64_t> getCoordinates(const std::vector<int64_t> &shape,
+                                    int64_t index);
+
 enum class Distribution {
   /// Mean 0 and variance 1; for an integer type, uniform over an i8's range.
   Normal,

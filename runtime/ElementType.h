@@ -37,6 +37,10 @@ double loadElement(ElementType type, const std::byte *from);
 /// Rounds to the nearest value of the type, ties to even.
 void storeElement(ElementType type, std::byte *to, double value);
 
+/// The byte to fill unwritten memory with: it makes each float a NaN, and each
+/// integer a value that is unlikely to be right.
+std::byte getPoisonByte(ElementType type);
+
 } // namespace heddle::runtime
 
 #endif // HEDDLE_RUNTIME_ELEMENTTYPE_H

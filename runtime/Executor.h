@@ -29,6 +29,16 @@ public:
 /// wrote shows.
 std::vector<Array> execute(Executor &executor, std::span<const Array> inputs);
 
+/// The names that inputs of these shapes bind. Throws if the shapes do not fit
+/// the manifest.
+Bindings bindSizes(const Manifest &manifest,
+                   std::span<const std::vector<int64_t>> inputShapes);
+
+/// All of the function's inputs. `sizes` binds its dynamic dimensions.
+std::vector<Array> drawInputs(const Manifest &manifest,
+                              const RandomInputs &random,
+                              const Bindings &sizes = {});
+
 } // namespace heddle::runtime
 
 #endif // HEDDLE_RUNTIME_EXECUTOR_H

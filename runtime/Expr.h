@@ -10,9 +10,11 @@
 #define HEDDLE_RUNTIME_EXPR_H
 
 #include <cstdint>
+#include <iosfwd>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -40,6 +42,8 @@ public:
 
   std::optional<int64_t> getConstant() const;
   std::optional<std::string> getName() const;
+  /// Every name that it uses.
+  std::set<std::string> getNames() const;
 
   /// Throws on an unbound name, a division by zero or an overflow.
   int64_t evaluate(const Bindings &bindings) const;
@@ -50,6 +54,8 @@ private:
   struct Node;
   std::shared_ptr<const Node> node;
 };
+
+std::ostream &operator<<(std::ostream &out, const Expr &expr);
 
 } // namespace heddle::runtime
 

@@ -121,6 +121,17 @@ struct Check {
 struct Manifest {
   static constexpr int kFormatVersion = 1;
 
+  /// Positions in `buffers`, in the order that a caller passes the inputs, and
+  /// gets the outputs.
+  std::vector<int> getInputs() const;
+  std::vector<int> getOutputs() const;
+
+  /// The first variant whose guards hold. Throws if there is none.
+  const Variant &selectVariant(const Bindings &bindings) const;
+
+  /// Throws if a part is out of range, or names something that is not there.
+  void validate() const;
+
   /// The function's name, which is also the stem of the bundle's files.
   std::string name;
   std::string target;
@@ -128,6 +139,17 @@ struct Manifest {
   std::vector<Variant> variants;
   std::optional<Problem> problem;
   std::vector<Check> checks;
+};
+
+/// The `Scratch` buffers, laid out in one allocation.
+struct Workspace {
+  static constexpr int64_t kAlignment = 256;
+
+  explicit Workspace(const Manifest &manifest);
+
+  /// In bytes, by the buffer's position.
+  std::map<int, Expr> offsets;
+  Expr bytes;
 };
 
 } // namespace heddle::runtime

@@ -1,0 +1,114 @@
+// Takes host arrays to an executor's buffers, and its results back.
+
+#include "runtime/Executor.h"
+
+#include "runtime/Image.h"
+#include "runtime/Message.h"
+
+#include <cstring>
+#include <new>
+
+namespace heddle::runtime {
+namespace {
+
+constexpr std::align_val_t kImageAlignment{256};
+
+struct FreeImage {
+  void operator()(std::byte *image) const {
+    ::operator delete(image, kImageAlignment);
+  }
+};
+
+std::string describeInput(const Manifest &manifest, int input) {
+  return concat("input ", input, " ('",
+                manifest.buffers[manifest.getInputs()[input]].name, "')");
+}
+
+} // namespace
+
+Bindings bindSizes(const Manifest &manifest,
+                   std::span<const std::vector<int64_t>> inputShapes) {
+  std::vector<int> inputs = manifest.getInputs();
+  if (inputShapes.size() != inputs.size())
+    fail("'", manifest.name, "' takes ", formatCount(inputs.size(), "input"),
+         ", but was given ", inputShapes.size());
+
+  Bindings bindings;
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const std::vector<Expr> &shape = manifest.buffers[inputs[i]].shape;
+    if (shape.size() != inputShapes[i].size())
+      fail(describeInput(manifest, i), " must have the shape ",
+           formatList(shape), ", but has ", formatList(inputShapes[i]));
+    for (size_t dimension = 0; dimension < shape.size(); ++dimension)
+      if (std::optional<std::string> name = shape[dimension].getName())
+        bindings.emplace(*name, inputShapes[i][dimension]);
+  }
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const std::vector<Expr> &shape = manifest.buffers[inputs[i]].shape;
+    std::vector<int64_t> needed = evaluate(shape, bindings);
+    if (needed == inputShapes[i])
+      continue;
+    std::string declared = formatList(shape), bound = formatList(needed);
+    fail(describeInput(manifest, i), " must have the shape ", declared,
+         declared == bound ? "" : ", here " + bound, ", but has ",
+         formatList(inputShapes[i]));
+  }
+  return bindings;
+}
+
+std::vector<Array> drawInputs(const Manifest &manifest,
+                              const RandomInputs &random,
+                              const Bindings &sizes) {
+  std::vector<Array> arrays;
+  for (int input : manifest.getInputs()) {
+    const Buffer &buffer = manifest.buffers[input];
+    arrays.push_back(random.getArray(arrays.size(), buffer.type,
+                                     evaluate(buffer.shape, sizes)));
+  }
+  return arrays;
+}
+
+std::vector<Array> execute(Executor &executor, std::span<const Array> inputs) {
+  const Bundle &bundle = executor.getBundle();
+  const Manifest &manifest = bundle.manifest;
+  manifest.validate();
+
+  std::vector<std::vector<int64_t>> shapes;
+  for (const Array &input : inputs)
+    shapes.push_back(input.shape);
+  Bindings bindings = bindSizes(manifest, shapes);
+  bindings.emplace(kMultiprocessors, executor.getMultiprocessorCount());
+  const Variant &variant = manifest.selectVariant(bindings);
+
+  std::vector<ImageLayout> layouts;
+  std::vector<std::unique_ptr<std::byte, FreeImage>> memory;
+  std::vector<std::span<std::byte>> images;
+  for (const Buffer &buffer : manifest.buffers) {
+    int64_t bytes = layouts.emplace_back(buffer, bindings).bytes;
+    auto *image =
+        static_cast<std::byte *>(::operator new(bytes, kImageAlignment));
+    memory.emplace_back(image);
+    images.emplace_back(image, bytes);
+    std::memset(image, std::to_integer<int>(getPoisonByte(buffer.type)), bytes);
+  }
+  for (const auto &[buffer, contents] : bundle.constants)
+    contents.copy(reinterpret_cast<char *>(images.at(buffer).data()),
+                  images.at(buffer).size());
+  std::vector<int> inputBuffers = manifest.getInputs();
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    const ImageLayout &layout = layouts[inputBuffers[i]];
+    if (inputs[i].type != layout.type)
+      fail(describeInput(manifest, i), " must be of ", getName(layout.type),
+           ", but is of ", getName(inputs[i].type));
+    layout.pack(inputs[i], images[inputBuffers[i]]);
+  }
+
+  executor.launch(variant, bindings, images);
+
+  std::vector<Array> outputs;
+  for (int output : manifest.getOutputs())
+    outputs.push_back(layouts[output].unpack(images[output]));
+  return outputs;
+}
+
+} // namespace heddle::runtime
