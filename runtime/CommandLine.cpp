@@ -1,0 +1,244 @@
+// Parses a command line, prints its help, and turns exceptions into statuses.
+
+#include "runtime/CommandLine.h"
+
+#include "runtime/Message.h"
+
+#include <algorithm>
+#include <charconv>
+#include <iostream>
+#include <numeric>
+
+namespace heddle::runtime {
+namespace {
+
+template <typename... Parts>
+[[noreturn]] void misuse(const Parts &...parts) {
+  throw UsageError(concat(parts...));
+}
+
+size_t getEditDistance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      size_t replaced = diagonal + (letter != to[i - 1]);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+template <typename Named>
+const Named &findByName(const std::vector<Named> &items,
+                        const std::string &name, std::string_view kind) {
+  std::vector<std::string> names;
+  for (const Named &item : items) {
+    if (item.name == name)
+      return item;
+    names.push_back(item.name);
+  }
+  misuse("unknown ", kind, " '", name, "'", suggest(name, names));
+}
+
+bool isHelp(const std::string &word) {
+  return word == "--help" || word == "-h";
+}
+
+void printColumns(
+    std::ostream &out,
+    const std::vector<std::pair<std::string, std::string>> &rows) {
+  size_t width = 0;
+  for (const auto &row : rows)
+    width = std::max(width, row.first.size());
+  for (const auto &[left, right] : rows)
+    out << "  " << left << std::string(width - left.size() + 2, ' ') << right
+        << "\n";
+}
+
+void printHelp(std::ostream &out, const Program &program) {
+  out << "usage: " << program.name << " COMMAND [ARGUMENT]...\n\n"
+      << program.summary << ".\n\ncommands:\n";
+  std::vector<std::pair<std::string, std::string>> rows;
+  rows.reserve(program.commands.size());
+  for (const Command &command : program.commands)
+    rows.emplace_back(command.name, command.summary);
+  printColumns(out, rows);
+  out << "\n'" << program.name << " COMMAND --help' describes a command.\n";
+}
+
+void printHelp(std::ostream &out, const std::string &call,
+               const Command &command) {
+  out << "usage: " << call << (command.operand.empty() ? "" : " ")
+      << command.operand;
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const Option &option : command.options) {
+    std::string form =
+        option.name + (option.value.empty() ? "" : " " + option.value);
+    if (option.isRequired)
+      out << " " << form;
+    rows.emplace_back(
+        option.alias.empty() ? form : concat(option.alias, ", ", form),
+        concat(option.help,
+               option.choices.empty() ? "" : ": " + join(option.choices),
+               option.repeats ? " (may be repeated)" : ""));
+  }
+  rows.emplace_back("-h, --help", "Print this help");
+  out << " [OPTION]...\n\n" << command.summary << ".\n\noptions:\n";
+  printColumns(out, rows);
+  if (!command.example.empty())
+    out << "\nexample:\n  " << call << " " << command.example << "\n";
+}
+
+/// Takes the option at the front of `words`, and its value.
+void parseOption(const Command &command, std::span<const std::string> &words,
+                 Arguments &arguments) {
+  const std::string &word = words.front();
+  words = words.subspan(1);
+  size_t equals = word.find('=');
+  std::string name = word.substr(0, equals), value;
+  auto aliased = std::ranges::find(command.options, name, &Option::alias);
+  const Option &option = aliased != command.options.end()
+                             ? *aliased
+                             : findByName(command.options, name, "option");
+
+  if (equals != std::string::npos) {
+    if (option.value.empty())
+      misuse(name, " takes no value");
+    value = word.substr(equals + 1);
+  } else if (!option.value.empty() && !words.empty() &&
+             !words.front().starts_with("--")) {
+    value = words.front();
+    words = words.subspan(1);
+  }
+  if (value.empty() && !option.value.empty())
+    misuse(name, " needs a value: ", name, " ", option.value);
+  if (!option.choices.empty() && !std::ranges::count(option.choices, value))
+    misuse(name, " takes one of ", join(option.choices), ", not '", value, "'",
+           suggest(value, option.choices));
+  if (arguments.has(option.name) && !option.repeats)
+    misuse(name, " is given twice");
+  arguments.options[option.name].push_back(value);
+}
+
+/// Nothing if the words ask for help.
+std::optional<Arguments> parse(const Command &command,
+                               std::span<const std::string> words) {
+  if (std::any_of(words.begin(), std::ranges::find(words, "--"), isHelp))
+    return std::nullopt;
+  Arguments arguments;
+  for (const Option &option : command.options)
+    arguments.options[option.name] = {};
+  std::vector<std::string> &operands = arguments.operands;
+  while (!words.empty()) {
+    if (words.front() == "--") {
+      operands.insert(operands.end(), words.begin() + 1, words.end());
+      break;
+    }
+    if (words.front().starts_with('-') && words.front() != "-") {
+      parseOption(command, words, arguments);
+    } else {
+      operands.push_back(words.front());
+      words = words.subspan(1);
+    }
+  }
+
+  size_t least = !command.operand.empty();
+  if (operands.size() < least)
+    misuse("'", command.name, "' needs its ", command.operand);
+  if (operands.size() > least && !command.operand.ends_with("..."))
+    misuse("'", command.name, "' takes ",
+           least ? "one " + command.operand : "no operand", ", but '",
+           operands[least], "' is one more");
+  for (const Option &option : command.options)
+    if (option.isRequired && !arguments.has(option.name))
+      misuse("'", command.name, "' needs ", option.name, " ", option.value);
+  return arguments;
+}
+
+} // namespace
+
+std::string suggest(std::string_view word,
+                    std::span<const std::string> candidates) {
+  auto getDistance = [&](const std::string &candidate) {
+    return getEditDistance(word, candidate);
+  };
+  auto closest = std::ranges::min_element(candidates, {}, getDistance);
+  if (closest == candidates.end() ||
+      getDistance(*closest) > std::min<size_t>(2, closest->size() - 1))
+    return "";
+  return concat("; did you mean '", *closest, "'?");
+}
+
+bool Arguments::has(const std::string &option) const {
+  return !getAll(option).empty();
+}
+
+std::optional<std::string> Arguments::get(const std::string &option) const {
+  return has(option) ? std::optional(getAll(option).back()) : std::nullopt;
+}
+
+const std::vector<std::string> &
+Arguments::getAll(const std::string &option) const {
+  if (!options.contains(option))
+    throw std::logic_error("the command does not declare " + option);
+  return options.at(option);
+}
+
+std::optional<uint64_t> Arguments::getNumber(const std::string &option) const {
+  if (!has(option))
+    return std::nullopt;
+  const std::string &text = getAll(option).back();
+  uint64_t number = 0;
+  auto [end, error] =
+      std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size())
+    misuse(option, " takes a whole number, 0 or more, not '", text, "'");
+  return number;
+}
+
+int runProgram(const Program &program, std::span<const std::string> words,
+               std::ostream &out, std::ostream &errors) {
+  std::string call = program.name;
+  try {
+    if (words.empty()) {
+      printHelp(errors, program);
+      return kWrongCommandLine;
+    }
+    bool wantsHelp = isHelp(words[0]) || words[0] == "help";
+    if (wantsHelp && words.size() == 1) {
+      printHelp(out, program);
+      return kSuccess;
+    }
+    const Command &command =
+        findByName(program.commands, words[wantsHelp], "command");
+    call += " " + command.name;
+    std::optional<Arguments> arguments =
+        wantsHelp ? std::nullopt : parse(command, words.subspan(1));
+    if (arguments)
+      return command.run(*arguments);
+    printHelp(out, call, command);
+    return kSuccess;
+  } catch (const UsageError &error) {
+    errors << "error: " << error.what() << "\nSee '" << call << " --help'.\n";
+    return kWrongCommandLine;
+  } catch (const Error &error) {
+    errors << "error: " << error.what() << "\n";
+    return kFailure;
+  } catch (const std::bad_alloc &) {
+    errors << "error: the host is out of memory; use smaller sizes\n";
+    return kFailure;
+  } catch (const std::exception &error) {
+    errors << program.name << ": internal error: " << error.what() << "\n";
+    return kInternalError;
+  }
+}
+
+int runProgram(const Program &program, int argc, const char *const *argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  return runProgram(program, words, std::cout, std::cerr);
+}
+
+} // namespace heddle::runtime

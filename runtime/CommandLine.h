@@ -1,0 +1,105 @@
+// The command lines of Heddle's tools, declared as data.
+//
+//     Command compile = {
+//         .name = "compile",
+//         .summary = "Write a bundle",
+//         .operand = "FILE",
+//         .options = {{.name = "--output", .alias = "-o", .value = "DIR",
+//                      .help = "Where to write it", .isRequired = true}},
+//         .example = "matmul.mlir -o matmul",
+//         .run = [](const Arguments &arguments) {
+//           write(arguments.operands[0], *arguments.get("--output"));
+//           return kSuccess;
+//         }};
+//     return runProgram({"heddle", "A compiler", {compile}}, argc, argv);
+//
+// That takes `-o X`, `--output X` and `--output=X`, and answers `--help`.
+
+#ifndef HEDDLE_RUNTIME_COMMANDLINE_H
+#define HEDDLE_RUNTIME_COMMANDLINE_H
+
+#include "runtime/Error.h"
+
+#include <cstdint>
+#include <functional>
+#include <iosfwd>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace heddle::runtime {
+
+/// Exit statuses.
+inline constexpr int kSuccess = 0;
+inline constexpr int kFailure = 1;
+inline constexpr int kWrongCommandLine = 2;
+inline constexpr int kInternalError = 70;
+
+/// A wrong command line. A command throws it for what the parser cannot see.
+class UsageError : public Error {
+public:
+  using Error::Error;
+};
+
+struct Option {
+  /// With its dashes, as is `alias`.
+  std::string name;
+  std::string alias = {};
+  /// What the help calls its value. A switch has none.
+  std::string value = {};
+  std::string help = {};
+  /// If there are any, the value must be one of them.
+  std::vector<std::string> choices = {};
+  bool repeats = false;
+  bool isRequired = false;
+};
+
+/// A parsed command line. Options go by their `name`; asking for one that the
+/// command does not declare is a fault.
+struct Arguments {
+  bool has(const std::string &option) const;
+  std::optional<std::string> get(const std::string &option) const;
+  const std::vector<std::string> &getAll(const std::string &option) const;
+  /// Throws `UsageError` unless the value is a whole number, 0 or more.
+  std::optional<uint64_t> getNumber(const std::string &option) const;
+
+  std::vector<std::string> operands;
+  std::map<std::string, std::vector<std::string>> options;
+};
+
+struct Command {
+  std::string name;
+  /// One line, with no full stop.
+  std::string summary;
+  /// "FILE" takes exactly one operand, "FILE..." one or more, and "" none.
+  std::string operand = {};
+  std::vector<Option> options = {};
+  /// What follows the command's name in the help's example.
+  std::string example = {};
+  /// Returns the exit status, or throws.
+  std::function<int(const Arguments &)> run;
+};
+
+struct Program {
+  std::string name;
+  std::string summary;
+  std::vector<Command> commands;
+};
+
+/// Runs the command that `words` name, and returns the exit status. Reports an
+/// `Error` with `error:`, and any other exception with `internal error`.
+int runProgram(const Program &program, std::span<const std::string> words,
+               std::ostream &out, std::ostream &errors);
+
+/// The same for `main`'s arguments, on the standard streams.
+int runProgram(const Program &program, int argc, const char *const *argv);
+
+/// "; did you mean 'X'?" if a candidate is close to `word`, and else nothing.
+std::string suggest(std::string_view word,
+                    std::span<const std::string> candidates);
+
+} // namespace heddle::runtime
+
+#endif // HEDDLE_RUNTIME_COMMANDLINE_H
