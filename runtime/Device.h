@@ -1,0 +1,115 @@
+// A GPU of any vendor.
+//
+// A device has one queue. Copies wait until they are done; launches and replays
+// return at once, and a fault of theirs shows at the next wait. Whatever a
+// device makes must be destroyed before it. Every failure is an `Error`.
+
+#ifndef HEDDLE_RUNTIME_DEVICE_H
+#define HEDDLE_RUNTIME_DEVICE_H
+
+#include "runtime/Bundle.h"
+#include "runtime/VendorLibrary.h"
+
+#include <functional>
+#include <span>
+
+namespace heddle::runtime {
+
+/// An address on the device, which the host must not dereference. The memory is
+/// freed with the last copy.
+using DeviceMemory = std::shared_ptr<std::byte>;
+
+/// A `TensorMapParameter`, once the sizes and the address are known.
+struct TensorMapLayout {
+  std::byte *address;
+  ElementType type;
+  std::vector<int64_t> sizes, strides, box;
+  int64_t swizzleBytes;
+};
+
+/// The bytes of one kernel parameter. The largest is a tensor map.
+struct alignas(128) ParameterBytes {
+  std::byte bytes[128] = {};
+};
+
+/// A `Kernel` on the device, with its block, cluster and shared memory.
+class DeviceKernel {
+public:
+  virtual ~DeviceKernel() = default;
+
+  /// What `multiprocessors` means for this kernel. A cluster cannot straddle
+  /// two groups of multiprocessors, so clusters may leave some unused.
+  virtual int64_t getUsableMultiprocessors() const = 0;
+
+  /// `parameters` has the address of each parameter's bytes.
+  virtual void launch(const std::array<int64_t, 3> &grid,
+                      void **parameters) = 0;
+};
+
+/// A bundle's code on the device. It must outlive its kernels.
+class DeviceModule {
+public:
+  virtual ~DeviceModule() = default;
+  virtual std::unique_ptr<DeviceKernel> getKernel(const Kernel &kernel) = 0;
+};
+
+/// Recorded launches, which the device repeats with no help from the host.
+class Graph {
+public:
+  virtual ~Graph() = default;
+  virtual void replay() = 0;
+};
+
+/// A mark in the queue.
+class Timestamp {
+public:
+  virtual ~Timestamp() = default;
+  /// The device must have passed both marks.
+  virtual double getSecondsSince(const Timestamp &earlier) const = 0;
+};
+
+class Device {
+public:
+  struct Properties {
+    /// Such as "NVIDIA H200".
+    std::string name;
+    /// Such as "sm_90" or "gfx942".
+    std::string architecture;
+    int64_t multiprocessors = 0;
+    int64_t cacheBytes = 0;
+  };
+
+  virtual ~Device() = default;
+
+  virtual const Properties &getProperties() const = 0;
+
+  /// The target that serves this GPU best. Throws if there is none.
+  std::string getTarget() const;
+  /// Whether code for the target runs here, as that for sm_80 does on Hopper.
+  bool suits(std::string_view target) const;
+  /// "NVIDIA H200 (sm_90)".
+  std::string describe() const;
+
+  /// 256-byte aligned.
+  virtual DeviceMemory allocate(int64_t bytes) = 0;
+  virtual void upload(std::byte *to, std::span<const std::byte> from) = 0;
+  virtual void download(std::span<std::byte> to, const std::byte *from) = 0;
+  /// Within the device.
+  virtual void copy(std::byte *to, const std::byte *from, int64_t bytes) = 0;
+
+  virtual std::unique_ptr<DeviceModule> load(const Bundle &bundle) = 0;
+  virtual ParameterBytes encode(const TensorMapLayout &layout) = 0;
+
+  /// Records the launches that `enqueue` makes, instead of running them.
+  virtual std::unique_ptr<Graph>
+  record(const std::function<void()> &enqueue) = 0;
+  virtual std::unique_ptr<Timestamp> mark() = 0;
+  virtual void wait() = 0;
+
+  /// Loads it on the first call. Throws if it is not installed.
+  virtual VendorLibrary &getVendorLibrary() = 0;
+};
+
+} // namespace heddle::runtime
+
+#endif // HEDDLE_RUNTIME_DEVICE_H

@@ -1,0 +1,47 @@
+// Running a bundle on a GPU.
+
+#ifndef HEDDLE_RUNTIME_DEVICEEXECUTOR_H
+#define HEDDLE_RUNTIME_DEVICEEXECUTOR_H
+
+#include "runtime/Device.h"
+#include "runtime/Executor.h"
+
+namespace heddle::runtime {
+
+/// The manifest's buffers, on a device.
+struct DeviceBuffers {
+  /// One allocation for all, each aligned as the manifest asks.
+  DeviceBuffers(Device &device, const Manifest &manifest,
+                const Bindings &bindings);
+
+  DeviceMemory memory;
+  int64_t bytes = 0;
+  std::vector<std::byte *> addresses;
+};
+
+class DeviceExecutor : public Executor {
+public:
+  /// Throws if the device does not suit the bundle, or refuses a kernel.
+  DeviceExecutor(std::shared_ptr<Device> device, Bundle bundle);
+
+  const Bundle &getBundle() const override { return bundle; }
+  Device &getDevice() const { return *device; }
+  int64_t getMultiprocessorCount() const override;
+
+  void launch(const Variant &variant, const Bindings &bindings,
+              std::span<const std::span<std::byte>> buffers) override;
+
+  /// Queues the kernels of one of the bundle's variants, on device memory.
+  void enqueue(const Variant &variant, const Bindings &bindings,
+               std::span<std::byte *const> buffers);
+
+private:
+  std::shared_ptr<Device> device;
+  Bundle bundle;
+  std::unique_ptr<DeviceModule> module;
+  std::map<const Kernel *, std::unique_ptr<DeviceKernel>> kernels;
+};
+
+} // namespace heddle::runtime
+
+#endif // HEDDLE_RUNTIME_DEVICEEXECUTOR_H
