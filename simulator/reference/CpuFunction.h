@@ -14,8 +14,8 @@ namespace heddle::reference {
 
 class CpuFunction {
 public:
-  /// Works on a copy of the function's module, in a context of its own. Returns
-  /// null after a diagnostic if the function cannot run on the CPU.
+  /// Works on a copy of `function`; the context must outlive the result.
+  /// Returns null after a diagnostic if the function cannot run on the CPU.
   static std::unique_ptr<CpuFunction> compile(mlir::func::FuncOp function);
   ~CpuFunction();
 

@@ -1,0 +1,37 @@
+// What upstream's passes leave undone on the way to the CPU.
+
+#ifndef HEDDLE_SIMULATOR_REFERENCE_CPUREWRITES_H
+#define HEDDLE_SIMULATOR_REFERENCE_CPUREWRITES_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace heddle::reference {
+
+/// Removes what only a GPU cares for: memory spaces, barriers, and the
+/// attributes that record a schedule's choices.
+void forgetHardware(mlir::ModuleOp module);
+
+/// Turns scalar arguments and results into tensors of rank 0.
+void boxScalars(mlir::func::FuncOp function);
+
+/// Asserts that the operands of each linalg op agree on its dynamic sizes, then
+/// turns every assertion into a call of `kFail`. Returns the messages.
+std::vector<std::string> lowerAssertions(mlir::ModuleOp module);
+
+/// Hands every buffer over to upstream's automatic deallocation.
+void disownBuffers(mlir::ModuleOp module);
+
+/// Turns copies into linalg ops, and moves a parallel loop of each reduction
+/// innermost, where LLVM can vectorize it. No sum changes its order.
+void orderLoops(mlir::ModuleOp module);
+
+/// Moves stack slots out of loops, where each turn would take a new one.
+void hoistStackSlots(mlir::ModuleOp module);
+
+/// Computes on 8-bit floats in f64, between calls of `kDecode` and `kEncode`.
+void emulateFloat8(mlir::ModuleOp module);
+
+} // namespace heddle::reference
+
+#endif // HEDDLE_SIMULATOR_REFERENCE_CPUREWRITES_H
