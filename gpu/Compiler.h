@@ -3,6 +3,7 @@
 #ifndef HEDDLE_GPU_COMPILER_H
 #define HEDDLE_GPU_COMPILER_H
 
+#include "gpu/GeneratedCode.h"
 #include "gpu/Target.h"
 #include "runtime/Bundle.h"
 
@@ -27,20 +28,6 @@ mlir::LogicalResult lowerToStage(mlir::ModuleOp payload, const Target &target,
 /// simulator runs this IR.
 mlir::LogicalResult lowerToThreads(mlir::ModuleOp payload, const Target &target,
                                    runtime::Bundle &bundle);
-
-/// What the vendor's back end made of per-thread IR.
-struct GeneratedCode {
-  /// Optimized LLVM IR, if it was asked for.
-  std::string llvmIR;
-  /// PTX, or AMDGPU assembly.
-  std::string assembly;
-  /// What the assembler said about registers and spills, if one was found.
-  std::string report;
-  /// For `Bundle::code`.
-  std::map<std::string, std::string> files;
-};
-
-enum class CodeLevel { LLVM, Assembly, Binary };
 
 /// Generates code up to `level`. Leaves `threads` as it was.
 mlir::FailureOr<GeneratedCode>

@@ -10,6 +10,8 @@ namespace heddle {
 enum class Vendor { NVIDIA, AMD };
 
 struct Target {
+  static constexpr llvm::StringLiteral kAttrName = "tile.target";
+
   /// Null if there is no such target. "sm_90" means sm_90a.
   static const Target *lookup(llvm::StringRef name);
   static llvm::ArrayRef<Target> getAll();

@@ -1,0 +1,190 @@
+// The tile dialect's attributes.
+
+#include "gpu/ir/Tile.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <numeric>
+
+#define GET_ATTRDEF_CLASSES
+#include "gpu/ir/Attrs.cpp.inc"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+using EmitErrorFn = function_ref<InFlightDiagnostic()>;
+
+void TileDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "gpu/ir/Attrs.cpp.inc"
+      >();
+}
+
+Attribute lookupInstruction(MLIRContext *context, StringRef name) {
+  return llvm::StringSwitch<Attribute>(name)
+      .Case(WgmmaAttr::getMnemonic(), WgmmaAttr::get(context))
+      .Default({});
+}
+
+Attribute lookupEngine(MLIRContext *context, StringRef name) {
+  return llvm::StringSwitch<Attribute>(name)
+      .Case(VectorAttr::getMnemonic(), VectorAttr::get(context))
+      .Case(TmaAttr::getMnemonic(), TmaAttr::get(context))
+      .Default({});
+}
+
+//===----------------------------------------------------------------------===//
+// LayoutAttr
+//===----------------------------------------------------------------------===//
+
+static ParseResult parseDigits(AsmParser &parser, StringRef key,
+                               Digits &digits) {
+  auto parseDigit = [&] {
+    Digit &digit = digits.emplace_back();
+    return failure(parser.parseLParen() || parser.parseInteger(digit.size) ||
+                   parser.parseComma() || parser.parseInteger(digit.dim) ||
+                   parser.parseComma() || parser.parseInteger(digit.stride) ||
+                   parser.parseRParen());
+  };
+  return failure(
+      parser.parseKeyword(key) || parser.parseEqual() ||
+      parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseDigit));
+}
+
+static void printDigits(AsmPrinter &printer, ArrayRef<Digit> digits) {
+  llvm::interleaveComma(digits, printer, [&](const Digit &digit) {
+    printer << '(' << digit.size << ", " << digit.dim << ", " << digit.stride
+            << ')';
+  });
+}
+
+Attribute LayoutAttr::parse(AsmParser &parser, Type) {
+  SMLoc loc = parser.getCurrentLocation();
+  Digits element, thread;
+  if (parser.parseLess() || parseDigits(parser, "element", element) ||
+      parser.parseComma() || parseDigits(parser, "thread", thread) ||
+      parser.parseGreater())
+    return {};
+  return parser.getChecked<LayoutAttr>(loc, parser.getContext(),
+                                       Layout(element, thread));
+}
+
+void LayoutAttr::print(AsmPrinter &printer) const {
+  Layout layout = getValue();
+  printer << "<element = [";
+  printDigits(printer, layout.getElementDigits());
+  printer << "], thread = [";
+  printDigits(printer, layout.getThreadDigits());
+  printer << "]>";
+}
+
+LogicalResult LayoutAttr::verify(EmitErrorFn emitError, Layout value) {
+  if (!value.coversItsShape())
+    return emitError() << "the digits of a layout must reach each position of "
+                          "a tile in exactly one way";
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// ViewAttr
+//===----------------------------------------------------------------------===//
+
+LogicalResult ViewAttr::verify(EmitErrorFn emitError, int64_t, Type,
+                               AffineMap sizes, AffineMap strides,
+                               AffineMap offset) {
+  if (sizes.getNumResults() < 2 ||
+      strides.getNumResults() != sizes.getNumResults() ||
+      offset.getNumResults() != 1)
+    return emitError() << "a view has two or more sizes, a stride for each, "
+                          "and one offset";
+  return success();
+}
+
+AffineExpr ViewAttr::getTileSize(int dim) const {
+  return getSizes().getResult(getRank() - 2 + dim);
+}
+
+AffineExpr ViewAttr::getTileStride(int dim) const {
+  return getStrides().getResult(getRank() - 2 + dim);
+}
+
+int ViewAttr::getMinorDim() const {
+  return getTileStride(kRows) == 1 && getTileStride(kColumns) != 1 ? kRows
+                                                                   : kColumns;
+}
+
+int64_t ViewAttr::getRunAlignment() const {
+  int minor = getMinorDim();
+  if (getTileStride(minor) != 1)
+    return 1;
+  int64_t alignment =
+      std::gcd(kChunkBytes / getElementBytes(getElementType()),
+               getOffset().getResult(0).getLargestKnownDivisor());
+  for (auto [dim, stride] : llvm::enumerate(getStrides().getResults()))
+    if (dim != getRank() - 2 + minor)
+      alignment = std::gcd(alignment, stride.getLargestKnownDivisor());
+  return alignment;
+}
+
+//===----------------------------------------------------------------------===//
+// Choices
+//===----------------------------------------------------------------------===//
+
+static LogicalResult verifyPositive(EmitErrorFn emitError,
+                                    ArrayRef<int64_t> sizes) {
+  for (int64_t size : sizes)
+    if (size < 1)
+      return emitError() << "expected a positive size, but found " << size;
+  return success();
+}
+
+static LogicalResult verifyEngine(EmitErrorFn emitError, Attribute engine) {
+  if (!isa<VectorAttr, TmaAttr>(engine))
+    return emitError() << engine << " is not a copy engine";
+  return success();
+}
+
+LogicalResult BlockChoiceAttr::verify(EmitErrorFn emitError, int64_t rows,
+                                      int64_t columns, int64_t, int64_t,
+                                      LocationAttr) {
+  return verifyPositive(emitError, {rows, columns});
+}
+
+LogicalResult MmaChoiceAttr::verify(EmitErrorFn emitError,
+                                    Attribute instruction, int64_t rows,
+                                    int64_t columns, LocationAttr) {
+  if (!isa<FmaAttr, WgmmaAttr>(instruction))
+    return emitError() << instruction << " is not an instruction";
+  return verifyPositive(emitError, {rows, columns});
+}
+
+LogicalResult CopyChoiceAttr::verify(EmitErrorFn emitError, Attribute engine,
+                                     LocationAttr) {
+  return verifyEngine(emitError, engine);
+}
+
+LogicalResult PipelineChoiceAttr::verify(EmitErrorFn emitError, int64_t stages,
+                                         LocationAttr) {
+  return verifyPositive(emitError, stages);
+}
+
+LogicalResult StageChoiceAttr::verify(EmitErrorFn emitError, Attribute engine,
+                                      LocationAttr) {
+  return verifyEngine(emitError, engine);
+}
+
+LogicalResult PersistChoiceAttr::verify(EmitErrorFn emitError, int64_t group,
+                                        LocationAttr) {
+  return verifyPositive(emitError, group);
+}
+
+LogicalResult ClusterChoiceAttr::verify(EmitErrorFn emitError, int64_t rows,
+                                        int64_t columns, LocationAttr) {
+  return verifyPositive(emitError, {rows, columns});
+}
+
+} // namespace heddle::tile

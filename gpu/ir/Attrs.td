@@ -1,0 +1,111 @@
+// Attributes of tile IR.
+
+#ifndef HEDDLE_GPU_IR_ATTRS_TD
+#define HEDDLE_GPU_IR_ATTRS_TD
+
+include "gpu/ir/Choices.td"
+
+def Tile_LayoutAttr : Tile_Attr<"Layout", "layout"> {
+  let summary = "Which thread holds which element of a register tile";
+  let description = [{ See Layout.h. }];
+  let parameters = (ins "Layout":$value);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
+def Tile_ViewAttr : Tile_Attr<"View", "view"> {
+  let summary = "A strided window of one of the function's buffers";
+  let description = [{
+    The last two dimensions are a tile's rows and columns; any before them pick
+    a batch. So a transposed operand is a view whose rows have stride 1, and a
+    bias one whose rows have stride 0. Strides and the offset count elements.
+    The maps' symbols are launch values: see Launch.h.
+  }];
+  let parameters = (ins "int64_t":$buffer, "::mlir::Type":$elementType,
+                        "::mlir::AffineMap":$sizes, "::mlir::AffineMap":$strides,
+                        "::mlir::AffineMap":$offset);
+  let assemblyFormat = [{
+    `<` `buffer` $buffer `of` $elementType `,` `sizes` $sizes `,`
+    `strides` $strides `,` `offset` $offset `>`
+  }];
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    unsigned getRank() const { return getSizes().getNumResults(); }
+    /// Along the tile's rows (0) or columns (1).
+    ::mlir::AffineExpr getTileSize(int dim) const;
+    ::mlir::AffineExpr getTileStride(int dim) const;
+    /// The tile dimension along which elements are adjacent; columns if none is.
+    int getMinorDim() const;
+    /// How many elements each run along the minor dimension starts at a
+    /// multiple of, up to 16 bytes' worth. 1 if the elements are not adjacent.
+    int64_t getRunAlignment() const;
+  }];
+}
+
+def Tile_MulticastAttr : Tile_Attr<"Multicast", "multicast"> {
+  let summary = "The blocks of a cluster that want the same tile";
+  let description = [{ There are `blocks` of them, with ranks `stride` apart. }];
+  let parameters = (ins "int64_t":$blocks, "int64_t":$stride);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+//===----------------------------------------------------------------------===//
+// Kernel parameters
+//===----------------------------------------------------------------------===//
+
+def Tile_PointerAttr : Tile_Attr<"Pointer", "pointer"> {
+  let summary = "The address of a buffer";
+  let parameters = (ins "int64_t":$buffer);
+  let assemblyFormat = "`<` $buffer `>`";
+}
+
+def Tile_SymbolAttr : Tile_Attr<"Symbol", "symbol"> {
+  let summary = "A launch value";
+  let parameters = (ins "unsigned":$position);
+  let assemblyFormat = "`<` $position `>`";
+}
+
+def Tile_TensorMapAttr : Tile_Attr<"TensorMap", "tensor_map"> {
+  let summary = "A descriptor with which a copy engine moves boxes of a view";
+  let parameters = (ins "ViewAttr":$view, "int64_t":$boxRuns,
+                        "int64_t":$boxRunLength, "int64_t":$swizzleBytes);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Tile_LaunchAttr : Tile_Attr<"Launch", "launch"> {
+  let summary = "How to launch a lowered kernel";
+  let description = [{ The least of `clusters`' results is the size of the grid. }];
+  let parameters = (ins "::mlir::AffineMap":$clusters, "int64_t":$clusterBlocks,
+                        "int64_t":$threads, "int64_t":$sharedBytes,
+                        "::mlir::ArrayAttr":$parameters);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral kName = "tile.launch";
+  }];
+}
+
+//===----------------------------------------------------------------------===//
+// Hardware. The back ends attach the models: see Interfaces.td.
+//===----------------------------------------------------------------------===//
+
+def Tile_NvidiaAttr : Tile_Attr<"Nvidia", "nvidia"> {
+  let summary = "NVIDIA's platform";
+}
+
+def Tile_FmaAttr : Tile_Attr<"Fma", "fma"> {
+  let summary = "Each thread's own multiply-adds; needs no back end";
+}
+
+def Tile_WgmmaAttr : Tile_Attr<"Wgmma", "wgmma"> {
+  let summary = "Hopper's warpgroup matrix instruction";
+}
+
+def Tile_VectorAttr : Tile_Attr<"Vector", "vector"> {
+  let summary = "Copies through each thread's registers; needs no back end";
+}
+
+def Tile_TmaAttr : Tile_Attr<"Tma", "tma"> {
+  let summary = "Hopper's tensor memory accelerator";
+}
+
+#endif // HEDDLE_GPU_IR_ATTRS_TD

@@ -1,0 +1,70 @@
+// The choices of a schedule. A step records one on a payload op; the op hands it
+// on to its counterpart in tile IR; a pass carries it out, and blames `step` if
+// it cannot.
+
+#ifndef HEDDLE_GPU_IR_CHOICES_TD
+#define HEDDLE_GPU_IR_CHOICES_TD
+
+include "gpu/ir/Dialect.td"
+
+class Tile_Choice<string name, string key, dag fields = (ins)>
+    : Tile_Attr<name # "Choice", key> {
+  let parameters = !con(fields, (ins "::mlir::LocationAttr":$step));
+  let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration =
+      "static constexpr ::llvm::StringLiteral kName = \"tile." # key # "\";";
+}
+
+def Tile_BlockChoice : Tile_Choice<"Block", "block",
+    (ins "int64_t":$rows, "int64_t":$columns,
+         "int64_t":$rowLoop, "int64_t":$columnLoop)> {
+  let summary = "On an scf.forall: each iteration is a block's tile";
+  let description = [{
+    `rows` and `columns` are the nominal size, which a ragged tile's type does
+    not show. `rowLoop` and `columnLoop` say which of the loops step by them, or
+    are -1 where the result has no such dimension. Other loops step by 1.
+  }];
+  let genVerifyDecl = 1;
+}
+
+def Tile_MmaChoice : Tile_Choice<"Mma", "mma",
+    (ins "::mlir::Attribute":$instruction, "int64_t":$rows, "int64_t":$columns)> {
+  let summary = "On a contraction: the instruction that computes it";
+  let description = [{
+    `rows` and `columns` count the warps of a matrix instruction, or the elements
+    of a thread's tile for `#tile.fma`.
+  }];
+  let genVerifyDecl = 1;
+}
+
+def Tile_CopyChoice : Tile_Choice<"Copy", "copy", (ins "::mlir::Attribute":$engine)> {
+  let summary = "On a promoted operand: the engine that copies it";
+  let genVerifyDecl = 1;
+}
+
+def Tile_PipelineChoice : Tile_Choice<"Pipeline", "pipeline", (ins "int64_t":$stages)> {
+  let summary = "On a K loop: how many steps' operands shared memory holds";
+  let genVerifyDecl = 1;
+}
+
+def Tile_SpecializeChoice : Tile_Choice<"Specialize", "specialize"> {
+  let summary = "On a K loop: warps of their own issue the copies";
+}
+
+def Tile_StageChoice : Tile_Choice<"Stage", "stage", (ins "::mlir::Attribute":$engine)> {
+  let summary = "On a grid: the result leaves through shared memory";
+  let genVerifyDecl = 1;
+}
+
+def Tile_PersistChoice : Tile_Choice<"Persist", "persist", (ins "int64_t":$group)> {
+  let summary = "On a grid: one block for each multiprocessor takes tiles in turn";
+  let genVerifyDecl = 1;
+}
+
+def Tile_ClusterChoice : Tile_Choice<"Cluster", "cluster",
+    (ins "int64_t":$rows, "int64_t":$columns)> {
+  let summary = "On a grid: neighbouring blocks share the copies of their operands";
+  let genVerifyDecl = 1;
+}
+
+#endif // HEDDLE_GPU_IR_CHOICES_TD

@@ -1,0 +1,56 @@
+// The interfaces between tile IR and the back ends: see Interfaces.td.
+
+#ifndef HEDDLE_GPU_IR_HARDWARE_H
+#define HEDDLE_GPU_IR_HARDWARE_H
+
+#include "gpu/GeneratedCode.h"
+#include "gpu/Refusal.h"
+#include "gpu/Target.h"
+#include "gpu/ir/Tile.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace heddle::tile {
+
+class ThreadBuilder;
+
+/// One step of a block's product.
+struct MmaShape {
+  int64_t m, n, k;
+  mlir::Type a, b, accumulator;
+};
+
+struct RolePlan {
+  int64_t producerThreads;
+  /// For each thread.
+  int64_t producerRegisters, consumerRegisters;
+};
+
+} // namespace heddle::tile
+
+#include "gpu/ir/Interfaces.h.inc"
+
+namespace heddle::tile {
+
+/// The name by which a schedule knows a hardware attribute.
+llvm::StringRef getHardwareName(mlir::Attribute hardware);
+
+/// A hardware attribute's model. Fails if its back end is not registered, where
+/// a cast would abort.
+template <typename Interface>
+llvm::Expected<Interface> getModel(mlir::Attribute hardware) {
+  if (hardware.getAbstractAttribute().hasInterface(Interface::getInterfaceID()))
+    return llvm::cast<Interface>(hardware);
+  return refuse("this build of Heddle lacks the back end for '{0}'",
+                getHardwareName(hardware));
+}
+
+llvm::Expected<Platform> getPlatform(mlir::MLIRContext *context,
+                                     const Target &target);
+
+/// Whether the op's instruction reads shared memory as copy engines do.
+bool hasAsynchronousInstruction(MmaOp op);
+
+} // namespace heddle::tile
+
+#endif // HEDDLE_GPU_IR_HARDWARE_H

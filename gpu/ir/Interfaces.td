@@ -1,0 +1,68 @@
+// What a back end provides. The dialect promises these interfaces for its
+// hardware attributes, and a back end attaches the models when it is registered.
+
+#ifndef HEDDLE_GPU_IR_INTERFACES_TD
+#define HEDDLE_GPU_IR_INTERFACES_TD
+
+include "mlir/IR/Interfaces.td"
+
+class Tile_Interface<string name> : AttrInterface<name> {
+  let cppNamespace = "::heddle::tile";
+}
+
+def Tile_MatrixInstruction : Tile_Interface<"MatrixInstruction"> {
+  let description = [{ An instruction that multiplies tiles in shared memory. }];
+  let methods = [
+    InterfaceMethod<
+      "The accumulator's layout on a grid of warps, or why there is none.",
+      "::llvm::Expected<::heddle::tile::Layout>", "planAccumulator",
+      (ins "const MmaShape &":$shape, "Coord":$warps, "const Target &":$target)>,
+    InterfaceMethod<
+      "Whether it runs on after it was issued, reading memory as copy engines do.",
+      "bool", "isAsynchronous">,
+    InterfaceMethod<"Updates one thread's elements of the accumulator.",
+      "void", "emitMma",
+      (ins "ThreadBuilder &":$b, "MmaOp":$op,
+           "::llvm::MutableArrayRef<::mlir::Value>":$accumulator)>,
+    InterfaceMethod<"The same for `tile.mma_wait`.",
+      "void", "emitWait",
+      (ins "ThreadBuilder &":$b, "int64_t":$pending,
+           "::llvm::MutableArrayRef<::mlir::Value>":$accumulator)>,
+  ];
+}
+
+def Tile_CopyEngine : Tile_Interface<"CopyEngine"> {
+  let description = [{ Hardware that copies tiles asynchronously. }];
+  let methods = [
+    InterfaceMethod<"Fails, with the reason, if the target has no such engine.",
+      "::llvm::Error", "checkTarget", (ins "const Target &":$target)>,
+    InterfaceMethod<"The shared memory that a ring needs beside its buffers.",
+      "int64_t", "getRingBytes", (ins "int64_t":$slots)>,
+    InterfaceMethod<
+      "Replaces this engine's rings, copies and waits with per-thread IR.",
+      "::llvm::LogicalResult", "lowerCopies", (ins "KernelOp":$kernel)>,
+  ];
+}
+
+def Tile_Platform : Tile_Interface<"Platform"> {
+  let description = [{ A vendor's threads, calling convention and code generator. }];
+  let methods = [
+    InterfaceMethod<
+      "How the threads and registers of a block divide between its roles.",
+      "::llvm::Expected<::heddle::tile::RolePlan>", "planRoles",
+      (ins "int64_t":$consumerThreads, "const Target &":$target)>,
+    InterfaceMethod<[{
+        Replaces roles and barriers with per-thread IR, and any other op for which
+        the vendor has something better than the generic lowering.
+      }], "void", "lowerBlockOps", (ins "KernelOp":$kernel)>,
+    InterfaceMethod<
+      "Makes a function a kernel, and replaces the `gpu` dialect's ids in it.",
+      "void", "finishKernel",
+      (ins "::mlir::LLVM::LLVMFuncOp":$function, "LaunchAttr":$launch)>,
+    InterfaceMethod<"Compiles per-thread IR, which it may change.",
+      "::llvm::FailureOr<::heddle::GeneratedCode>", "generateCode",
+      (ins "::mlir::ModuleOp":$threads, "const Target &":$target, "CodeLevel":$level)>,
+  ];
+}
+
+#endif // HEDDLE_GPU_IR_INTERFACES_TD

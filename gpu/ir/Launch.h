@@ -1,0 +1,29 @@
+// Values that are known only at launch.
+//
+// They are the symbols of the affine expressions in a kernel's attributes: s0
+// is the number of multiprocessors, and the others are the function's dynamic
+// sizes. So one expression can go into the manifest, for the launcher, and into
+// the kernel, as an `affine.apply` of its parameters.
+
+#ifndef HEDDLE_GPU_IR_LAUNCH_H
+#define HEDDLE_GPU_IR_LAUNCH_H
+
+#include "mlir/IR/AffineMap.h"
+#include "mlir/IR/Builders.h"
+
+namespace heddle::tile {
+
+inline constexpr unsigned kMultiprocessorsSymbol = 0;
+
+/// A map with these results, no dimensions, and the symbols that they need.
+mlir::AffineMap getLaunchMap(llvm::ArrayRef<mlir::AffineExpr> results);
+
+/// The expression's value, inside a kernel.
+mlir::OpFoldResult materialize(mlir::OpBuilder &b, mlir::Location loc,
+                               mlir::AffineExpr launchExpr);
+
+std::optional<int64_t> getConstant(mlir::AffineExpr expr);
+
+} // namespace heddle::tile
+
+#endif // HEDDLE_GPU_IR_LAUNCH_H

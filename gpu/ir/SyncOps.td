@@ -1,0 +1,83 @@
+// Tile IR: who waits for whom. Passes derive all of these.
+
+#ifndef HEDDLE_GPU_IR_SYNCOPS_TD
+#define HEDDLE_GPU_IR_SYNCOPS_TD
+
+include "gpu/ir/TileOps.td"
+
+def Tile_RingOp : Tile_Op<"ring"> {
+  let summary = "The slots of some buffers, as a queue from copies to their readers";
+  let description = [{
+    ```mlir
+    %free = tile.acquire %ring          %full = tile.await %ring
+    tile.copy_in ... to %a[%free]       tile.mma %a[%full], ...
+    tile.commit %ring                   tile.release %ring
+    ```
+
+    Each of the four ops takes the slots in turn, with a cursor of its own. So the
+    two sides may be moved apart, in time or onto other warps, without any
+    bookkeeping in the loops around them.
+  }];
+  let arguments = (ins Variadic<Tile_Memory>:$buffers, AnyAttr:$engine,
+                       DefaultValuedAttr<I64Attr, "0">:$offset);
+  let results = (outs Tile_RingType:$result);
+  let assemblyFormat = "`(` $engine `)` $buffers attr-dict `:` type($buffers)";
+  let extraClassDeclaration = [{
+    int64_t getSlots();
+  }];
+  let hasVerifier = 1;
+}
+
+class Tile_RingStep<string mnemonic, string what> : Tile_Op<mnemonic> {
+  let summary = what;
+  let arguments = (ins Tile_RingType:$ring);
+  let assemblyFormat = "$ring attr-dict";
+}
+
+def Tile_AcquireOp : Tile_RingStep<"acquire", "Waits until the next slot is free"> {
+  let results = (outs Index:$slot);
+}
+
+def Tile_CommitOp : Tile_RingStep<"commit", "Ends the copies into the acquired slot">;
+
+def Tile_AwaitOp : Tile_RingStep<"await", "Waits until the next slot is full"> {
+  let results = (outs Index:$slot);
+}
+
+def Tile_ReleaseOp : Tile_RingStep<"release", "Frees the oldest slot that is held">;
+
+def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["accumulator", "result"]>]> {
+  let summary = "Waits for all but the last `pending` asynchronous `tile.mma`s";
+  let arguments = (ins Tile_Registers:$accumulator, AnyAttr:$instruction, I64Attr:$pending);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = [{
+    `(` $instruction `)` $accumulator `pending` $pending attr-dict `:` type($accumulator)
+  }];
+}
+
+def Tile_CopyWaitOp : Tile_Op<"copy_wait"> {
+  let summary = "Waits for all but the last `pending` `tile.copy_out`s to finish reading";
+  let description = [{ Only their issuer waits. Others learn of it at a barrier. }];
+  let arguments = (ins AnyAttr:$engine, I64Attr:$pending);
+  let assemblyFormat = "`(` $engine `)` `pending` $pending attr-dict";
+}
+
+def Tile_BarrierOp : Tile_Op<"barrier"> {
+  let summary = "Orders the computing threads' accesses to shared memory";
+  let description = [{
+    With `for_async`, it also makes their writes visible to asynchronous readers.
+  }];
+  let arguments = (ins UnitAttr:$for_async);
+  let assemblyFormat = "(`for_async` $for_async^)? attr-dict";
+}
+
+def Tile_RolesOp : Tile_Op<"roles", [NoTerminator, SingleBlock]> {
+  let summary = "One producer thread runs the first region, the computing threads the second";
+  let arguments = (ins I64Attr:$producer_registers, I64Attr:$consumer_registers);
+  let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer);
+  let assemblyFormat = [{
+    `producer` $producer_registers $producer `consumer` $consumer_registers $consumer attr-dict
+  }];
+}
+
+#endif // HEDDLE_GPU_IR_SYNCOPS_TD

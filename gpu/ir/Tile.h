@@ -1,0 +1,63 @@
+// The tile dialect: see Dialect.td.
+
+#ifndef HEDDLE_GPU_IR_TILE_H
+#define HEDDLE_GPU_IR_TILE_H
+
+#include "gpu/ir/Launch.h"
+#include "gpu/ir/Layout.h"
+#include "gpu/ir/SharedLayout.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/SymbolTable.h"
+
+#include "gpu/ir/Dialect.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "gpu/ir/Types.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "gpu/ir/Attrs.h.inc"
+
+#define GET_OP_CLASSES
+#include "gpu/ir/Ops.h.inc"
+
+namespace heddle::tile {
+
+/// The choice of that kind which a step recorded on `op`, or null.
+template <typename Choice>
+Choice getChoice(mlir::Operation *op) {
+  return op->getAttrOfType<Choice>(Choice::kName);
+}
+
+/// The same, for the pass that carries it out.
+template <typename Choice>
+Choice takeChoice(mlir::Operation *op) {
+  return llvm::dyn_cast_if_present<Choice>(op->removeAttr(Choice::kName));
+}
+
+/// The hardware that a schedule names, or null.
+mlir::Attribute lookupInstruction(mlir::MLIRContext *context,
+                                  llvm::StringRef name);
+mlir::Attribute lookupEngine(mlir::MLIRContext *context, llvm::StringRef name);
+
+/// Of a register tile or of one in memory.
+Coord getTileShape(mlir::Value tile);
+int64_t getElementBytes(mlir::Type tileOrElement);
+
+mlir::RankedTensorType getRegisterType(const Layout &layout,
+                                       mlir::Type elementType);
+Layout getLayout(mlir::Type registerTile);
+
+mlir::MemRefType getSharedType(Coord shape, mlir::Type elementType);
+SharedLayout getSharedLayout(AllocOp alloc);
+
+/// The ring whose slots are this buffer's, or null.
+RingOp getRing(mlir::Value buffer);
+
+} // namespace heddle::tile
+
+#endif // HEDDLE_GPU_IR_TILE_H

@@ -1,0 +1,101 @@
+#include "gpu/scheduled/Limits.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle {
+
+/// What a thread needs beside its accumulators, at the very least: addresses,
+/// counters and operands.
+static constexpr int64_t kSpareRegisters = 24;
+
+/// How threads share a tile when the schedule does not say.
+static constexpr int64_t kDefaultThreads = 256, kDefaultThreadsAcross = 16;
+
+static llvm::Expected<Layout> planThreadTiles(Coord threadTile,
+                                              const MmaShape &shape) {
+  if (shape.m % threadTile[kRows] || shape.n % threadTile[kColumns])
+    return refuse("a thread's tile of {0}x{1} does not divide the block's tile "
+                  "of {2}x{3}",
+                  threadTile[kRows], threadTile[kColumns], shape.m, shape.n);
+  return Layout::getBlocked(
+      {shape.m, shape.n},
+      {shape.m / threadTile[kRows], shape.n / threadTile[kColumns]}, kColumns,
+      std::gcd(threadTile[kColumns], kChunkBytes / getElementBytes(shape.b)));
+}
+
+static llvm::Expected<Layout>
+planLayout(MmaChoiceAttr choice, const MmaShape &shape, const Target &target) {
+  if (!choice)
+    return Layout::spread({shape.m, shape.n}, kColumns, /*run=*/1,
+                          kDefaultThreads, kDefaultThreadsAcross);
+  Coord sizes = {choice.getRows(), choice.getColumns()};
+  if (isa<FmaAttr>(choice.getInstruction()))
+    return planThreadTiles(sizes, shape);
+  auto instruction = getModel<MatrixInstruction>(choice.getInstruction());
+  if (!instruction)
+    return instruction.takeError();
+  return instruction->planAccumulator(shape, sizes, target);
+}
+
+llvm::Expected<Layout> planAccumulator(MmaChoiceAttr choice,
+                                       const MmaShape &shape,
+                                       const Target &target) {
+  llvm::Expected<Layout> layout = planLayout(choice, shape, target);
+  if (!layout)
+    return layout;
+  int64_t threads = llvm::alignTo(layout->getThreadCount(), target.warpSize);
+  if (threads > target.maxThreads)
+    return refuse("this takes {0} threads, but a block on {1} has at most {2}; "
+                  "give each thread more work, or use a smaller tile",
+                  threads, target.name, target.maxThreads);
+  if (llvm::Error refusal =
+          checkRegisters(layout->getElementCount(),
+                         std::min(target.maxThreadRegisters,
+                                  target.maxBlockRegisters / threads)))
+    return refusal;
+  return layout;
+}
+
+llvm::Error checkRegisters(int64_t accumulators, int64_t available) {
+  if (accumulators + kSpareRegisters <= available)
+    return llvm::Error::success();
+  return refuse("each thread needs {0} registers, {1} of them for "
+                "accumulators, but can have {2}; use a smaller tile",
+                accumulators + kSpareRegisters, accumulators, available);
+}
+
+llvm::Error checkStages(int64_t stages, int64_t stageBytes, int64_t otherBytes,
+                        const Target &target) {
+  int64_t needed = stages * stageBytes + otherBytes;
+  if (needed <= target.maxSharedBytes)
+    return llvm::Error::success();
+  int64_t fitting = (target.maxSharedBytes - otherBytes) / stageBytes;
+  return refuse("{0} {1} bytes of shared memory, but {2} has {3}; use {4}a "
+                "smaller tile",
+                stages == 1 ? "the promoted operands need"
+                            : llvm::formatv("{0} stages need", stages).str(),
+                needed, target.name, target.maxSharedBytes,
+                fitting > 1 ? llvm::formatv("{0} stages or ", fitting).str()
+                            : "");
+}
+
+llvm::Error checkEngine(Attribute engine, const Target &target) {
+  if (isa<VectorAttr>(engine))
+    return llvm::Error::success();
+  auto model = getModel<CopyEngine>(engine);
+  return model ? model->checkTarget(target) : model.takeError();
+}
+
+llvm::Error checkCluster(ClusterChoiceAttr choice, const Target &target) {
+  int64_t blocks = choice.getRows() * choice.getColumns();
+  if (blocks <= target.maxClusterBlocks)
+    return llvm::Error::success();
+  return refuse("a cluster of {0}x{1} has {2} blocks, but {3} allows {4}",
+                choice.getRows(), choice.getColumns(), blocks, target.name,
+                target.maxClusterBlocks);
+}
+
+} // namespace heddle
