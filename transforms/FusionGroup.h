@@ -1,0 +1,33 @@
+// The ops that belong in one kernel with a contraction.
+//
+//     fill -> matmul -> add -> truncate -> (return)
+//                        ^
+//               broadcast of a bias
+//
+// All five are one group, and `truncate` is its last op. The group grows along
+// elementwise consumers for as long as only one value leaves it.
+
+#ifndef HEDDLE_TRANSFORMS_FUSIONGROUP_H
+#define HEDDLE_TRANSFORMS_FUSIONGROUP_H
+
+#include "gpu/scheduled/Contraction.h"
+
+namespace heddle {
+
+struct FusionGroup {
+  static FusionGroup around(const Contraction &contraction);
+
+  /// The op whose result leaves the group.
+  mlir::linalg::LinalgOp getLast() const {
+    return llvm::cast<mlir::linalg::LinalgOp>(ops.back());
+  }
+
+  /// In the order of their block.
+  llvm::SmallVector<mlir::Operation *> ops;
+  /// The last op's loops that match the contraction's `tileLoops`.
+  std::array<int, 2> tileLoops;
+};
+
+} // namespace heddle
+
+#endif // HEDDLE_TRANSFORMS_FUSIONGROUP_H

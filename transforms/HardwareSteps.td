@@ -1,0 +1,137 @@
+// Schedule ops that choose hardware. Each reads its handles, and records its choice
+// in an attribute that one pass of the lowering carries out. Each fails silenceably,
+// before any change, on the wrong kind of op or on a choice that the target cannot
+// honour; what only the lowering can tell, it reports at the step's line.
+
+#ifndef HEDDLE_TRANSFORMS_HARDWARESTEPS_TD
+#define HEDDLE_TRANSFORMS_HARDWARESTEPS_TD
+
+include "transforms/Step.td"
+
+def MapToFmaOp : HardwareStep<"map_to_fma"> {
+  let summary = "Gives each thread a small tile, to compute with multiply-adds";
+  let description = [{
+    ```mlir
+    transform.heddle.map_to_fma %op [8, 8] : !op
+    ```
+
+    The thread's tile must divide the block's, and so sets the number of threads.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` type(operands)");
+  let hasVerifier = 1;
+}
+
+def MapToMmaOp : HardwareStep<"map_to_mma"> {
+  let summary = "Computes a contraction on the matrix units";
+  let description = [{
+    Names the instruction, and the grid of warps that shares the block's tile.
+
+    ```mlir
+    transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+    ```
+
+    Both inputs must be promoted. For `wgmma`, each four warps down form a warpgroup,
+    whose part is a multiple of 64 rows by at most 256 columns.
+  }];
+  let arguments = !con((ins Handle:$target, StrAttr:$instruction), Sizes);
+  let assemblyFormat =
+      !strconcat("$target custom<Name>($instruction) `warps`", SizeList, "attr-dict `:` type(operands)");
+  let hasVerifier = 1;
+}
+
+def CopyWithOp : HardwareStep<"copy_with"> {
+  let summary = "Chooses how promoted operands reach shared memory";
+  let description = [{
+    `vector`, the default, goes through registers, up to 16 bytes at a time. `tma`
+    is asynchronous, and needs rows that start at multiples of 16 bytes. Either way
+    shared memory is swizzled.
+
+    ```mlir
+    transform.heddle.copy_with %a, %b tma : !op, !op
+    ```
+  }];
+  let arguments = (ins Variadic<Handle>:$targets, StrAttr:$engine);
+  let assemblyFormat = "$targets custom<Name>($engine) attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def PipelineOp : HardwareStep<"pipeline"> {
+  let summary = "Copies the operands of later steps while this one computes";
+  let description = [{
+    ```mlir
+    transform.heddle.pipeline %k stages 4 : !op
+    ```
+
+    Shared memory holds `stages` steps' operands. Needs asynchronous copies.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let assemblyFormat = !strconcat("$target `stages`", OneSize, "attr-dict `:` type(operands)");
+  let hasVerifier = 1;
+}
+
+def SpecializeWarpsOp : HardwareStep<"specialize_warps"> {
+  let summary = "Moves a loop's copies to a warpgroup of their own";
+  let description = [{
+    The producer runs ahead as far as the pipeline allows, into the next tile too, and
+    gives most of its registers to the consumers.
+
+    ```mlir
+    transform.heddle.specialize_warps %k : !op
+    ```
+
+    Needs `tma` copies, and consumers that are whole warpgroups.
+  }];
+  let arguments = (ins Handle:$target);
+  let assemblyFormat = "$target attr-dict `:` type(operands)";
+}
+
+def StageResultOp : HardwareStep<"stage_result"> {
+  let summary = "Stores the result through shared memory";
+  let description = [{
+    An accumulator's layout makes for short, scattered stores. This step stores whole
+    rows, with `tma` or `vector`. If the tile does not fit in the shared memory that
+    is left, it goes in chunks.
+
+    ```mlir
+    transform.heddle.stage_result %grid tma : !op
+    ```
+  }];
+  let arguments = (ins Handle:$target, StrAttr:$engine);
+  let assemblyFormat = "$target custom<Name>($engine) attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def PersistOp : HardwareStep<"persist"> {
+  let summary = "Launches one block for each multiprocessor, to take tiles in turn";
+  let description = [{
+    Tiles are taken in bands of `group` rows of clusters, column by column, so that
+    those in flight share operands in L2.
+
+    ```mlir
+    transform.heddle.persist %grid group 8 : !op
+    ```
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let assemblyFormat = !strconcat("$target `group`", OneSize, "attr-dict `:` type(operands)");
+  let hasVerifier = 1;
+}
+
+def ClusterOp : HardwareStep<"cluster"> {
+  let summary = "Lets neighbouring blocks share the copies of their operands";
+  let description = [{
+    The sizes count blocks along rows and columns. Each block fetches its part of a
+    tile that several need, and multicasts it to them.
+
+    ```mlir
+    transform.heddle.cluster %grid [2, 1] : !op
+    ```
+
+    Needs `tma` copies.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` type(operands)");
+  let hasVerifier = 1;
+}
+
+#endif // HEDDLE_TRANSFORMS_HARDWARESTEPS_TD

@@ -1,0 +1,55 @@
+// transform.heddle.pipeline
+
+#include "gpu/scheduled/Limits.h"
+#include "transforms/Step.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace heddle {
+
+/// The shared memory that the promoted inputs of one step take.
+static llvm::Expected<int64_t> getStageBytes(scf::ForOp loop) {
+  int64_t bytes = 0;
+  for (auto op : loop.getOps<linalg::LinalgOp>()) {
+    std::optional<Contraction> contraction =
+        llvm::expectedToOptional(Contraction::analyze(op));
+    if (!contraction)
+      continue;
+    llvm::Expected<tile::MmaShape> shape = contraction->getStepShape();
+    if (!shape)
+      return shape.takeError();
+    if (op->getOperand(0).getDefiningOp<bufferization::AllocTensorOp>())
+      bytes += shape->m * shape->k * tile::getElementBytes(shape->a);
+    if (op->getOperand(1).getDefiningOp<bufferization::AllocTensorOp>())
+      bytes += shape->k * shape->n * tile::getElementBytes(shape->b);
+  }
+  return bytes;
+}
+
+LogicalResult PipelineOp::verify() { return verifySizes(*this, 1); }
+
+StepResult PipelineOp::apply(transform::TransformRewriter &rewriter,
+                             transform::TransformResults &,
+                             transform::TransformState &state) {
+  SmallVector<int64_t> sizes;
+  if (StepResult result = resolveSizes(*this, state, sizes);
+      !result.succeeded())
+    return result;
+  auto choice = rewriter.getAttr<tile::PipelineChoiceAttr>(sizes[0], getLoc());
+  return recordChoice(
+      *this, getTarget(), rewriter, state, choice.kName, choice,
+      [&](Operation *op, const Target *target) {
+        if (llvm::Error reason = checkIsKLoop(op); reason || !target)
+          return reason;
+        llvm::Expected<int64_t> bytes = getStageBytes(cast<scf::ForOp>(op));
+        if (!bytes)
+          return bytes.takeError();
+        return checkStages(choice.getStages(), *bytes, /*otherBytes=*/0,
+                           *target);
+      });
+}
+
+} // namespace heddle

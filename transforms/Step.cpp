@@ -1,0 +1,132 @@
+#include "transforms/Step.h"
+
+#include "gpu/scheduled/Limits.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace heddle {
+
+/// Far beyond any hardware, and small enough that products cannot overflow.
+static constexpr int64_t kMaxSize = 1 << 16;
+
+StepResult refuseStep(Operation *step, Operation *payload, llvm::Error reason) {
+  StepResult failure = emitSilenceableFailure(step)
+                       << llvm::toString(std::move(reason));
+  if (payload)
+    failure.attachNote(payload->getLoc()) << "when applied to this op";
+  return failure;
+}
+
+static llvm::Error checkSize(int64_t size) {
+  if (size >= 1 && size <= kMaxSize)
+    return llvm::Error::success();
+  return refuse("expected a size from 1 to {0}, but found {1}", kMaxSize, size);
+}
+
+LogicalResult verifySizes(Operation *step, ArrayRef<int64_t> staticSizes,
+                          ValueRange params, size_t count) {
+  if (staticSizes.size() != count)
+    return step->emitOpError()
+           << "takes " << (count == 1 ? "one size" : "sizes [rows, columns]")
+           << ", but has " << staticSizes.size();
+  if (size_t(llvm::count_if(staticSizes, ShapedType::isDynamic)) !=
+      params.size())
+    return step->emitOpError("needs one param for each size that is not given");
+  for (int64_t size :
+       llvm::make_filter_range(staticSizes, ShapedType::isStatic))
+    if (failed(report(step->getLoc(), checkSize(size))))
+      return failure();
+  return success();
+}
+
+StepResult resolveSizes(Operation *step, ArrayRef<int64_t> staticSizes,
+                        ValueRange params,
+                        const transform::TransformState &state,
+                        SmallVectorImpl<int64_t> &sizes) {
+  auto param = params.begin();
+  for (int64_t size : staticSizes) {
+    if (ShapedType::isDynamic(size)) {
+      ArrayRef<Attribute> values = state.getParams(*param++);
+      auto value =
+          values.size() == 1 ? dyn_cast<IntegerAttr>(values[0]) : nullptr;
+      if (!value || !value.getValue().isSignedIntN(64))
+        return emitSilenceableFailure(step)
+               << "a size must be one integer, but its param holds [" << values
+               << "]";
+      size = value.getValue().getSExtValue();
+    }
+    if (llvm::Error reason = checkSize(size))
+      return refuseStep(step, nullptr, std::move(reason));
+    sizes.push_back(size);
+  }
+  return StepResult::success();
+}
+
+LogicalResult verifyEngine(Operation *step, StringRef name) {
+  if (tile::lookupEngine(step->getContext(), name))
+    return success();
+  return step->emitOpError()
+         << "knows no copy engine '" << name << "'; use vector or tma";
+}
+
+StepResult getContractions(Operation *step, Value handle,
+                           const transform::TransformState &state,
+                           function_ref<llvm::Error(const Contraction &)> check,
+                           SmallVectorImpl<Contraction> &contractions) {
+  for (Operation *op : state.getPayloadOps(handle)) {
+    llvm::Expected<Contraction> contraction = Contraction::analyze(op);
+    if (llvm::Error reason =
+            contraction ? check(*contraction) : contraction.takeError())
+      return refuseStep(step, op, std::move(reason));
+    contractions.push_back(*contraction);
+  }
+  return StepResult::success();
+}
+
+StepResult recordChoice(Operation *step, ValueRange handles,
+                        transform::TransformRewriter &rewriter,
+                        const transform::TransformState &state, StringRef name,
+                        Attribute choice, ChoiceCheck check) {
+  SmallVector<Operation *> ops;
+  for (Value handle : handles)
+    llvm::append_range(ops, state.getPayloadOps(handle));
+  for (Operation *op : ops)
+    if (llvm::Error reason = check(op, Target::of(op)))
+      return refuseStep(step, op, std::move(reason));
+  for (Operation *op : ops)
+    rewriter.modifyOpInPlace(op, [&] { op->setAttr(name, choice); });
+  return StepResult::success();
+}
+
+llvm::Error checkIsGrid(Operation *op) {
+  if (tile::getChoice<tile::BlockChoiceAttr>(op))
+    return llvm::Error::success();
+  return refuse("expected the grid that transform.heddle.tile_to_blocks "
+                "returns, but found {0}",
+                op->getName().getStringRef());
+}
+
+llvm::Error checkIsKLoop(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op);
+  if (loop && llvm::any_of(llvm::make_pointer_range(*loop.getBody()),
+                           Contraction::matches))
+    return llvm::Error::success();
+  return refuse("expected the loop that transform.heddle.tile_k returns, but "
+                "found {0}",
+                op->getName().getStringRef());
+}
+
+llvm::Error checkMapping(Operation *op, const Target *target,
+                         tile::MmaChoiceAttr choice) {
+  llvm::Expected<Contraction> contraction = Contraction::analyze(op);
+  if (!contraction)
+    return contraction.takeError();
+  llvm::Expected<tile::MmaShape> shape = contraction->getStepShape();
+  if (!shape || !target)
+    return shape.takeError();
+  return planAccumulator(choice, *shape, *target).takeError();
+}
+
+} // namespace heddle

@@ -1,0 +1,107 @@
+// Schedule ops that find contractions and give them their loops.
+
+#ifndef HEDDLE_TRANSFORMS_STRUCTURALSTEPS_TD
+#define HEDDLE_TRANSFORMS_STRUCTURALSTEPS_TD
+
+include "transforms/Step.td"
+
+def MatchContractionOp : Query<"match_contraction"> {
+  let summary = "Finds the contractions in an op";
+  let description = [{
+    A contraction is known by its indexing maps and its body, so `linalg.matmul`,
+    `linalg.contract` and a `linalg.generic` with casts inside all count.
+
+    ```mlir
+    %mm = transform.heddle.match_contraction in %root : (!op) -> !op
+    ```
+
+    Fails silenceably if there is none.
+  }];
+  let arguments = (ins Handle:$root);
+  let results = (outs Handle:$contractions);
+  let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
+}
+
+def CountTilesOp : Query<"count_tiles"> {
+  let summary = "Counts the blocks that `tile_to_blocks` would make";
+  let description = [{
+    For matchers that choose a tile by how well it fills the GPU.
+
+    ```mlir
+    %count = transform.heddle.count_tiles %mm [128, 256] : (!op) -> !transform.param<i64>
+    ```
+
+    Fails silenceably on an op that is not a contraction.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let results = (outs Param:$count);
+  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` functional-type(operands, results)");
+  let hasVerifier = 1;
+}
+
+def TileToBlocksOp : StructuralStep<"heddle.tile_to_blocks"> {
+  let summary = "Gives each block a tile of a contraction's result";
+  let description = [{
+    Tiles the last of the contraction's elementwise consumers into an `scf.forall`,
+    and fuses the contraction, the other consumers and the fill into it. The sizes
+    are the tile's rows and columns, and need not divide the result.
+
+    ```mlir
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256] : (!op) -> (!op, !op)
+    ```
+
+    Consumes its handle, and invalidates those to the ops that it fuses. Returns the
+    tiled contraction and the loop. Fails silenceably, before any change, unless each
+    op is a contraction on tensors that is in no loop yet.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let results = (outs Handle:$tiled, Handle:$grid);
+  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` functional-type(operands, results)");
+  let hasVerifier = 1;
+}
+
+def TileKOp : StructuralStep<"heddle.tile_k"> {
+  let summary = "Sums a contraction in steps";
+  let description = [{
+    Tiles the reduction into an `scf.for`. The step need not divide K.
+
+    ```mlir
+    %step, %k = transform.heddle.tile_k %tile 64 : (!op) -> (!op, !op)
+    ```
+
+    Consumes its handle, and returns the contraction of one step and the loop. Fails
+    silenceably, before any change, unless each op is a contraction on tensors whose
+    K is not tiled yet.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let results = (outs Handle:$tiled, Handle:$loop);
+  let assemblyFormat = !strconcat("$target", OneSize, "attr-dict `:` functional-type(operands, results)");
+  let hasVerifier = 1;
+}
+
+class PromoteOperands<string mnemonic> : StructuralStep<mnemonic> {
+  let summary = "Copies operands to shared memory";
+  let description = [{
+    For each index, makes a `bufferization.alloc_tensor` in workgroup memory that
+    copies that operand, and rewires that operand alone.
+
+    ```mlir
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    ```
+
+    Consumes its handle. Returns the promoted ops, then for each index a handle to its
+    allocations. A repeated index is refused when the script is verified. An index out
+    of range, or an operand that is not a tensor, is a definite failure, before any
+    change. `transform.iree.promote_operands` is the same op, for scripts written
+    for IREE.
+  }];
+  let arguments = (ins Handle:$target, DenseI64ArrayAttr:$indices);
+  let results = (outs Variadic<Handle>:$handles);
+  let assemblyFormat = "$target $indices attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def PromoteOperandsOp : PromoteOperands<"heddle.promote_operands">;
+def IreePromoteOperandsOp : PromoteOperands<"iree.promote_operands">;
+
+#endif // HEDDLE_TRANSFORMS_STRUCTURALSTEPS_TD

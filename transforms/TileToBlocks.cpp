@@ -1,0 +1,159 @@
+// transform.heddle.tile_to_blocks
+
+#include "transforms/FusionGroup.h"
+#include "transforms/Step.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+
+namespace heddle {
+
+/// A mapping attribute exists for this many loops.
+static constexpr unsigned kMaxGridLoops = 10;
+
+static llvm::Error checkCanTile(const Contraction &contraction) {
+  if (!contraction.op.hasPureTensorSemantics())
+    return refuse(
+        "expected a contraction on tensors, but found one on buffers");
+  if (!isa<func::FuncOp>(contraction.op->getParentOp()))
+    return refuse("this contraction is already inside {0}; tile_to_blocks must "
+                  "come first",
+                  contraction.op->getParentOp()->getName().getStringRef());
+  if (llvm::is_contained(contraction.op.getStaticLoopRanges(), 0))
+    return refuse(
+        "this contraction has a size of 0, so there is nothing to tile");
+  unsigned rank = contraction.op.getNumParallelLoops();
+  if (rank == 0 || rank > kMaxGridLoops)
+    return refuse("expected a result of rank 1 to {0}, but found rank {1}",
+                  kMaxGridLoops, rank);
+  return llvm::Error::success();
+}
+
+/// Tiles the group's last op: its tile loops by `sizes`, the other parallel
+/// ones by 1.
+static FailureOr<scf::SCFTilingResult> tileLastOp(RewriterBase &rewriter,
+                                                  const FusionGroup &group,
+                                                  ArrayRef<int64_t> sizes,
+                                                  Location step) {
+  linalg::LinalgOp last = group.getLast();
+  SmallVector<unsigned> parallel;
+  last.getParallelDims(parallel);
+
+  SmallVector<OpFoldResult> tileSizes(last.getNumLoops(),
+                                      rewriter.getIndexAttr(0));
+  SmallVector<Attribute> mapping;
+  tile::Coord shape = {1, 1}, gridLoops = {-1, -1};
+  for (auto [position, loop] : llvm::enumerate(parallel)) {
+    tileSizes[loop] = rewriter.getIndexAttr(1);
+    for (int dim : {tile::kRows, tile::kColumns}) {
+      if (int(loop) != group.tileLoops[dim])
+        continue;
+      tileSizes[loop] = rewriter.getIndexAttr(sizes[dim]);
+      shape[dim] = sizes[dim];
+      gridLoops[dim] = position;
+    }
+    // Canonicalization keeps a mapped loop even if it has one iteration.
+    mapping.push_back(rewriter.getAttr<gpu::GPUBlockMappingAttr>(
+        gpu::MappingId(uint64_t(gpu::MappingId::LinearDim0) + parallel.size() -
+                       1 - position)));
+  }
+
+  FailureOr<scf::SCFTilingResult> tiled = scf::tileUsingSCF(
+      rewriter, cast<TilingInterface>(*last),
+      scf::SCFTilingOptions()
+          .setLoopType(scf::SCFTilingOptions::LoopType::ForallOp)
+          .setTileSizes(tileSizes)
+          .setMapping(mapping));
+  if (succeeded(tiled))
+    tiled->loops[0]->setAttr(
+        tile::BlockChoiceAttr::kName,
+        rewriter.getAttr<tile::BlockChoiceAttr>(
+            shape[0], shape[1], gridLoops[0], gridLoops[1], step));
+  return tiled;
+}
+
+/// The distinct slices of the producer's result inside the grid. Equal ones are
+/// merged, so that an op with two consumers is fused once.
+static SmallVector<tensor::ExtractSliceOp>
+mergeSlicesOf(RewriterBase &rewriter, Operation *producer, scf::ForallOp grid) {
+  SmallVector<tensor::ExtractSliceOp> slices;
+  for (auto slice :
+       llvm::make_early_inc_range(grid.getOps<tensor::ExtractSliceOp>())) {
+    Value source = slice.getSource();
+    if (auto out = dyn_cast<BlockArgument>(source);
+        out && out.getOwner() == grid.getBody())
+      source = grid.getTiedOpOperand(out)->get();
+    if (source.getDefiningOp() != producer)
+      continue;
+    auto *twin = llvm::find_if(slices, [&](tensor::ExtractSliceOp other) {
+      return other.isSameAs(slice, isEqualConstantIntOrValue);
+    });
+    if (twin == slices.end())
+      slices.push_back(slice);
+    else
+      rewriter.replaceOp(slice, *twin);
+  }
+  return slices;
+}
+
+static FailureOr<scf::ForallOp> tileGroup(RewriterBase &rewriter,
+                                          const FusionGroup &group,
+                                          ArrayRef<int64_t> sizes,
+                                          Location step) {
+  FailureOr<scf::SCFTilingResult> tiled =
+      tileLastOp(rewriter, group, sizes, step);
+  if (failed(tiled))
+    return failure();
+  auto grid = cast<scf::ForallOp>(*tiled->loops[0]);
+  rewriter.replaceAllUsesWith(group.getLast()->getResults(),
+                              tiled->replacements);
+
+  for (Operation *producer : llvm::reverse(ArrayRef(group.ops).drop_back())) {
+    for (tensor::ExtractSliceOp slice :
+         mergeSlicesOf(rewriter, producer, grid)) {
+      if (!scf::tileAndFuseProducerOfSlice(rewriter, slice, tiled->loops))
+        return failure();
+      rewriter.eraseOp(slice);
+    }
+  }
+  for (Operation *op : llvm::reverse(group.ops))
+    if (op->use_empty())
+      rewriter.eraseOp(op);
+  return grid;
+}
+
+LogicalResult TileToBlocksOp::verify() { return verifySizes(*this, 2); }
+
+StepResult TileToBlocksOp::apply(transform::TransformRewriter &rewriter,
+                                 transform::TransformResults &results,
+                                 transform::TransformState &state) {
+  SmallVector<int64_t> sizes;
+  if (StepResult result = resolveSizes(*this, state, sizes);
+      !result.succeeded())
+    return result;
+  SmallVector<Contraction> contractions;
+  if (StepResult result = getContractions(*this, getTarget(), state,
+                                          checkCanTile, contractions);
+      !result.succeeded())
+    return result;
+
+  SmallVector<Operation *> tiles, grids;
+  for (const Contraction &contraction : contractions) {
+    FailureOr<scf::ForallOp> grid =
+        tileGroup(rewriter, FusionGroup::around(contraction), sizes, getLoc());
+    if (failed(grid))
+      return emitDefaultDefiniteFailure(contraction.op);
+    grids.push_back(*grid);
+    llvm::copy_if(llvm::make_pointer_range(*grid->getBody()),
+                  std::back_inserter(tiles), Contraction::matches);
+  }
+  results.set(cast<OpResult>(getTiled()), tiles);
+  results.set(cast<OpResult>(getGrid()), grids);
+  return StepResult::success();
+}
+
+} // namespace heddle
