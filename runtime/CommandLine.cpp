@@ -199,6 +199,27 @@ std::optional<uint64_t> Arguments::getNumber(const std::string &option) const {
   return number;
 }
 
+/// Must be called while an exception is being handled.
+static Outcome describeException() {
+  try {
+    throw;
+  } catch (const UsageError &error) {
+    return {kWrongCommandLine, error.what()};
+  } catch (const Error &error) {
+    return {kFailure, error.what()};
+  } catch (const std::bad_alloc &) {
+    return {kFailure, "the host is out of memory; use smaller sizes"};
+  } catch (const std::exception &error) {
+    return {kInternalError, concat("internal error: ", error.what())};
+  }
+}
+
+Outcome attempt(const std::function<std::string()> &work) try {
+  return {kSuccess, work()};
+} catch (const std::exception &) {
+  return describeException();
+}
+
 int runProgram(const Program &program, std::span<const std::string> words,
                std::ostream &out, std::ostream &errors) {
   std::string call = program.name;
@@ -221,18 +242,13 @@ int runProgram(const Program &program, std::span<const std::string> words,
       return command.run(*arguments);
     printHelp(out, call, command);
     return kSuccess;
-  } catch (const UsageError &error) {
-    errors << "error: " << error.what() << "\nSee '" << call << " --help'.\n";
-    return kWrongCommandLine;
-  } catch (const Error &error) {
-    errors << "error: " << error.what() << "\n";
-    return kFailure;
-  } catch (const std::bad_alloc &) {
-    errors << "error: the host is out of memory; use smaller sizes\n";
-    return kFailure;
-  } catch (const std::exception &error) {
-    errors << program.name << ": internal error: " << error.what() << "\n";
-    return kInternalError;
+  } catch (const std::exception &) {
+    auto [status, message] = describeException();
+    errors << (status == kInternalError ? program.name : "error") << ": "
+           << message << "\n";
+    if (status == kWrongCommandLine)
+      errors << "See '" << call << " --help'.\n";
+    return status;
   }
 }
 

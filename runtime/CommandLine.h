@@ -88,6 +88,15 @@ struct Program {
   std::vector<Command> commands;
 };
 
+/// How a piece of work ended: an exit status, and its result or the reason.
+struct Outcome {
+  int status = kSuccess;
+  std::string text;
+};
+
+/// What `work` returns, or the status and the message of what it throws.
+Outcome attempt(const std::function<std::string()> &work);
+
 /// Runs the command that `words` name, and returns the exit status. Reports an
 /// `Error` with `error:`, and any other exception with `internal error`.
 int runProgram(const Program &program, std::span<const std::string> words,

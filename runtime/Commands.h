@@ -1,5 +1,5 @@
-// What the commands of `heddle` and `heddle-run` share. Each function that takes
-// `Arguments` has a companion that declares the options it reads:
+// What the commands of `heddle` and `heddle-run` share. Each function that
+// takes `Arguments` has a companion that declares the options it reads:
 //
 //     Command run = {.name = "run", .options = getRunOptions(), ...};
 //     run.run = [](const Arguments &arguments) {
@@ -56,6 +56,9 @@ int benchBundles(const std::shared_ptr<Device> &device,
                  std::span<const LabeledBundle> bundles,
                  const Arguments &arguments, std::ostream &out,
                  std::ostream &errors);
+
+/// All of `heddle-run`, which prints on these streams.
+Program getBundleRunner(std::ostream &out, std::ostream &errors);
 
 } // namespace heddle::runtime
 

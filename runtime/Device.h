@@ -87,6 +87,8 @@ public:
   std::string getTarget() const;
   /// Whether code for the target runs here, as that for sm_80 does on Hopper.
   bool suits(std::string_view target) const;
+  /// Throws unless it does.
+  void checkSuits(std::string_view target) const;
   /// "NVIDIA H200 (sm_90)".
   std::string describe() const;
 

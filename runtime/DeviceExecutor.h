@@ -8,15 +8,27 @@
 
 namespace heddle::runtime {
 
-/// The manifest's buffers, on a device.
-struct DeviceBuffers {
-  /// One allocation for all, each aligned as the manifest asks.
+/// The manifest's buffers, on a device. Each is an allocation of its own, so
+/// that a memory checker sees an access that leaves one.
+class DeviceBuffers {
+public:
+  /// With room for the images, and nothing in it yet.
   DeviceBuffers(Device &device, const Manifest &manifest,
-                const Bindings &bindings);
+                std::span<const std::span<std::byte>> images);
 
-  DeviceMemory memory;
-  int64_t bytes = 0;
+  /// Uploads the images, calls `enqueue` with the buffers' addresses, waits,
+  /// and downloads the images again.
+  void run(const std::function<void(std::span<std::byte *const>)> &enqueue);
+
+  void upload();
+  void copyFrom(const DeviceBuffers &other);
+
   std::vector<std::byte *> addresses;
+
+private:
+  Device &device;
+  std::span<const std::span<std::byte>> images;
+  std::vector<DeviceMemory> memory;
 };
 
 class DeviceExecutor : public Executor {

@@ -68,30 +68,32 @@ std::vector<Array> drawInputs(const Manifest &manifest,
   return arrays;
 }
 
-std::vector<Array> execute(Executor &executor, std::span<const Array> inputs) {
-  const Bundle &bundle = executor.getBundle();
-  const Manifest &manifest = bundle.manifest;
+static Bindings bindAll(const Executor &executor,
+                        std::span<const Array> inputs) {
+  const Manifest &manifest = executor.getBundle().manifest;
   manifest.validate();
-
   std::vector<std::vector<int64_t>> shapes;
   for (const Array &input : inputs)
     shapes.push_back(input.shape);
   Bindings bindings = bindSizes(manifest, shapes);
   bindings.emplace(kMultiprocessors, executor.getMultiprocessorCount());
-  const Variant &variant = manifest.selectVariant(bindings);
+  return bindings;
+}
 
+Invocation::Invocation(const Executor &executor, std::span<const Array> inputs)
+    : manifest(executor.getBundle().manifest),
+      bindings(bindAll(executor, inputs)),
+      variant(manifest.selectVariant(bindings)) {
   std::vector<ImageLayout> layouts;
-  std::vector<std::unique_ptr<std::byte, FreeImage>> memory;
-  std::vector<std::span<std::byte>> images;
   for (const Buffer &buffer : manifest.buffers) {
     int64_t bytes = layouts.emplace_back(buffer, bindings).bytes;
     auto *image =
         static_cast<std::byte *>(::operator new(bytes, kImageAlignment));
-    memory.emplace_back(image);
+    memory.emplace_back(image, FreeImage());
     images.emplace_back(image, bytes);
     std::memset(image, std::to_integer<int>(getPoisonByte(buffer.type)), bytes);
   }
-  for (const auto &[buffer, contents] : bundle.constants)
+  for (const auto &[buffer, contents] : executor.getBundle().constants)
     contents.copy(reinterpret_cast<char *>(images.at(buffer).data()),
                   images.at(buffer).size());
   std::vector<int> inputBuffers = manifest.getInputs();
@@ -102,13 +104,20 @@ std::vector<Array> execute(Executor &executor, std::span<const Array> inputs) {
            ", but is of ", getName(inputs[i].type));
     layout.pack(inputs[i], images[inputBuffers[i]]);
   }
+}
 
-  executor.launch(variant, bindings, images);
-
+std::vector<Array> Invocation::getOutputs() const {
   std::vector<Array> outputs;
   for (int output : manifest.getOutputs())
-    outputs.push_back(layouts[output].unpack(images[output]));
+    outputs.push_back(
+        ImageLayout(manifest.buffers[output], bindings).unpack(images[output]));
   return outputs;
+}
+
+std::vector<Array> execute(Executor &executor, std::span<const Array> inputs) {
+  Invocation invocation(executor, inputs);
+  executor.launch(invocation.variant, invocation.bindings, invocation.images);
+  return invocation.getOutputs();
 }
 
 } // namespace heddle::runtime

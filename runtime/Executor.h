@@ -24,9 +24,26 @@ public:
                       std::span<const std::span<std::byte>> buffers) = 0;
 };
 
-/// Checks the inputs against the manifest, picks a variant, runs it, and
-/// returns the outputs. These start poisoned, so an element that no kernel
-/// wrote shows.
+/// One call of a function: its sizes, its variant, and the host's image of each
+/// buffer. All but the inputs and constants start poisoned, so an element that
+/// no kernel wrote shows.
+class Invocation {
+public:
+  /// Throws if the inputs do not fit the executor's manifest.
+  Invocation(const Executor &executor, std::span<const Array> inputs);
+
+  std::vector<Array> getOutputs() const;
+
+  const Manifest &manifest;
+  const Bindings bindings;
+  const Variant &variant;
+  std::vector<std::span<std::byte>> images;
+
+private:
+  std::vector<std::shared_ptr<std::byte>> memory;
+};
+
+/// Launches an `Invocation`, and returns its outputs.
 std::vector<Array> execute(Executor &executor, std::span<const Array> inputs);
 
 /// The names that inputs of these shapes bind. Throws if the shapes do not fit

@@ -257,6 +257,23 @@ std::string print(const Json &json, const std::string &indent) {
   return json.is_object() ? "{" + body + "}" : "[" + body + "]";
 }
 
+/// Copying a JSON value recurses, so depth has to be refused before parsing.
+bool isNestedTooDeeply(std::string_view text) {
+  constexpr int kMaxDepth = 64;
+  int depth = 0;
+  bool isInString = false;
+  for (size_t i = 0; i < text.size() && depth <= kMaxDepth; ++i) {
+    char c = text[i];
+    if (c == '"')
+      isInString = !isInString;
+    else if (isInString)
+      i += c == '\\';
+    else
+      depth += (c == '[' || c == '{') - (c == ']' || c == '}');
+  }
+  return depth > kMaxDepth;
+}
+
 } // namespace
 
 std::string printManifest(const Manifest &manifest) {
@@ -272,6 +289,8 @@ std::string printManifest(const Manifest &manifest) {
 }
 
 Manifest parseManifest(std::string_view text) {
+  if (isNestedTooDeeply(text))
+    fail("its arrays and objects are nested far more deeply than a manifest's");
   Json json;
   try {
     json = Json::parse(text);
@@ -299,6 +318,8 @@ Manifest parseManifest(std::string_view text) {
 }
 
 std::optional<std::string> peekFunctionName(std::string_view text) {
+  if (isNestedTooDeeply(text))
+    return std::nullopt;
   Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!json.contains("format_version") || !json.contains("target") ||
       !json["name"].is_string())

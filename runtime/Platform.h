@@ -1,5 +1,5 @@
-// Finding a GPU. Drivers are loaded here, at run time, so that all else works on
-// a machine without them.
+// Finding a GPU. Drivers are loaded here, at run time, so that all else works
+// on a machine without them.
 
 #ifndef HEDDLE_RUNTIME_PLATFORM_H
 #define HEDDLE_RUNTIME_PLATFORM_H

@@ -1,0 +1,24 @@
+// Going on after a kernel that faults or hangs.
+//
+// A fault leaves CUDA unusable for the rest of the process, and only the end of
+// the process stops a kernel that hangs. So the jobs run in a child process,
+// which is replaced after each failure.
+
+#ifndef HEDDLE_RUNTIME_ISOLATION_H
+#define HEDDLE_RUNTIME_ISOLATION_H
+
+#include "runtime/CommandLine.h"
+
+#include <chrono>
+
+namespace heddle::runtime {
+
+/// Runs `job(0)` to `job(count - 1)`, each for at most `limit`, and passes each
+/// outcome to `report` in this process, which must not have opened a GPU.
+void runIsolated(size_t count, std::chrono::milliseconds limit,
+                 const std::function<std::string(size_t)> &job,
+                 const std::function<void(size_t, const Outcome &)> &report);
+
+} // namespace heddle::runtime
+
+#endif // HEDDLE_RUNTIME_ISOLATION_H

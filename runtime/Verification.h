@@ -1,0 +1,21 @@
+// Showing on a GPU that a bundle is right, with no compiler at hand.
+
+#ifndef HEDDLE_RUNTIME_VERIFICATION_H
+#define HEDDLE_RUNTIME_VERIFICATION_H
+
+#include "runtime/DeviceExecutor.h"
+
+namespace heddle::runtime {
+
+/// Runs the manifest's checks. Where the vendor library can compute the
+/// function, also compares every element with that library's, at these sizes
+/// and on small integers, so that no tolerance is needed.
+///
+/// Returns a phrase for each comparison made. Throws if one fails, or if there
+/// is none to make.
+std::vector<std::string> verify(DeviceExecutor &executor, const Bindings &sizes,
+                                uint64_t seed);
+
+} // namespace heddle::runtime
+
+#endif // HEDDLE_RUNTIME_VERIFICATION_H

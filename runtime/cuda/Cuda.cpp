@@ -1,0 +1,173 @@
+// A `Device` on the CUDA driver's primary context, which cuBLASLt shares.
+
+#include "runtime/cuda/Cuda.h"
+
+#include "runtime/Message.h"
+#include "runtime/cuda/CublasLt.h"
+#include "runtime/cuda/Driver.h"
+#include "runtime/cuda/Module.h"
+
+#include <bit>
+
+namespace heddle::runtime {
+namespace {
+
+CUdeviceptr toCuda(const std::byte *address) {
+  return std::bit_cast<CUdeviceptr>(address);
+}
+
+class CudaGraph : public Graph {
+public:
+  CudaGraph(CUgraph graph, CUstream stream) : stream(stream) {
+    CUgraphExec made = nullptr;
+    HEDDLE_CUDA_CALL(cuGraphInstantiateWithFlags, &made, graph, 0);
+    executable.reset(made, HEDDLE_CUDA(cuGraphExecDestroy));
+  }
+
+  void replay() override {
+    HEDDLE_CUDA_CALL(cuGraphLaunch, executable.get(), stream);
+  }
+
+private:
+  CUstream stream;
+  std::shared_ptr<CUgraphExec_st> executable;
+};
+
+class CudaTimestamp : public Timestamp {
+public:
+  explicit CudaTimestamp(CUstream stream) {
+    CUevent made = nullptr;
+    HEDDLE_CUDA_CALL(cuEventCreate, &made, CU_EVENT_DEFAULT);
+    event.reset(made, HEDDLE_CUDA(cuEventDestroy));
+    HEDDLE_CUDA_CALL(cuEventRecord, made, stream);
+  }
+
+  double getSecondsSince(const Timestamp &earlier) const override {
+    float milliseconds = 0;
+    HEDDLE_CUDA_CALL(cuEventElapsedTime, &milliseconds,
+                     static_cast<const CudaTimestamp &>(earlier).event.get(),
+                     event.get());
+    return milliseconds / 1e3;
+  }
+
+private:
+  std::shared_ptr<CUevent_st> event;
+};
+
+class CudaDevice : public Device {
+public:
+  CudaDevice() {
+    HEDDLE_CUDA_CALL(cuInit, 0);
+    HEDDLE_CUDA_CALL(cuDeviceGet, &ordinal, 0);
+    char name[256] = {};
+    HEDDLE_CUDA_CALL(cuDeviceGetName, name, sizeof name - 1, ordinal);
+    properties = {name,
+                  concat("sm_",
+                         get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                         get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+                  get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                  get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+
+    CUcontext primary = nullptr;
+    HEDDLE_CUDA_CALL(cuDevicePrimaryCtxRetain, &primary, ordinal);
+    context.reset(primary, [release = HEDDLE_CUDA(cuDevicePrimaryCtxRelease),
+                            device = ordinal](CUcontext) { release(device); });
+    HEDDLE_CUDA_CALL(cuCtxSetCurrent, primary);
+    CUstream made = nullptr;
+    HEDDLE_CUDA_CALL(cuStreamCreate, &made, CU_STREAM_NON_BLOCKING);
+    stream.reset(made, HEDDLE_CUDA(cuStreamDestroy));
+  }
+
+  const Properties &getProperties() const override { return properties; }
+
+  DeviceMemory allocate(int64_t bytes) override {
+    CUdeviceptr address = 0;
+    CUresult result = HEDDLE_CUDA(cuMemAlloc)(&address, bytes);
+    if (result != CUDA_SUCCESS)
+      fail("cannot allocate ", bytes, " bytes on the ", describe(), ": ",
+           cuda::describe(result));
+    return {std::bit_cast<std::byte *>(address),
+            [release = HEDDLE_CUDA(cuMemFree)](std::byte *memory) {
+              release(toCuda(memory));
+            }};
+  }
+
+  void upload(std::byte *to, std::span<const std::byte> from) override {
+    HEDDLE_CUDA_CALL(cuMemcpyHtoDAsync, toCuda(to), from.data(), from.size(),
+                     stream.get());
+    wait();
+  }
+
+  void download(std::span<std::byte> to, const std::byte *from) override {
+    HEDDLE_CUDA_CALL(cuMemcpyDtoHAsync, to.data(), toCuda(from), to.size(),
+                     stream.get());
+    wait();
+  }
+
+  void copy(std::byte *to, const std::byte *from, int64_t bytes) override {
+    HEDDLE_CUDA_CALL(cuMemcpyDtoDAsync, toCuda(to), toCuda(from), bytes,
+                     stream.get());
+    wait();
+  }
+
+  std::unique_ptr<DeviceModule> load(const Bundle &bundle) override {
+    return cuda::loadModule(bundle, *this, ordinal, stream.get());
+  }
+
+  ParameterBytes encode(const TensorMapLayout &layout) override {
+    return cuda::encodeTensorMap(layout);
+  }
+
+  std::unique_ptr<Graph> record(const std::function<void()> &enqueue) override {
+    HEDDLE_CUDA_CALL(cuStreamBeginCapture, stream.get(),
+                     CU_STREAM_CAPTURE_MODE_RELAXED);
+    CUgraph graph = nullptr;
+    try {
+      enqueue();
+    } catch (...) {
+      if (HEDDLE_CUDA(cuStreamEndCapture)(stream.get(), &graph) == CUDA_SUCCESS)
+        HEDDLE_CUDA(cuGraphDestroy)(graph);
+      throw;
+    }
+    HEDDLE_CUDA_CALL(cuStreamEndCapture, stream.get(), &graph);
+    std::shared_ptr<CUgraph_st> owner(graph, HEDDLE_CUDA(cuGraphDestroy));
+    return std::make_unique<CudaGraph>(graph, stream.get());
+  }
+
+  std::unique_ptr<Timestamp> mark() override {
+    return std::make_unique<CudaTimestamp>(stream.get());
+  }
+
+  void wait() override {
+    CUresult result = HEDDLE_CUDA(cuStreamSynchronize)(stream.get());
+    if (result != CUDA_SUCCESS)
+      fail("a kernel failed on the ", describe(), ": ", cuda::describe(result));
+  }
+
+  VendorLibrary &getVendorLibrary() override {
+    if (!library)
+      library = cuda::openCublasLt(*this, stream.get());
+    return *library;
+  }
+
+private:
+  int get(CUdevice_attribute attribute) const {
+    int value = 0;
+    HEDDLE_CUDA_CALL(cuDeviceGetAttribute, &value, attribute, ordinal);
+    return value;
+  }
+
+  CUdevice ordinal = 0;
+  Properties properties;
+  std::shared_ptr<CUctx_st> context;
+  std::shared_ptr<CUstream_st> stream;
+  std::unique_ptr<VendorLibrary> library;
+};
+
+} // namespace
+
+std::shared_ptr<Device> openCudaDevice() {
+  return std::make_shared<CudaDevice>();
+}
+
+} // namespace heddle::runtime

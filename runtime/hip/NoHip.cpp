@@ -1,0 +1,13 @@
+// What a build without the HIP headers has instead of a HIP device.
+
+#include "runtime/Message.h"
+#include "runtime/hip/Hip.h"
+
+namespace heddle::runtime {
+
+std::shared_ptr<Device> openHipDevice() {
+  fail("this Heddle was built without the HIP headers; install "
+       "libamdhip64-dev or set ROCM_PATH, and build it again");
+}
+
+} // namespace heddle::runtime

@@ -1,0 +1,16 @@
+// AMD's vendor library.
+
+#ifndef HEDDLE_RUNTIME_HIP_ROCBLAS_H
+#define HEDDLE_RUNTIME_HIP_ROCBLAS_H
+
+#include "runtime/VendorLibrary.h"
+
+namespace heddle::runtime::hip {
+
+/// Its products run on `stream`, a `hipStream_t`. Throws if it is not
+/// installed.
+std::unique_ptr<VendorLibrary> openRocblas(void *stream);
+
+} // namespace heddle::runtime::hip
+
+#endif // HEDDLE_RUNTIME_HIP_ROCBLAS_H
