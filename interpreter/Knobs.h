@@ -1,0 +1,28 @@
+// Settles the choices that a script leaves open.
+//
+//     %stages = transform.tune.knob<"stages"> options = [4, 3] -> !param
+//
+// is 4, unless the user sets `stages=3`. A `transform.tune.alternatives` is a
+// knob whose options are the numbers of its regions.
+
+#ifndef HEDDLE_INTERPRETER_KNOBS_H
+#define HEDDLE_INTERPRETER_KNOBS_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+#include <map>
+
+namespace heddle::interpreter {
+
+/// Values by name, as a user writes them: `4`, `true`, `tma`.
+using KnobSettings = std::map<std::string, std::string>;
+
+/// Selects an option for each knob: its setting, else what the script already
+/// selects, else the first. A setting applies to every knob of its name, and
+/// must be among the options of each.
+mlir::LogicalResult setKnobs(mlir::ModuleOp script,
+                             const KnobSettings &settings);
+
+} // namespace heddle::interpreter
+
+#endif // HEDDLE_INTERPRETER_KNOBS_H
