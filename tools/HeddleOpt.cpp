@@ -1,16 +1,12 @@
 // heddle-opt: mlir-opt with Heddle's ops and passes.
 
-#include "mlir/IR/DialectRegistry.h"
-#include "mlir/InitAllDialects.h"
-#include "mlir/InitAllExtensions.h"
-#include "mlir/InitAllPasses.h"
+#include "tools/driver/Registration.h"
+
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry;
-  mlir::registerAllDialects(registry);
-  mlir::registerAllExtensions(registry);
-  mlir::registerAllPasses();
+  mlir::DialectRegistry registry = heddle::driver::createRegistry();
+  heddle::driver::registerPasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Heddle's pass driver\n", registry));
 }

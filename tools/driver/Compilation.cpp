@@ -1,0 +1,127 @@
+#include "tools/driver/Compilation.h"
+
+#include "interpreter/Link.h"
+#include "interpreter/Normalize.h"
+#include "interpreter/Payload.h"
+#include "interpreter/PrintScript.h"
+#include "interpreter/Trace.h"
+#include "runtime/Message.h"
+#include "schedules/BuiltIn.h"
+#include "tools/driver/Crash.h"
+#include "tools/driver/Registration.h"
+
+using namespace mlir;
+
+namespace heddle::driver {
+
+static llvm::MemoryBufferRef getBuffer(const schedules::File &file) {
+  return {file.text, file.path};
+}
+
+Compilation::Compilation(Request asked)
+    : request(std::move(asked)),
+      context(createRegistry(), MLIRContext::Threading::DISABLED),
+      sources(context), printer(sources.getManager(), &context),
+      errorCounter(&context, [this](Diagnostic &diagnostic) {
+        errorCount += diagnostic.getSeverity() == DiagnosticSeverity::Error;
+        return failure(); // Leaves it to the printer.
+      }) {
+  context.printOpOnDiagnostic(false);
+
+  payload = sources.read(request.file);
+  require(bool(payload));
+  OwningOpRef<ModuleOp> ownScript = interpreter::separateScript(payload);
+  require(bool(ownScript));
+  interpreter::normalize(*payload);
+  if (request.target)
+    request.target->attachTo(*payload);
+
+  if (OwningOpRef<ModuleOp> script = chooseSchedule(std::move(ownScript)))
+    linkSchedule(std::move(script));
+  else if (!request.knobs.empty())
+    runtime::fail("there is no schedule for --set to act on; name one with "
+                  "--schedule, or take a target's default with --target");
+  if (!request.function.empty())
+    getUnscheduledFunction();
+}
+
+OwningOpRef<ModuleOp>
+Compilation::chooseSchedule(OwningOpRef<ModuleOp> ownScript) {
+  OwningOpRef<ModuleOp> script;
+  if (request.schedule) {
+    script = sources.read(*request.schedule);
+  } else if (!ownScript->getBody()->empty()) {
+    // Also without an entry point: that is a slip, not a wish for the default.
+    return ownScript;
+  } else if (!request.target) {
+    return nullptr;
+  } else if (auto file = schedules::getDefault(request.target->name)) {
+    script = sources.parse(getBuffer(*file));
+  } else {
+    runtime::fail(request.target->name.str(),
+                  " has no default schedule; name one with --schedule");
+  }
+  require(bool(script));
+  return script;
+}
+
+void Compilation::linkSchedule(OwningOpRef<ModuleOp> script) {
+  interpreter::Libraries libraries = {
+      llvm::to_vector(request.libraries),
+      llvm::map_to_vector(schedules::getLibrary(), getBuffer)};
+  schedule = interpreter::link(std::move(script), libraries, sources);
+  require(bool(schedule));
+  require(interpreter::setKnobs(*schedule, request.knobs));
+  schedule->walk([](transform::ApplyRegisteredPassOp) { registerPasses(); });
+}
+
+func::FuncOp Compilation::getUnscheduledFunction() {
+  if (!unscheduledFunction) {
+    func::FuncOp function =
+        interpreter::findFunction(*payload, request.function);
+    require(bool(function));
+    interpreter::isolateFunction(function);
+    unscheduled = payload->clone();
+    unscheduledFunction =
+        unscheduled->lookupSymbol<func::FuncOp>(function.getName());
+  }
+  return unscheduledFunction;
+}
+
+void Compilation::applySchedule(interpreter::StepObserver *observer) {
+  if (!schedule)
+    return;
+  CrashWitness witness;
+  interpreter::Tracer tracer(sources, llvm::errs());
+  SmallVector<interpreter::StepObserver *> observers = {&witness};
+  if (request.traces)
+    observers.push_back(&tracer);
+  if (observer)
+    observers.push_back(observer);
+  require(interpreter::applySchedule(*schedule, *payload, observers));
+}
+
+std::string Compilation::printSchedule() const {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  interpreter::printScript(*schedule, sources, out);
+  return text;
+}
+
+std::string Compilation::printPayload() const {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  getPayload().print(out);
+  if (!text.ends_with('\n'))
+    text += '\n';
+  return text;
+}
+
+void Compilation::require(bool succeeded) const {
+  if (errorCount != 0)
+    throw Refused();
+  if (!succeeded)
+    throw std::logic_error("a part of the compiler failed, and gave no reason");
+}
+
+} // namespace heddle::driver

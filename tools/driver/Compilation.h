@@ -1,0 +1,65 @@
+// One request on its way from a file to a scheduled payload.
+//
+// Here MLIR's way of failing, a diagnostic and a result, meets that of the
+// commands, an exception: `require` turns the one into the other.
+
+#ifndef HEDDLE_TOOLS_DRIVER_COMPILATION_H
+#define HEDDLE_TOOLS_DRIVER_COMPILATION_H
+
+#include "interpreter/Interpreter.h"
+#include "interpreter/Sources.h"
+#include "tools/driver/Request.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace heddle::driver {
+
+/// The input is refused, and a diagnostic has already said why.
+struct Refused : std::exception {};
+
+class Compilation {
+public:
+  /// Reads and normalizes the payload, and links its schedule.
+  explicit Compilation(Request request);
+
+  /// Drops every function that the one requested does not need, and returns a
+  /// copy of it that no schedule touches. The first call must precede
+  /// `applySchedule`.
+  mlir::func::FuncOp getUnscheduledFunction();
+
+  /// Does nothing if there is neither a schedule nor a target.
+  void applySchedule(interpreter::StepObserver *observer = nullptr);
+
+  /// The linked schedule, with its knobs set.
+  std::string printSchedule() const;
+  std::string printPayload() const;
+
+  mlir::ModuleOp getPayload() const { return *payload; }
+
+  /// Throws `Refused` if an error has been reported, even by something that
+  /// claims success. To fail without one is a fault.
+  void require(bool succeeded) const;
+  void require(mlir::LogicalResult result) const {
+    require(result.succeeded());
+  }
+
+  const Request request;
+
+private:
+  mlir::OwningOpRef<mlir::ModuleOp>
+  chooseSchedule(mlir::OwningOpRef<mlir::ModuleOp> ownScript);
+  void linkSchedule(mlir::OwningOpRef<mlir::ModuleOp> script);
+
+  mlir::MLIRContext context;
+  interpreter::Sources sources;
+  mlir::SourceMgrDiagnosticHandler printer;
+  mlir::ScopedDiagnosticHandler errorCounter;
+  int errorCount = 0;
+
+  mlir::OwningOpRef<mlir::ModuleOp> payload, schedule, unscheduled;
+  mlir::func::FuncOp unscheduledFunction;
+};
+
+} // namespace heddle::driver
+
+#endif // HEDDLE_TOOLS_DRIVER_COMPILATION_H

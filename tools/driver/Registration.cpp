@@ -1,0 +1,30 @@
+#include "tools/driver/Registration.h"
+
+#include "interpreter/Normalize.h"
+#include "transforms/Extension.h"
+
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllExtensions.h"
+#include "mlir/InitAllPasses.h"
+
+#include <mutex>
+
+namespace heddle::driver {
+
+mlir::DialectRegistry createRegistry() {
+  mlir::DialectRegistry registry;
+  mlir::registerAllDialects(registry);
+  mlir::registerAllExtensions(registry);
+  registerTransformOps(registry);
+  return registry;
+}
+
+void registerPasses() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    mlir::registerAllPasses();
+    interpreter::registerNormalizePass();
+  });
+}
+
+} // namespace heddle::driver
