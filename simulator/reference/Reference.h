@@ -22,7 +22,8 @@ namespace heddle::reference {
 struct Options {
   /// Whether a kernel may cut the f32 operands of a contraction to TF32.
   bool allowsTf32 = false;
-  /// A problem that runs more loop bodies than this is sampled.
+  /// A problem that takes more work than this is sampled. A multiply-add of a
+  /// contraction counts 1, and any other element that is computed counts 64.
   int64_t wholeWorkLimit = int64_t{1} << 30;
   /// For each output of such a problem.
   int64_t sampleCount = 256;
@@ -44,7 +45,8 @@ public:
 
   /// At most `sampleCount` elements of each output, for a bundle. The manifest
   /// gives the inputs' shapes in terms of `sizes`. No input is ever built, so
-  /// the problem may be of any size. Throws as `expect` does.
+  /// the problem may be of any size. Elements that have no finite bound are
+  /// left out. Throws as `expect` does.
   runtime::Check makeCheck(const runtime::Manifest &manifest,
                            const runtime::RandomInputs &inputs,
                            const runtime::Bindings &sizes,

@@ -86,8 +86,8 @@ void checkInputs(TypeRange arguments, ArrayRef<ArrayType> inputs) {
   }
 }
 
-std::string locate(Operation *op, const Twine &message) {
-  auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
+std::string locate(Location location, const Twine &message) {
+  auto place = location->findInstanceOf<FileLineColLoc>();
   if (!place)
     return message.str();
   return llvm::formatv("{0}:{1}:{2}: {3}", place.getFilename().getValue(),

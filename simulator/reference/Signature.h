@@ -37,8 +37,11 @@ void checkInputs(mlir::TypeRange arguments, llvm::ArrayRef<ArrayType> inputs);
 inline constexpr llvm::StringLiteral kSizesDisagree =
     "the operands' sizes disagree with each other";
 
-/// "file:line:column: message", or the message alone if `op` has no place.
-std::string locate(mlir::Operation *op, const llvm::Twine &message);
+/// "file:line:column: message", or the message alone if there is no such place.
+std::string locate(mlir::Location location, const llvm::Twine &message);
+inline std::string locate(mlir::Operation *op, const llvm::Twine &message) {
+  return locate(op->getLoc(), message);
+}
 
 } // namespace heddle::reference
 

@@ -1,0 +1,92 @@
+// Compares outputs with what they must be, and says how that went.
+
+#include "simulator/reference/Expectation.h"
+
+#include "runtime/Check.h"
+#include "runtime/Message.h"
+
+#include <charconv>
+#include <cmath>
+
+using namespace heddle::runtime;
+
+namespace heddle::reference {
+
+/// With as many digits as tell it from any other f32, or f64 if it is no f32.
+static std::string formatNumber(double value) {
+  if (std::isnan(value))
+    return "nan";
+  char digits[32];
+  return {digits,
+          float(value) == value
+              ? std::to_chars(digits, std::end(digits), float(value)).ptr
+              : std::to_chars(digits, std::end(digits), value).ptr};
+}
+
+static std::string describe(const Mismatch &mismatch) {
+  return concat(
+      "output ", mismatch.output, " at ", formatList(mismatch.coordinates),
+      ": wanted ", formatNumber(mismatch.wanted),
+      mismatch.tolerance == 0 ? "" : concat(" +/- ", mismatch.tolerance),
+      ", found ", formatNumber(mismatch.found));
+}
+
+std::string Comparison::str() const {
+  if (total == 0)
+    return "the outputs have no elements";
+  bool isSampled = compared < total;
+  if (firstWrong)
+    return concat(wrong, " of ",
+                  formatCount(compared, isSampled ? "sample" : "element"),
+                  wrong == 1 ? " is wrong: " : " are wrong; the first is ",
+                  describe(*firstWrong));
+
+  int64_t bounded = compared - unbounded;
+  std::string subject = formatCount(total, "element");
+  if (isSampled)
+    subject = concat(formatCount(bounded, "sample"), " of ", subject);
+  else if (bounded < total)
+    subject = concat(bounded, " of ", subject);
+  else if (total > 1)
+    subject = "all " + subject;
+  const char *verdict = exact == bounded
+                            ? (bounded == 1 ? " is exact" : " are exact")
+                        : bounded == 1 ? " is within its rounding bound"
+                                       : " are within their rounding bounds";
+  if (unbounded == 0)
+    return subject + verdict;
+  return concat(subject, verdict, "; ", unbounded,
+                " could not be checked, for want of a finite bound");
+}
+
+Comparison Expectation::compare(std::span<const Array> found) const {
+  if (found.size() != outputs.size())
+    fail("expected ", formatCount(outputs.size(), "output"), ", but found ",
+         found.size());
+  Comparison comparison;
+  for (int position = 0; position < std::ssize(outputs); ++position) {
+    const Output &output = outputs[position];
+    const Array &array = found[position];
+    if (array.type != output.type || array.shape != output.shape)
+      fail("output ", position, " must be ", formatList(output.shape), " of ",
+           getName(output.type), ", but is ", formatList(array.shape), " of ",
+           getName(array.type));
+    comparison.total += array.size();
+    comparison.compared += std::ssize(output.elements);
+    for (auto [index, wanted, tolerance] : output.elements) {
+      if (std::isinf(tolerance)) {
+        ++comparison.unbounded;
+        continue;
+      }
+      comparison.exact += tolerance == 0;
+      double value = array.get(index);
+      if (!isWithinTolerance(wanted, value, tolerance) &&
+          comparison.wrong++ == 0)
+        comparison.firstWrong = {position, getCoordinates(array.shape, index),
+                                 wanted, value, tolerance};
+    }
+  }
+  return comparison;
+}
+
+} // namespace heddle::reference

@@ -1,0 +1,222 @@
+// What ops on floats do to intervals, and what freedom a kernel has in them.
+
+#include "simulator/reference/FloatOps.h"
+
+#include "simulator/reference/Signature.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/StringSwitch.h"
+
+using namespace mlir;
+using heddle::runtime::ElementType;
+
+namespace heddle::reference {
+namespace {
+
+using Operands = ArrayRef<Interval>;
+/// Gives the true result, before rounding.
+using Function = Interval (*)(Operands);
+
+template <double (*Monotonic)(double)>
+Interval unary(Operands x) {
+  return mapEnds(x[0], Monotonic);
+}
+
+template <double (*Monotonic)(double, double)>
+Interval binary(Operands x) {
+  return mapEnds(x[0], x[1], Monotonic);
+}
+
+/// For a function whose slope is at most 1.
+template <double (*Gentle)(double)>
+Interval gentle(Operands x) {
+  if (x[0].isExact())
+    return Gentle(x[0].low);
+  if (!x[0].isFinite())
+    return Interval::unknown();
+  double radius = x[0].getRadius();
+  return Gentle(x[0].getMiddle()) + Interval(-radius, radius);
+}
+
+double takeMaximum(double x, double y) {
+  return std::isunordered(x, y) ? NAN : std::max(x, y);
+}
+
+double takeMinimum(double x, double y) { return -takeMaximum(-x, -y); }
+
+double invertRoot(double x) { return 1 / std::sqrt(x); }
+
+Interval divide(Operands x) {
+  if (x[1].contains(0) && !x[1].isExact())
+    return Interval::unknown();
+  return mapEnds(x[0], x[1], std::divides());
+}
+
+Interval takeRemainder(Operands x) {
+  return x[0].isExact() && x[1].isExact() ? std::fmod(x[0].low, x[1].low)
+                                          : Interval::unknown();
+}
+
+Interval copySign(Operands x) {
+  return mapEnds(abs(x[0]), x[1],
+                 [](double a, double b) { return std::copysign(a, b); });
+}
+
+Interval raise(Operands x) {
+  Interval ends =
+      mapEnds(x[0], x[1], [](double a, double b) { return std::pow(a, b); });
+  if (x[0].low > 0 || (x[0].isExact() && x[1].isExact()))
+    return ends;
+  if (!x[1].isExact() || (x[0].contains(0) && x[1].low <= 0))
+    return Interval::unknown();
+  return x[0].contains(0) ? join(ends, 0) : ends;
+}
+
+Interval clamp(Operands x) {
+  return mapEnds(mapEnds(x[0], x[2], takeMinimum), x[1], takeMaximum);
+}
+
+Function getCorrectlyRounded(StringRef name) {
+  return llvm::StringSwitch<Function>(name)
+      .Case("arith.addf", [](Operands x) { return x[0] + x[1]; })
+      .Case("arith.subf", [](Operands x) { return x[0] + -x[1]; })
+      .Case("math.fma", [](Operands x) { return x[0] * x[1] + x[2]; })
+      .Case("math.absf", [](Operands x) { return abs(x[0]); })
+      .Case("arith.truncf", [](Operands x) { return x[0]; })
+      .Case("arith.divf", divide)
+      .Case("arith.remf", takeRemainder)
+      .Case("arith.maximumf", binary<takeMaximum>)
+      .Case("arith.minimumf", binary<takeMinimum>)
+      .Case("arith.maxnumf", binary<std::fmax>)
+      .Case("arith.minnumf", binary<std::fmin>)
+      .Case("math.clampf", clamp)
+      .Case("math.copysign", copySign)
+      .Case("math.sqrt", unary<std::sqrt>)
+      .Case("math.floor", unary<std::floor>)
+      .Case("math.ceil", unary<std::ceil>)
+      .Case("math.trunc", unary<std::trunc>)
+      .Case("math.round", unary<std::round>)
+      .Case("math.roundeven", unary<std::nearbyint>)
+      .Default(nullptr);
+}
+
+/// What an approximation's error is in proportion to, at a result of y.
+enum class Scale {
+  /// |y|.
+  Result,
+  /// |y| * max(1, |ln |y||): the error of an exponent grows with the exponent.
+  Exponential,
+  /// max(1, |y|): the usual formulas cancel near a zero.
+  AtLeastOne,
+  /// max(1, |x|): the argument is reduced by a rounded period.
+  Argument,
+};
+
+struct Approximation {
+  Function function = nullptr;
+  Scale scale = Scale::Result;
+};
+
+Approximation getApproximation(StringRef name) {
+  using enum Scale;
+  return llvm::StringSwitch<Approximation>(name)
+      .Case("math.rsqrt", {unary<invertRoot>, Result})
+      .Case("math.cbrt", {unary<std::cbrt>, Result})
+      .Case("math.exp", {unary<std::exp>, Exponential})
+      .Case("math.exp2", {unary<std::exp2>, Exponential})
+      .Case("math.powf", {raise, Exponential})
+      .Case("math.fpowi", {raise, Exponential})
+      .Case("math.expm1", {unary<std::expm1>, AtLeastOne})
+      .Case("math.log", {unary<std::log>, AtLeastOne})
+      .Case("math.log2", {unary<std::log2>, AtLeastOne})
+      .Case("math.log10", {unary<std::log10>, AtLeastOne})
+      .Case("math.log1p", {unary<std::log1p>, AtLeastOne})
+      .Case("math.tanh", {unary<std::tanh>, AtLeastOne})
+      .Case("math.atan", {unary<std::atan>, AtLeastOne})
+      .Case("math.erf", {unary<std::erf>, AtLeastOne})
+      .Case("math.erfc", {unary<std::erfc>, AtLeastOne})
+      .Case("math.sin", {gentle<std::sin>, Argument})
+      .Case("math.cos", {gentle<std::cos>, Argument})
+      .Default({});
+}
+
+double getMagnitude(Scale scale, Interval argument, double result) {
+  double y = std::fabs(result);
+  switch (scale) {
+  case Scale::Result:
+    return y;
+  case Scale::Exponential:
+    return y == 0 ? 0 : y * std::max(1.0, std::fabs(std::log(y)));
+  case Scale::AtLeastOne:
+    return std::max(1.0, y);
+  case Scale::Argument:
+    return std::max(1.0, abs(argument).high);
+  }
+}
+
+ScalarFunction approximate(Approximation approximation, ElementType type) {
+  // Narrower types are computed in f32, and then rounded.
+  constexpr double kEpsilons = 8;
+  FloatFormat format =
+      getFloatFormat(type == ElementType::F64 ? type : ElementType::F32);
+  return [=](Operands x) {
+    auto allowError = [&](double y) -> Interval {
+      if (!std::isfinite(y))
+        return y;
+      double error = kEpsilons * format.epsilon *
+                         getMagnitude(approximation.scale, x[0], y) +
+                     format.smallestNormal;
+      return {y - error, y + error};
+    };
+    return roundTo(type, mapEnds(approximation.function(x), allowError));
+  };
+}
+
+ScalarFunction compare(arith::CmpFPredicate predicate) {
+  return [=](Operands x) {
+    auto holds = [&](double a, double b) -> double {
+      return arith::applyCmpPredicate(predicate, APFloat(a), APFloat(b));
+    };
+    if (x[0].isUnknown() || x[1].isUnknown())
+      return Interval(0, 1);
+    Interval result = mapEnds(x[0], x[1], holds);
+    bool mayBeEqual = x[0].low <= x[1].high && x[1].low <= x[0].high;
+    return mayBeEqual ? join(result, holds(0, 0)) : result;
+  };
+}
+
+} // namespace
+
+ScalarFunction getFloatFunction(Operation *op) {
+  if (auto comparison = dyn_cast<arith::CmpFOp>(op))
+    return compare(comparison.getPredicate());
+  std::optional<ElementType> result =
+      getArrayElementType(op->getResult(0).getType());
+  if (!result)
+    return {};
+  ElementType type = *result;
+  if (auto truncation = dyn_cast<arith::TruncFOp>(op))
+    if (auto mode = truncation.getRoundingmode();
+        mode && mode != arith::RoundingMode::to_nearest_even)
+      return {};
+
+  if (isa<arith::MulFOp>(op))
+    return [=](Operands x) {
+      Interval product = x[0] * x[1];
+      return join(product, roundTo(type, product));
+    };
+  // These two let an unrounded product through.
+  if (isa<arith::ExtFOp>(op))
+    return [](Operands x) { return x[0]; };
+  if (isa<arith::NegFOp>(op))
+    return [](Operands x) { return -x[0]; };
+
+  StringRef name = op->getName().getStringRef();
+  if (Function function = getCorrectlyRounded(name))
+    return [=](Operands x) { return roundTo(type, function(x)); };
+  if (Approximation found = getApproximation(name); found.function)
+    return approximate(found, type);
+  return {};
+}
+
+} // namespace heddle::reference

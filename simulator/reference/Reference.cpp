@@ -1,0 +1,144 @@
+// Traces a payload, and asks its outputs for all their elements or for samples.
+
+#include "simulator/reference/Reference.h"
+
+#include "simulator/reference/PayloadCopy.h"
+#include "simulator/reference/Samples.h"
+#include "simulator/reference/Signature.h"
+#include "simulator/reference/Trace.h"
+
+using namespace mlir;
+
+namespace heddle::reference {
+namespace {
+
+struct LazyOutput {
+  runtime::ElementType type;
+  LazyTensor tensor;
+};
+
+Expectation::Element evaluate(const LazyOutput &output, int64_t index) {
+  Interval range = output.tensor.at(getPoint(output.tensor.getShape(), index));
+  // A product that is stored is rounded at last.
+  if (runtime::isFloat(output.type) && !range.isExact())
+    range = roundTo(output.type, range);
+  if (range.isExact())
+    return {index, range.low, 0};
+  if (!range.isFinite())
+    return {index, 0, HUGE_VAL};
+  return {index, range.getMiddle(), range.getRadius()};
+}
+
+std::vector<Expectation::Element> evaluateAll(const LazyOutput &output) {
+  std::vector<Expectation::Element> elements(
+      runtime::countElements(output.tensor.getShape().vec()));
+  for (auto [index, element] : llvm::enumerate(elements))
+    element = evaluate(output, index);
+  return elements;
+}
+
+/// Where one contraction feeds another, a sample needs a whole row of the
+/// first. There are then fewer samples, but never fewer than two.
+std::vector<Expectation::Element>
+evaluateSamples(const LazyOutput &output, int64_t count, const Work &work) {
+  constexpr double kBodies = 1 << 27;
+  double limit = work.done + kBodies * Work::kBody;
+  std::vector<Expectation::Element> elements;
+  for (int64_t index : chooseSamples(output.tensor.getShape().vec(), count))
+    if (work.done < limit || elements.size() < 2)
+      elements.push_back(evaluate(output, index));
+  std::ranges::sort(elements, {}, &Expectation::Element::index);
+  return elements;
+}
+
+} // namespace
+
+struct Reference::Payload {
+  std::vector<LazyOutput> getOutputs(SmallVector<LazyTensor> arguments,
+                                     Work &work) const {
+    func::FuncOp function = copy.function;
+    std::vector<LazyOutput> outputs;
+    auto results = trace(function, arguments, options.allowsTf32, work);
+    for (auto [type, result] : llvm::zip(function.getResultTypes(), results))
+      outputs.push_back({*getArrayElementType(type), result});
+    for (unsigned position : getWrittenArguments(function))
+      outputs.push_back(
+          {*getArrayElementType(function.getArgumentTypes()[position]),
+           arguments[position]});
+    return outputs;
+  }
+
+  PayloadCopy copy;
+  FunctionType type;
+  Options options;
+};
+
+Reference::Reference(std::unique_ptr<Payload> payload)
+    : payload(std::move(payload)) {}
+
+Reference::~Reference() = default;
+
+std::unique_ptr<Reference> Reference::create(func::FuncOp function,
+                                             const Options &options) {
+  if (failed(verifySignature(function)))
+    return nullptr;
+  PayloadCopy copy(function);
+  if (failed(verifyTraceable(*copy.module)))
+    return nullptr;
+  return std::unique_ptr<Reference>(new Reference(std::make_unique<Payload>(
+      std::move(copy), function.getFunctionType(), options)));
+}
+
+Expectation Reference::expect(std::span<const runtime::Array> inputs) const {
+  checkInputs(payload->type.getInputs(), getArrayTypes(inputs));
+  SmallVector<LazyTensor> arguments;
+  for (const runtime::Array &input : inputs)
+    arguments.push_back(viewBytes(input.type, input.shape, input.bytes.data()));
+  Work work;
+  std::vector<LazyOutput> outputs = payload->getOutputs(arguments, work);
+  for (const LazyOutput &output : outputs)
+    work.whole +=
+        runtime::countElements(output.tensor.getShape().vec()) * Work::kBody;
+
+  const Options &options = payload->options;
+  bool isSampled = work.whole > options.wholeWorkLimit;
+  Expectation expectation;
+  for (const LazyOutput &output : outputs)
+    expectation.outputs.push_back(
+        {output.type, output.tensor.getShape().vec(),
+         isSampled ? evaluateSamples(output, options.sampleCount, work)
+                   : evaluateAll(output)});
+  return expectation;
+}
+
+runtime::Check Reference::makeCheck(const runtime::Manifest &manifest,
+                                    const runtime::RandomInputs &inputs,
+                                    const runtime::Bindings &sizes,
+                                    int64_t sampleCount) const {
+  std::vector<ArrayType> types;
+  SmallVector<LazyTensor> arguments;
+  for (int buffer : manifest.getInputs()) {
+    ArrayType type{manifest.buffers[buffer].type, {}};
+    for (const runtime::Expr &size : manifest.buffers[buffer].shape)
+      type.shape.push_back(size.evaluate(sizes));
+    arguments.emplace_back(
+        type.shape, [=, position = int(types.size())](PointRef point) {
+          return inputs.getElement(position, type.element,
+                                   getRowMajorIndex(type.shape, point));
+        });
+    types.push_back(type);
+  }
+  checkInputs(payload->type.getInputs(), types);
+
+  Work work;
+  runtime::Check check{inputs, sizes, {}};
+  std::vector<LazyOutput> outputs = payload->getOutputs(arguments, work);
+  for (auto [position, output] : llvm::enumerate(outputs))
+    for (auto [index, value, tolerance] :
+         evaluateSamples(output, sampleCount, work))
+      if (std::isfinite(tolerance))
+        check.samples.push_back({int(position), index, value, tolerance});
+  return check;
+}
+
+} // namespace heddle::reference

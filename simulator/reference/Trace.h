@@ -1,0 +1,28 @@
+// Runs a function on lazy tensors.
+//
+// Scalars, loops and assertions run at once. An op on tensors only records how
+// its elements follow from those of its operands, and a write to a buffer gives
+// the buffer new contents, so a trace takes the same time at any size.
+
+#ifndef HEDDLE_SIMULATOR_REFERENCE_TRACE_H
+#define HEDDLE_SIMULATOR_REFERENCE_TRACE_H
+
+#include "simulator/reference/StructuredOp.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace heddle::reference {
+
+/// Fails with a diagnostic at the first op of the module that `trace` cannot
+/// run.
+mlir::LogicalResult verifyTraceable(mlir::ModuleOp module);
+
+/// Returns the results, and leaves in `arguments` what they hold at the end.
+/// Throws `runtime::Error` if an assertion fails, or sizes disagree.
+llvm::SmallVector<LazyTensor> trace(mlir::func::FuncOp function,
+                                    llvm::MutableArrayRef<LazyTensor> arguments,
+                                    bool allowsTf32, Work &work);
+
+} // namespace heddle::reference
+
+#endif // HEDDLE_SIMULATOR_REFERENCE_TRACE_H
