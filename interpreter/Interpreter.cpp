@@ -35,8 +35,9 @@ class Run : public TransformState::Extension {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Run)
 
-  Run(TransformState &state, ArrayRef<StepObserver *> observers)
-      : Extension(state), observers(observers) {}
+  Run(TransformState &state, SmallVectorImpl<Operation *> &stack,
+      ArrayRef<StepObserver *> observers)
+      : Extension(state), stack(stack), observers(observers) {}
 
   // A step that fails never reaches its second probe, and stays on the stack
   // until the next probe finds it there.
@@ -66,8 +67,8 @@ private:
     }));
   }
 
+  SmallVectorImpl<Operation *> &stack;
   ArrayRef<StepObserver *> observers;
-  SmallVector<Operation *> stack;
 };
 
 class ProbeOp
@@ -148,11 +149,18 @@ LogicalResult applySchedule(ModuleOp script, ModuleOp payload,
       });
 
   SmallVector<OwningOpRef<ProbeOp>> probes = insertProbes(script);
+  SmallVector<Operation *> stack;
   LogicalResult result = applyTransforms(
       payload, findEntry(script), /*extraMapping=*/{},
       TransformOptions().enableExpensiveChecks(),
-      /*enforceToplevelTransformOp=*/false,
-      [&](TransformState &state) { state.addExtension<Run>(observers); });
+      /*enforceToplevelTransformOp=*/false, [&](TransformState &state) {
+        state.addExtension<Run>(stack, observers);
+      });
+  // Some of upstream's steps give their reason as a remark, or not at all.
+  if (failed(result) && !hasError && !stack.empty())
+    return stack.back()->emitError()
+           << stack.back()->getName()
+           << " failed; --trace shows what its handles hold";
   return success(succeeded(result) && !hasError && succeeded(verify(payload)));
 }
 

@@ -23,8 +23,15 @@ Compilation::Compilation(Request asked)
       context(createRegistry(), MLIRContext::Threading::DISABLED),
       sources(context), printer(sources.getManager(), &context),
       errorCounter(&context, [this](Diagnostic &diagnostic) {
-        errorCount += diagnostic.getSeverity() == DiagnosticSeverity::Error;
-        return failure(); // Leaves it to the printer.
+        if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
+          return failure(); // Leaves it to the printer.
+        ++errorCount;
+        // The printer would call the place "<unknown>:0".
+        if (!isa<UnknownLoc>(diagnostic.getLocation()) ||
+            !diagnostic.getNotes().empty())
+          return failure();
+        llvm::errs() << "error: " << diagnostic << "\n";
+        return success();
       }) {
   context.printOpOnDiagnostic(false);
 
