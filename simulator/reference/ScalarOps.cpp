@@ -163,7 +163,7 @@ ScalarFunction getConversionToInteger(Operation *op) {
   return [=](Operands operands) {
     Interval whole =
         mapEnds(operands[0], [](double x) { return std::trunc(x); });
-    if (!(least <= whole.low && whole.high < limit))
+    if (!whole.isFinite() || whole.low < least || whole.high >= limit)
       return Interval::unknown();
     if (least < 0 && width > 1)
       return whole;

@@ -1,3 +1,4 @@
+#include "runtime/Array.h"
 #include "simulator/reference/Samples.h"
 #include "simulator/reference/Sum.h"
 
@@ -60,13 +61,13 @@ TEST(SumTest, IsExactUntilTheAccumulatorRunsOutOfBits) {
 }
 
 TEST(SumTest, HoldsEveryOrder) {
-  std::mt19937 random(1);
-  std::normal_distribution<float> normal;
-  std::vector<Interval> terms(1000);
-  std::ranges::generate(terms, [&] { return normal(random); });
+  std::vector<Interval> terms;
+  terms.reserve(1000);
+  for (int index = 0; index < 1000; ++index)
+    terms.emplace_back(runtime::RandomInputs().getElement(0, F32, index));
   Interval bound = sumOf(terms).getFloat(F32);
   for (int trial = 0; trial < 20; ++trial) {
-    std::ranges::shuffle(terms, random);
+    std::ranges::shuffle(terms, std::mt19937(trial));
     EXPECT_TRUE(bound.contains(addTruncating(terms)));
   }
   std::ranges::sort(terms, {}, &Interval::low);
