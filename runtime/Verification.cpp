@@ -129,6 +129,9 @@ std::vector<std::string> verify(DeviceExecutor &executor, const Bindings &sizes,
       fail("cannot verify it: it has no checks, and there is no vendor's "
            "result to compare with (",
            error.what(), "); compile it with --with-checks");
+    if (executor.getBundle().manifest.problem)
+      comparisons.push_back(
+          concat("not against the vendor library (", error.what(), ")"));
     return comparisons;
   }
   comparisons.push_back(opinion->compare());
