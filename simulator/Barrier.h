@@ -1,0 +1,26 @@
+// Barriers for a block, a part of a block, or a cluster.
+
+#ifndef HEDDLE_SIMULATOR_BARRIER_H
+#define HEDDLE_SIMULATOR_BARRIER_H
+
+#include "simulator/Cluster.h"
+
+namespace heddle::simulator {
+
+/// Every thread of a scope takes part, unless it has exited.
+enum class Scope { Block, Cluster };
+
+/// The halves of a barrier: a thread arrives, may do other work, and then waits
+/// until all have arrived.
+void arriveAtBarrier(Thread &thread, Scope scope, int id = 0);
+void waitAtBarrier(Thread &thread, Scope scope, int id = 0);
+
+/// Both halves at once, for the block.
+void synchronizeBlock(Thread &thread, int id = 0);
+
+/// Arrives at a barrier for any `count` threads of the block, and may wait.
+void arriveAtCountedBarrier(Thread &thread, int id, int count, bool waits);
+
+} // namespace heddle::simulator
+
+#endif // HEDDLE_SIMULATOR_BARRIER_H

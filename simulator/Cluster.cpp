@@ -1,0 +1,139 @@
+#include "simulator/Cluster.h"
+
+#include "runtime/Message.h"
+#include "simulator/Memory.h"
+
+#include <algorithm>
+
+namespace heddle::simulator {
+
+using runtime::concat;
+using runtime::fail;
+using runtime::formatList;
+
+std::string Origin::describe() const {
+  return concat(site->location, ": '", site->opName, "' in block ",
+                formatList(thread->block.id), ", thread ",
+                formatList(thread->getId()), " of '",
+                thread->cluster.launch.kernel.name, "'");
+}
+
+constinit thread_local Thread *Thread::current = nullptr;
+
+Thread::Thread(Block &block, int index, Fiber &fiber)
+    : block(block), cluster(block.cluster), fiber(fiber), index(index),
+      lane(index % cluster.launch.code.warpSize) {}
+
+Dim3 Thread::getId() const {
+  return delinearize(index, cluster.launch.kernel.block);
+}
+
+void Thread::execute(const Instruction &instruction, std::byte *frame) {
+  this->site = this->instruction = &instruction;
+  this->frame = frame;
+  instruction.model(*this);
+}
+
+void Thread::waitUntil(llvm::function_ref<bool()> condition,
+                       llvm::function_ref<std::string()> describe) {
+  if (condition())
+    return;
+  canResume = condition;
+  describeWait = describe;
+  fiber.suspend();
+}
+
+Cluster::Cluster(const Launch &launch, Dim3 id, std::span<Fiber> fibers)
+    : launch(launch), id(id) {
+  const runtime::Kernel &kernel = launch.kernel;
+  size_t blockSize = getVolume(kernel.block);
+  // Blocks and threads point at each other, so neither may move.
+  blocks.reserve(getVolume(kernel.cluster));
+  threads.reserve(fibers.size());
+  for (int rank = 0; rank < getVolume(kernel.cluster); ++rank) {
+    Dim3 blockId = delinearize(rank, kernel.cluster);
+    for (int axis = 0; axis < 3; ++axis)
+      blockId[axis] += id[axis] * kernel.cluster[axis];
+    blocks.push_back(
+        {.cluster = *this,
+         .id = blockId,
+         .rank = rank,
+         .threads = {},
+         .liveThreads = blockSize,
+         .shared = std::vector(
+             launch.code.staticSharedBytes + kernel.sharedBytes, kPoison)});
+    for (size_t index = 0; index < blockSize; ++index)
+      threads.emplace_back(blocks.back(), index, fibers[threads.size()]);
+    blocks.back().threads = std::span(threads).last(blockSize);
+  }
+}
+
+void Cluster::run() {
+  while (!std::ranges::all_of(blocks, &Block::hasExited)) {
+    bool hasRun = false;
+    for (Block &block : blocks)
+      for (std::span<Thread> rest = block.threads; !rest.empty();) {
+        size_t size = std::min<size_t>(launch.code.warpSize, rest.size());
+        hasRun |= runWarp(rest.first(size));
+        rest = rest.subspan(size);
+      }
+    if (!hasRun && !advanceUnits())
+      reportDeadlock();
+  }
+}
+
+bool Cluster::runThread(Thread &thread) {
+  if (thread.hasExited || (thread.canResume && !thread.canResume()))
+    return false;
+  Thread::current = &thread;
+  try {
+    thread.hasExited = thread.fiber.resume();
+  } catch (const runtime::Error &error) {
+    fail(thread.getOrigin().describe(), ": ", error.what());
+  }
+  if (thread.hasExited && --thread.block.liveThreads == 0)
+    for (auto &[key, unit] : units)
+      unit->retire(thread.block);
+  return true;
+}
+
+bool Cluster::runWarp(std::span<Thread> warp) {
+  for (bool hasRun = false;; hasRun = true) {
+    bool hasRunNow = false;
+    for (Thread &thread : warp)
+      hasRunNow |= runThread(thread);
+    if (!hasRunNow)
+      return hasRun;
+  }
+}
+
+bool Cluster::advanceUnits() {
+  return std::ranges::any_of(
+      units, [](auto &entry) { return entry.second->advance(); });
+}
+
+void Cluster::reportDeadlock() const {
+  // One line for the threads of a block that wait at one op.
+  std::vector<std::pair<const Thread *, int>> groups;
+  for (const Thread &thread : threads) {
+    if (thread.hasExited)
+      continue;
+    auto group = std::ranges::find_if(groups, [&](const auto &other) {
+      return &other.first->block == &thread.block &&
+             other.first->site == thread.site;
+    });
+    if (group == groups.end())
+      groups.emplace_back(&thread, 0);
+    else
+      ++group->second;
+  }
+
+  std::string message = "deadlock: every thread that is left waits";
+  for (auto [thread, others] : groups)
+    message += concat("\n  ", thread->getOrigin().describe(),
+                      others ? concat(" (and ", others, " more)") : "",
+                      ": waits for ", thread->describeWait());
+  fail(message);
+}
+
+} // namespace heddle::simulator

@@ -1,0 +1,161 @@
+// The threads that run together, and the order that they run in.
+//
+// Each thread is a fiber that runs until it must wait. The scheduler takes one
+// warp as far as it can go before it turns to the next, and lets asynchronous
+// work complete only when no thread can go on without it. That is the order a
+// kernel's author thinks least about, so a missing barrier or wait gives a
+// wrong result; and it is the same on every run.
+//
+// A target without clusters has clusters of one block.
+
+#ifndef HEDDLE_SIMULATOR_CLUSTER_H
+#define HEDDLE_SIMULATOR_CLUSTER_H
+
+#include "simulator/Fiber.h"
+#include "simulator/Instruction.h"
+#include "simulator/Launch.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+#include <cstring>
+
+namespace heddle::simulator {
+
+class Cluster;
+struct Meeting;
+
+struct Block {
+  bool hasExited() const { return liveThreads == 0; }
+
+  Cluster &cluster;
+  /// In the grid, and in the cluster.
+  Dim3 id;
+  int rank;
+  std::span<Thread> threads;
+  size_t liveThreads;
+  std::vector<std::byte> shared;
+};
+
+/// Who did something, and where.
+struct Origin {
+  /// "k.mlir:3:5: 'llvm.load' in block [1, 0, 0], thread [7, 0, 0] of 'k'".
+  std::string describe() const;
+
+  const Thread *thread;
+  const Site *site;
+};
+
+class Thread {
+public:
+  Thread(Block &block, int index, Fiber &fiber);
+
+  /// The thread whose fiber is running.
+  static Thread &getCurrent() { return *current; }
+
+  Origin getOrigin() const { return {this, site}; }
+  Dim3 getId() const;
+
+  /// Runs the instruction's model on the values in `frame`.
+  void execute(const Instruction &instruction, std::byte *frame);
+
+  /// The values of the instruction that the thread is in.
+  const std::byte *getOperandBytes(int operand) const {
+    return frame + instruction->offsets[operand];
+  }
+  std::byte *getResultBytes() const {
+    return frame + instruction->offsets.end()[-2];
+  }
+  template <typename T>
+  T getOperand(int operand) const {
+    T value;
+    std::memcpy(&value, getOperandBytes(operand), sizeof value);
+    return value;
+  }
+  template <typename T>
+  void setResult(T value) {
+    std::memcpy(getResultBytes(), &value, sizeof value);
+  }
+
+  /// Lets other threads run until the condition holds. If it never will,
+  /// `describe` gives the words that follow "waits for" in the error.
+  void waitUntil(llvm::function_ref<bool()> condition,
+                 llvm::function_ref<std::string()> describe);
+
+  Block &block;
+  Cluster &cluster;
+  Fiber &fiber;
+  /// In the block, and in the warp.
+  const int index;
+  const int lane;
+  bool hasExited = false;
+  /// The op that it is in, or was in last.
+  const Site *site = nullptr;
+  /// The collective instruction that it waits at, if any. See Collective.h.
+  const Meeting *meeting = nullptr;
+
+private:
+  friend class Cluster;
+
+  static constinit thread_local Thread *current;
+
+  const Instruction *instruction = nullptr;
+  std::byte *frame = nullptr;
+  llvm::function_ref<bool()> canResume;
+  llvm::function_ref<std::string()> describeWait;
+};
+
+/// A piece of hardware with a state of its own, such as a copy engine. One
+/// object serves a whole cluster.
+class Unit {
+public:
+  virtual ~Unit() = default;
+
+  /// No thread can go on. Completes one piece of work that a thread waits for,
+  /// or returns false.
+  virtual bool advance() { return false; }
+  /// The block's last thread has exited.
+  virtual void retire(const Block &) {}
+};
+
+class Cluster {
+public:
+  /// Takes a fiber for each thread.
+  Cluster(const Launch &launch, Dim3 id, std::span<Fiber> fibers);
+  Cluster(const Cluster &) = delete;
+
+  /// Until all threads have exited. Throws on a fault or a deadlock.
+  void run();
+
+  /// The cluster's unit of this type, which is made at its first use.
+  template <typename T>
+  T &getUnit() {
+    static char key;
+    for (auto &[unitKey, unit] : units)
+      if (unitKey == &key)
+        return static_cast<T &>(*unit);
+    return static_cast<T &>(
+        *units.emplace_back(&key, std::make_unique<T>()).second);
+  }
+
+  const Launch &launch;
+  /// Among the clusters.
+  const Dim3 id;
+  /// By rank.
+  std::vector<Block> blocks;
+  /// Block after block.
+  std::vector<Thread> threads;
+
+private:
+  /// Each returns whether anything happened.
+  bool runThread(Thread &thread);
+  bool runWarp(std::span<Thread> warp);
+  bool advanceUnits();
+
+  [[noreturn]] void reportDeadlock() const;
+
+  std::vector<std::pair<const void *, std::unique_ptr<Unit>>> units;
+};
+
+} // namespace heddle::simulator
+
+#endif // HEDDLE_SIMULATOR_CLUSTER_H

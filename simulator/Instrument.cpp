@@ -1,0 +1,486 @@
+#include "simulator/Instrument.h"
+
+#include "runtime/Message.h"
+#include "simulator/Memory.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <deque>
+
+using namespace mlir;
+
+namespace heddle::simulator {
+namespace {
+
+//===----------------------------------------------------------------------===//
+// What the compiled code calls
+//===----------------------------------------------------------------------===//
+
+struct AccessSite : Site {
+  Use use;
+  Space space;
+  int64_t alignment;
+  /// Of the variable that the pointer derives from, if that is known.
+  int64_t variableBytes;
+};
+
+void executeInstruction(const Instruction *instruction, std::byte *frame) {
+  Thread::getCurrent().execute(*instruction, frame);
+}
+
+std::byte *accessMemory(const AccessSite *site, Address address, int64_t size) {
+  Thread &thread = Thread::getCurrent();
+  thread.site = site;
+  return access(thread, site->use, site->space, address, size, site->alignment);
+}
+
+std::byte *accessVariable(const AccessSite *site, std::byte *address,
+                          int64_t size, const std::byte *variable) {
+  Thread::getCurrent().site = site;
+  checkVariableAccess(site->use, address - variable, size, site->variableBytes);
+  return address;
+}
+
+/// Takes a pointer, a byte of mask for each element, and the elements to store
+/// or to pass through.
+Model modelMaskedAccess(Use use, Space space, int count, int width,
+                        int64_t alignment) {
+  return [=](Thread &thread) {
+    const std::byte *values = thread.getOperandBytes(2);
+    if (use == Use::Read)
+      std::memcpy(thread.getResultBytes(), values, count * width);
+    for (int i = 0; i < count; ++i) {
+      if (thread.getOperandBytes(1)[i] == std::byte{0})
+        continue;
+      std::byte *element =
+          access(thread, use, space, thread.getOperand<Address>(0) + i * width,
+                 width, llvm::MinAlign(alignment, i * width));
+      if (use == Use::Read)
+        std::memcpy(thread.getResultBytes() + i * width, element, width);
+      else
+        std::memcpy(element, values + i * width, width);
+    }
+  };
+}
+
+Model modelFault(const char *message) {
+  return [=](Thread &) { runtime::fail(message); };
+}
+
+//===----------------------------------------------------------------------===//
+// The rewrite
+//===----------------------------------------------------------------------===//
+
+/// NVPTX and AMDGPU number these alike.
+constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3, kClusterSpace = 7;
+
+Space getSpace(Value pointer) {
+  switch (cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace()) {
+  case kGlobalSpace:
+    return Space::Global;
+  case kSharedSpace:
+    return Space::Shared;
+  case kClusterSpace:
+    return Space::ClusterShared;
+  default:
+    return Space::Generic;
+  }
+}
+
+Site describeSite(Operation *op) {
+  auto location = op->getLoc()->findInstanceOf<FileLineColLoc>();
+  return {op->getName().getStringRef().str(),
+          location ? llvm::formatv("{0}:{1}:{2}", location.getFilename().str(),
+                                   location.getLine(), location.getColumn())
+                         .str()
+                   : "<unknown>"};
+}
+
+LogicalResult refuse(Operation *op, const Twine &form = "") {
+  return emitError(op->getLoc())
+         << "the simulator has no model of '" << op->getName() << "'" << form;
+}
+
+class Instrumenter {
+public:
+  Instrumenter(ModuleOp module, const Architecture &architecture)
+      : module(module), architecture(architecture), symbols(module),
+        layout(module), builder(module.getLoc(), module.getContext()),
+        pointerType(LLVM::LLVMPointerType::get(module.getContext())) {}
+
+  FailureOr<Instrumentation> run();
+
+private:
+  void placeSharedVariables();
+  LogicalResult rewriteFunction(LLVM::LLVMFuncOp function);
+  LogicalResult rewrite(Operation *op);
+  LogicalResult rewriteTargetOp(Operation *op);
+  LogicalResult hoistAlloca(LLVM::AllocaOp alloca);
+  void rewriteMaskedAccess(Operation *op, Use use, Value pointer, Value mask,
+                           Value values, int64_t alignment);
+  void guardDivision(Operation *op);
+
+  /// Has the operand checked, and replaces it by the host's address.
+  void translate(OpOperand &pointer, Use use, Value size, int64_t alignment);
+  template <typename AccessOp>
+  void translateAccess(AccessOp op, OpOperand &pointer, Use use, Type type);
+  /// The variable that the pointer derives from and its size, or null.
+  std::pair<Value, int64_t> findVariable(Value pointer);
+
+  /// Emits a call to the model, and returns its result if it has one.
+  Value emitInstruction(Operation *op, Decoded decoded, Type resultType = {});
+  void replaceByInstruction(Operation *op, Decoded decoded);
+  template <typename Result, typename... Parameters>
+  Value emitCall(Result (*function)(Parameters...),
+                 std::shared_ptr<const Site> site, ValueRange arguments);
+  Value emitInteger(int64_t value);
+  Value emitAddress(Address address, Type type);
+
+  ModuleOp module;
+  const Architecture &architecture;
+  SymbolTable symbols;
+  DataLayout layout;
+  ImplicitLocOpBuilder builder;
+  Type pointerType;
+
+  Instrumentation result;
+  llvm::StringMap<Address> sharedAddresses;
+  llvm::DenseMap<Value, int64_t> allocaBytes;
+  /// The function's one frame for instructions, and the most that any needs.
+  LLVM::AllocaOp frame;
+  int frameBytes = 0;
+};
+
+FailureOr<Instrumentation> Instrumenter::run() {
+  placeSharedVariables();
+  bool isWhole = true;
+  for (Operation &op : *module.getBody()) {
+    if (auto function = dyn_cast<LLVM::LLVMFuncOp>(op))
+      isWhole &= succeeded(rewriteFunction(function));
+    else if (!isa_and_nonnull<LLVM::LLVMDialect>(op.getDialect()))
+      isWhole &= succeeded(refuse(&op));
+  }
+  if (!isWhole)
+    return failure();
+
+  for (StringRef name : sharedAddresses.keys())
+    symbols.erase(symbols.lookup(name));
+  // These speak to the GPU's code generator.
+  module.walk([](Operation *op) {
+    op->setDiscardableAttrs(DictionaryAttr::get(op->getContext()));
+  });
+  return std::move(result);
+}
+
+void Instrumenter::placeSharedVariables() {
+  Address end = kSharedBase;
+  // Those of size 0 all stand for the dynamic shared memory, which comes last.
+  SmallVector<StringRef> dynamic;
+  uint64_t dynamicAlignment = 1;
+  for (auto global : module.getOps<LLVM::GlobalOp>()) {
+    if (global.getAddrSpace() != kSharedSpace)
+      continue;
+    uint64_t bytes = layout.getTypeSize(global.getType());
+    uint64_t alignment = global.getAlignment().value_or(
+        layout.getTypePreferredAlignment(global.getType()));
+    if (bytes == 0) {
+      dynamic.push_back(global.getName());
+      dynamicAlignment = std::max(dynamicAlignment, alignment);
+      continue;
+    }
+    end = llvm::alignTo(end, alignment);
+    sharedAddresses[global.getName()] = end;
+    end += bytes;
+  }
+
+  end = llvm::alignTo(end, dynamicAlignment);
+  for (StringRef name : dynamic)
+    sharedAddresses[name] = end;
+  result.staticSharedBytes = end - kSharedBase;
+}
+
+LogicalResult Instrumenter::rewriteFunction(LLVM::LLVMFuncOp function) {
+  if (function.isExternal())
+    return success();
+  // Allocas go first, since accesses look for them.
+  std::deque<Operation *> ops;
+  for (Operation &op : function.getBody().getOps())
+    ops.insert(isa<LLVM::AllocaOp>(op) ? ops.begin() : ops.end(), &op);
+
+  builder.setInsertionPointToStart(&function.front());
+  frame = LLVM::AllocaOp::create(builder, pointerType, builder.getI8Type(),
+                                 emitInteger(0), /*alignment=*/16);
+  frameBytes = 0;
+
+  bool isWhole = true;
+  for (Operation *op : ops) {
+    builder.setInsertionPoint(op);
+    builder.setLoc(op->getLoc());
+    isWhole &= succeeded(rewrite(op));
+  }
+
+  builder.setInsertionPoint(frame);
+  frame.getArraySizeMutable().assign(emitInteger(frameBytes));
+  function.setCConv(LLVM::CConv::C);
+  return success(isWhole);
+}
+
+LogicalResult Instrumenter::rewrite(Operation *op) {
+  if (!isa_and_nonnull<LLVM::LLVMDialect>(op->getDialect()) ||
+      isa<LLVM::InlineAsmOp, LLVM::CallIntrinsicOp>(op))
+    return rewriteTargetOp(op);
+  if (auto alloca = dyn_cast<LLVM::AllocaOp>(op))
+    return hoistAlloca(alloca);
+  if (auto call = dyn_cast<LLVM::CallOp>(op)) {
+    auto callee =
+        symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or(""));
+    if (!callee || callee.isExternal())
+      return refuse(op, " to a function that the module does not define");
+    call.setCConv(LLVM::CConv::C);
+  }
+  // They would reach memory unchecked.
+  if (isa<LLVM::masked_gather, LLVM::masked_scatter, LLVM::masked_expandload,
+          LLVM::masked_compressstore, LLVM::MemcpyInlineOp,
+          LLVM::MemsetInlineOp, LLVM::MatrixColumnMajorLoadOp,
+          LLVM::MatrixColumnMajorStoreOp, LLVM::VPLoadOp, LLVM::VPStoreOp,
+          LLVM::VPStridedLoadOp, LLVM::VPStridedStoreOp>(op))
+    return refuse(op);
+
+  llvm::TypeSwitch<Operation *>(op)
+      .Case([&](LLVM::LoadOp load) {
+        translateAccess(load, load.getAddrMutable(), Use::Read, load.getType());
+      })
+      .Case([&](LLVM::StoreOp store) {
+        translateAccess(store, store.getAddrMutable(), Use::Write,
+                        store.getValue().getType());
+      })
+      .Case<LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>([&](auto atomic) {
+        int64_t size = layout.getTypeSize(atomic.getVal().getType());
+        translate(atomic.getPtrMutable(), Use::Write, emitInteger(size), size);
+      })
+      .Case<LLVM::MemcpyOp, LLVM::MemmoveOp>([&](auto copy) {
+        translate(copy.getSrcMutable(), Use::Read, copy.getLen(), 1);
+        translate(copy.getDstMutable(), Use::Write, copy.getLen(), 1);
+      })
+      .Case([&](LLVM::MemsetOp fill) {
+        translate(fill.getDstMutable(), Use::Write, fill.getLen(), 1);
+      })
+      .Case([&](LLVM::MaskedLoadOp load) {
+        Value otherwise = load.getPassThru();
+        if (!otherwise)
+          otherwise = LLVM::PoisonOp::create(builder, load.getType());
+        rewriteMaskedAccess(op, Use::Read, load.getData(), load.getMask(),
+                            otherwise, load.getAlignment());
+      })
+      .Case([&](LLVM::MaskedStoreOp store) {
+        rewriteMaskedAccess(op, Use::Write, store.getData(), store.getMask(),
+                            store.getValue(), store.getAlignment());
+      })
+      .Case([&](LLVM::AddressOfOp address) {
+        auto shared = sharedAddresses.find(address.getGlobalName());
+        if (shared == sharedAddresses.end())
+          return;
+        address.replaceAllUsesWith(
+            emitAddress(shared->second, address.getType()));
+        address.erase();
+      })
+      .Case<LLVM::FenceOp, LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
+          [&](auto) { op->erase(); })
+      .Case<LLVM::SDivOp, LLVM::UDivOp, LLVM::SRemOp, LLVM::URemOp>(
+          [&](auto) { guardDivision(op); })
+      .Case<LLVM::Trap, LLVM::DebugTrap, LLVM::UnreachableOp>(
+          [&](auto) { emitInstruction(op, {modelFault("the kernel traps")}); });
+  return success();
+}
+
+LogicalResult Instrumenter::rewriteTargetOp(Operation *op) {
+  if (Decoded decoded = architecture.decode(op); decoded.model) {
+    replaceByInstruction(op, std::move(decoded));
+    return success();
+  }
+  if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op))
+    return refuse(op, " with the text '" + assembly.getAsmString() + "'");
+  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    return refuse(op, " to '" + call.getIntrin() + "'");
+  return refuse(op, " in this form, or on this target");
+}
+
+/// A GPU gives each `alloca` a fixed place, even one in a loop.
+LogicalResult Instrumenter::hoistAlloca(LLVM::AllocaOp alloca) {
+  APInt count;
+  if (!matchPattern(alloca.getArraySize(), m_ConstantInt(&count)))
+    return refuse(alloca, " with a size that is not constant");
+  int64_t bytes =
+      count.getSExtValue() * layout.getTypeSize(alloca.getElemType());
+
+  builder.setInsertionPointAfter(frame);
+  Value size = emitInteger(bytes);
+  Value variable =
+      LLVM::AllocaOp::create(builder, pointerType, builder.getI8Type(), size,
+                             alloca.getAlignment().value_or(16));
+  allocaBytes[variable] = bytes;
+  Value poison = LLVM::ConstantOp::create(builder, builder.getI8Type(),
+                                          static_cast<int8_t>(kPoison));
+  LLVM::MemsetOp::create(builder, variable, poison, size, /*isVolatile=*/false);
+  if (alloca.getType() != pointerType)
+    variable =
+        LLVM::AddrSpaceCastOp::create(builder, alloca.getType(), variable);
+  alloca.replaceAllUsesWith(variable);
+  alloca.erase();
+  return success();
+}
+
+void Instrumenter::rewriteMaskedAccess(Operation *op, Use use, Value pointer,
+                                       Value mask, Value values,
+                                       int64_t alignment) {
+  auto type = cast<VectorType>(values.getType());
+  Value bytes =
+      LLVM::ZExtOp::create(builder, type.clone(builder.getI8Type()), mask);
+  replaceByInstruction(
+      op, {modelMaskedAccess(use, getSpace(pointer), type.getNumElements(),
+                             layout.getTypeSize(type.getElementType()),
+                             std::max<int64_t>(alignment, 1)),
+           {pointer, bytes, values}});
+}
+
+/// A CPU would end the process where a GPU gives garbage.
+void Instrumenter::guardDivision(Operation *op) {
+  Value divisor = op->getOperand(1);
+  if (matchPattern(divisor, m_NonZero()))
+    return;
+  Value isZero =
+      LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, divisor,
+                           LLVM::ZeroOp::create(builder, divisor.getType()));
+  if (isa<VectorType>(isZero.getType()))
+    isZero =
+        LLVM::vector_reduce_or::create(builder, builder.getI1Type(), isZero);
+  emitInstruction(op, {modelFault("divides by zero"), {}, isZero});
+}
+
+void Instrumenter::translate(OpOperand &pointer, Use use, Value size,
+                             int64_t alignment) {
+  auto [variable, variableBytes] = findVariable(pointer.get());
+  auto site = std::make_shared<AccessSite>(
+      AccessSite{describeSite(pointer.getOwner()), use, getSpace(pointer.get()),
+                 alignment, variableBytes});
+  if (!size.getType().isInteger(64))
+    size = LLVM::ZExtOp::create(builder, builder.getI64Type(), size);
+  pointer.set(
+      variable ? emitCall(accessVariable, site, {pointer.get(), size, variable})
+               : emitCall(accessMemory, site, {pointer.get(), size}));
+}
+
+template <typename AccessOp>
+void Instrumenter::translateAccess(AccessOp op, OpOperand &pointer, Use use,
+                                   Type type) {
+  // No GPU instruction asks for more, unless the op promises it.
+  constexpr uint64_t kWidestAccess = 16;
+  int64_t size = layout.getTypeSize(type);
+  // The data layout pads a vector to a power of two, but an access does not.
+  if (auto vector = dyn_cast<VectorType>(type))
+    size = llvm::divideCeil(
+        vector.getNumElements() *
+            layout.getTypeSizeInBits(vector.getElementType()).getFixedValue(),
+        8);
+  translate(pointer, use, emitInteger(size),
+            op.getAlignment().value_or(std::min(
+                layout.getTypePreferredAlignment(type), kWidestAccess)));
+  // The host's address is aligned differently.
+  if (op.getOrdering() == LLVM::AtomicOrdering::not_atomic)
+    op.setAlignment(1);
+}
+
+std::pair<Value, int64_t> Instrumenter::findVariable(Value pointer) {
+  while (isa_and_nonnull<LLVM::GEPOp, LLVM::AddrSpaceCastOp>(
+      pointer.getDefiningOp()))
+    pointer = pointer.getDefiningOp()->getOperand(0);
+  if (auto alloca = allocaBytes.find(pointer); alloca != allocaBytes.end())
+    return {pointer, alloca->second};
+  if (auto address = pointer.getDefiningOp<LLVM::AddressOfOp>())
+    if (auto global = symbols.lookup<LLVM::GlobalOp>(address.getGlobalName());
+        global && global.getAddrSpace() != kSharedSpace)
+      return {pointer, layout.getTypeSize(global.getType())};
+  return {};
+}
+
+Value Instrumenter::emitInstruction(Operation *op, Decoded decoded,
+                                    Type resultType) {
+  auto instruction = std::make_shared<Instruction>(
+      Instruction{describeSite(op), std::move(decoded.model), {0}});
+  if (decoded.predicate) {
+    instruction->model = [model = std::move(instruction->model),
+                          predicate = decoded.operands.size()](Thread &thread) {
+      if (thread.getOperand<uint8_t>(predicate) & 1)
+        model(thread);
+    };
+    decoded.operands.push_back(decoded.predicate);
+  }
+
+  std::vector<int> &offsets = instruction->offsets;
+  auto allocate = [&](Type type) -> Value {
+    int offset = offsets.back();
+    offsets.push_back(offset + llvm::alignTo(layout.getTypeSize(type), 4));
+    return LLVM::GEPOp::create(builder, pointerType, builder.getI8Type(), frame,
+                               ArrayRef<LLVM::GEPArg>{offset});
+  };
+  for (Value operand : decoded.operands)
+    LLVM::StoreOp::create(builder, operand, allocate(operand.getType()),
+                          /*alignment=*/4);
+  // A model may give a result that the op does not take.
+  Value slot = allocate(resultType ? resultType : builder.getI64Type());
+  frameBytes = std::max(frameBytes, offsets.back());
+
+  emitCall(executeInstruction, instruction, frame.getResult());
+  if (!resultType)
+    return {};
+  return LLVM::LoadOp::create(builder, resultType, slot, /*alignment=*/4);
+}
+
+void Instrumenter::replaceByInstruction(Operation *op, Decoded decoded) {
+  if (op->getNumResults() == 0)
+    emitInstruction(op, std::move(decoded));
+  else
+    op->getResult(0).replaceAllUsesWith(
+        emitInstruction(op, std::move(decoded), op->getResult(0).getType()));
+  op->erase();
+}
+
+template <typename Result, typename... Parameters>
+Value Instrumenter::emitCall(Result (*function)(Parameters...),
+                             std::shared_ptr<const Site> site,
+                             ValueRange arguments) {
+  SmallVector<Value> operands = {
+      emitAddress(reinterpret_cast<Address>(function), pointerType),
+      emitAddress(reinterpret_cast<Address>(site.get()), pointerType)};
+  llvm::append_range(operands, arguments);
+  result.sites.push_back(std::move(site));
+
+  auto type = LLVM::LLVMFunctionType::get(
+      std::is_void_v<Result> ? LLVM::LLVMVoidType::get(builder.getContext())
+                             : pointerType,
+      llvm::to_vector(ValueRange(operands).drop_front().getTypes()));
+  return LLVM::CallOp::create(builder, type, operands).getResult();
+}
+
+Value Instrumenter::emitInteger(int64_t value) {
+  return LLVM::ConstantOp::create(builder, builder.getI64Type(), value);
+}
+
+Value Instrumenter::emitAddress(Address address, Type type) {
+  return LLVM::IntToPtrOp::create(builder, type, emitInteger(address));
+}
+
+} // namespace
+
+FailureOr<Instrumentation> instrument(ModuleOp module,
+                                      const Architecture &architecture) {
+  // The host's data layout replaces the GPU's.
+  module->setDiscardableAttrs(DictionaryAttr::get(module.getContext()));
+  return Instrumenter(module, architecture).run();
+}
+
+} // namespace heddle::simulator

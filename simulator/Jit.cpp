@@ -1,0 +1,139 @@
+// Kernels are long, unrolled, and run for a moment, mostly in their models. So
+// there is next to no optimization, which would cost more than it saves.
+
+#include "simulator/Jit.h"
+
+#include "mlir/ExecutionEngine/ExecutionEngine.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+namespace heddle::simulator {
+namespace {
+
+/// Code generators call this to round to bf16, and older libgcc lacks it.
+constexpr llvm::StringLiteral kRoundToBf16 = R"(
+define bfloat @__truncsfbf2(float %value) {
+  %bits = bitcast float %value to i32
+  %high = lshr i32 %bits, 16
+  %isOdd = and i32 %high, 1
+  %half = add i32 %isOdd, 32767
+  %sum = add i32 %bits, %half
+  %rounded = lshr i32 %sum, 16
+  %quiet = or i32 %high, 64
+  %isNan = fcmp uno float %value, 0.0
+  %chosen = select i1 %isNan, i32 %quiet, i32 %rounded
+  %narrow = trunc i32 %chosen to i16
+  %result = bitcast i16 %narrow to bfloat
+  ret bfloat %result
+})";
+
+/// All ones, like memory that has no value yet.
+llvm::Constant *getPoisonPattern(llvm::Type *type) {
+  if (auto *structType = llvm::dyn_cast<llvm::StructType>(type))
+    return llvm::ConstantStruct::get(
+        structType,
+        llvm::map_to_vector(structType->elements(), getPoisonPattern));
+  if (type->isIntOrIntVectorTy() || type->isFPOrFPVectorTy())
+    return llvm::Constant::getAllOnesValue(type);
+  return llvm::Constant::getNullValue(type);
+}
+
+void prepare(llvm::Function &function) {
+  // Among those that go are the GPU's name, and any promise not to unwind.
+  function.setAttributes({});
+  // The code generator then reports the size of the frame.
+  function.addFnAttr("warn-stack-size", "0");
+
+  // An undefined value would be whatever a register held: often zero.
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    if (auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+        call && !call->getIntrinsicID())
+      call->setAttributes({});
+    for (llvm::Use &use : instruction.operands())
+      if (llvm::isa<llvm::UndefValue>(use) &&
+          !llvm::isa<llvm::ShuffleVectorInst>(instruction))
+        use.set(getPoisonPattern(use->getType()));
+  }
+
+  // Mostly, this takes apart accumulators that were only just put together.
+  for (llvm::BasicBlock &block : function)
+    llvm::SimplifyInstructionsInBlock(&block);
+}
+
+void addStackSize(const llvm::DiagnosticInfo *diagnostic, void *total) {
+  if (auto *frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(diagnostic))
+    *static_cast<int64_t *>(total) += frame->getStackSize();
+}
+
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createHostMachine() {
+  llvm::InitializeNativeTarget();
+  llvm::InitializeNativeTargetAsmPrinter();
+  auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
+  if (!builder)
+    return builder.takeError();
+  builder->setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
+  return builder->createTargetMachine();
+}
+
+} // namespace
+
+std::unique_ptr<Jit> Jit::compile(mlir::ModuleOp module,
+                                  llvm::ArrayRef<std::string> kernels) {
+  mlir::registerBuiltinDialectTranslation(*module.getContext());
+  mlir::registerLLVMDialectTranslation(*module.getContext());
+  std::unique_ptr<Jit> jit(new Jit);
+  auto report = [&](llvm::Error error) {
+    mlir::emitError(module.getLoc())
+        << "cannot compile the kernels for the simulator: "
+        << llvm::toString(std::move(error));
+    return nullptr;
+  };
+
+  auto translate = [&](mlir::Operation *op, llvm::LLVMContext &context) {
+    std::unique_ptr<llvm::Module> host =
+        mlir::translateModuleToLLVMIR(op, context);
+    if (!host)
+      return host;
+    context.setDiagnosticHandlerCallBack(addStackSize, &jit->stackBytes);
+    for (llvm::Function &function : *host)
+      if (!function.isDeclaration())
+        prepare(function);
+    llvm::SMDiagnostic unused;
+    llvm::parseAssemblyInto({kRoundToBf16, "bf16"}, host.get(), nullptr,
+                            unused);
+    return host;
+  };
+  mlir::ExecutionEngineOptions options;
+  options.llvmModuleBuilder = translate;
+  options.enableGDBNotificationListener = false;
+  options.enablePerfNotificationListener = false;
+
+  auto machine = createHostMachine();
+  if (!machine)
+    return report(machine.takeError());
+  auto engine =
+      mlir::ExecutionEngine::create(module, options, std::move(*machine));
+  if (!engine)
+    return report(engine.takeError());
+  jit->engine = std::move(*engine);
+
+  for (const std::string &name : kernels) {
+    llvm::Expected<Function> function = jit->engine->lookupPacked(name);
+    if (!function)
+      return report(function.takeError());
+    jit->kernels[name] = *function;
+  }
+  return jit;
+}
+
+Jit::~Jit() = default;
+
+} // namespace heddle::simulator

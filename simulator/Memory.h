@@ -1,0 +1,73 @@
+// The addresses that a kernel sees, and the check on every access.
+//
+// A kernel's pointers are not the host's. Each buffer lies alone in a window of
+// 16 TiB, so an index that overshoots cannot land in a neighbour, and at an
+// address that is no better aligned than the manifest promises. Shared
+// addresses are small, as on a GPU, because kernels pack them into descriptors.
+//
+//     0x0000'0000'0000'0400 + offset    the block's own shared memory
+//     0x0000'0000'RR00'0400 + offset    that of the block of rank RR - 1
+//     0x1BBB'B800'0000'0000 + offset    buffer BBBB, in global memory
+//     0x2000'0000'0000'0000 + 128 * P   parameter P, if it is passed by value
+//
+// An `alloca` has its host address. No two ranges meet, so a cast between
+// address spaces changes no bits.
+
+#ifndef HEDDLE_SIMULATOR_MEMORY_H
+#define HEDDLE_SIMULATOR_MEMORY_H
+
+#include "simulator/Cluster.h"
+
+namespace heddle::simulator {
+
+using Address = uint64_t;
+
+/// Where a pointer's type says that it points.
+enum class Space { Generic, Global, Shared, ClusterShared };
+
+enum class Use { Read, Write };
+
+/// Fills what has no value yet. All ones is a NaN in nearly every float type.
+inline constexpr std::byte kPoison{0xff};
+
+/// Hopper keeps the first KiB for the system.
+inline constexpr Address kSharedBase = 1024;
+
+Address getBufferAddress(const Launch &launch, int buffer);
+
+Address getParameterAddress(int parameter);
+/// The inverse of `getParameterAddress`.
+std::optional<int> findParameter(const Launch &launch, Address address);
+
+/// The address of the same shared byte in the block of another rank.
+Address mapToBlock(Address shared, int rank);
+/// The block whose shared memory holds the address.
+Block &findBlock(Thread &thread, Address shared);
+
+/// Where `size` bytes at `address` are on the host. Throws if they are out of
+/// bounds, misaligned or not to be written. Every access goes through here,
+/// whether a thread makes it or a unit makes it for a thread.
+std::byte *access(Thread &thread, Use use, Space space, Address address,
+                  int64_t size, int64_t alignment);
+
+/// The same for a variable of the kernel's own, such as an `alloca`.
+void checkVariableAccess(Use use, int64_t offset, int64_t size,
+                         int64_t variableBytes);
+
+/// A copy of what asynchronous work has read. The hardware may read at any time
+/// until the work is complete, so until then the memory must not change.
+class Snapshot {
+public:
+  static constexpr int kChunkBytes = 16;
+
+  void add(const std::byte *chunk);
+  bool hasChanged() const;
+
+private:
+  std::vector<std::pair<const std::byte *, std::array<std::byte, kChunkBytes>>>
+      chunks;
+};
+
+} // namespace heddle::simulator
+
+#endif // HEDDLE_SIMULATOR_MEMORY_H

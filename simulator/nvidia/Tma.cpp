@@ -1,0 +1,162 @@
+#include "simulator/nvidia/Tma.h"
+
+#include "runtime/Message.h"
+#include "simulator/nvidia/AsyncGroups.h"
+#include "simulator/nvidia/MBarrier.h"
+#include "simulator/nvidia/TensorMap.h"
+
+#include <algorithm>
+#include <map>
+
+namespace heddle::simulator::nvidia {
+namespace {
+
+using runtime::fail;
+
+constexpr int kChunkBytes = TensorMap::kChunkBytes;
+
+/// Bytes on their way.
+struct Write {
+  void poison() const { std::fill_n(destination, size, kPoison); }
+  void complete() const { std::memcpy(destination, bytes.data(), size); }
+
+  std::byte *destination;
+  int size;
+  std::array<std::byte, kChunkBytes> bytes = {};
+};
+
+std::vector<int64_t> getCoordinates(const Thread &thread, int first, int rank) {
+  std::vector<int64_t> coordinates(rank);
+  for (int i = 0; i < rank; ++i)
+    coordinates[i] = thread.getOperand<int32_t>(first + i);
+  return coordinates;
+}
+
+void load(Thread &thread, std::span<const int64_t> coordinates,
+          Address destination, Address barrier) {
+  TensorMap map(thread.cluster.launch, thread.getOperand<Address>(0));
+  std::vector<Write> writes;
+  for (auto [shared, global, inside] : map.cutBox(coordinates, destination)) {
+    writes.push_back({access(thread, Use::Write, Space::ClusterShared, shared,
+                             kChunkBytes, kChunkBytes),
+                      kChunkBytes});
+    if (inside > 0)
+      std::memcpy(writes.back().bytes.data(),
+                  access(thread, Use::Read, Space::Global, global, inside, 1),
+                  inside);
+    writes.back().poison();
+  }
+  // Zeros count as bytes too.
+  int64_t bytes = writes.size() * kChunkBytes;
+  postTransfer(thread, barrier, bytes, [writes = std::move(writes)] {
+    std::ranges::for_each(writes, &Write::complete);
+  });
+}
+
+struct Store {
+  void finishReading() {
+    if (source && source->hasChanged())
+      fail("the shared memory that a store reads has changed since it was "
+           "issued\n  ",
+           origin.describe(), ": is that store");
+    source.reset();
+  }
+
+  void complete() {
+    finishReading();
+    std::ranges::for_each(writes, &Write::complete);
+  }
+
+  Origin origin;
+  /// Until it has been read.
+  std::optional<Snapshot> source;
+  std::vector<Write> writes;
+};
+
+struct Stores : Unit {
+  void retire(const Block &block) override {
+    for (auto &[thread, groups] : ofThreads) {
+      if (&thread->block != &block)
+        continue;
+      groups.commit();
+      groups.wait(0, [](Store &store) {
+        if (store.source)
+          fail(store.origin.describe(),
+               ": the block exits while this store may still read its shared "
+               "memory; commit the store and wait for its group first");
+        store.complete();
+      });
+    }
+  }
+
+  std::map<const Thread *, AsyncGroups<Store>> ofThreads;
+};
+
+AsyncGroups<Store> &getStores(Thread &thread) {
+  return thread.cluster.getUnit<Stores>().ofThreads[&thread];
+}
+
+} // namespace
+
+Model modelTensorLoad(int rank, bool multicasts) {
+  return [=](Thread &thread) {
+    auto destination = thread.getOperand<Address>(1);
+    auto barrier = thread.getOperand<Address>(2);
+    std::vector<int64_t> coordinates = getCoordinates(thread, 3, rank);
+    if (!multicasts) {
+      if (&findBlock(thread, destination) != &findBlock(thread, barrier))
+        fail("the destination and the mbarrier must be in the same block");
+      return load(thread, coordinates, destination, barrier);
+    }
+
+    unsigned mask = thread.getOperand<uint16_t>(3 + rank);
+    int blocks = thread.cluster.blocks.size();
+    if (mask >> blocks)
+      fail("the multicast mask ", mask, " names a rank beyond the cluster's ",
+           runtime::formatCount(blocks, "block"));
+    for (int target = 0; target < blocks; ++target)
+      if (mask >> target & 1)
+        load(thread, coordinates, mapToBlock(destination, target),
+             mapToBlock(barrier, target));
+  };
+}
+
+Model modelTensorStore(int rank) {
+  return [=](Thread &thread) {
+    TensorMap map(thread.cluster.launch, thread.getOperand<Address>(0));
+    std::vector<int64_t> coordinates = getCoordinates(thread, 2, rank);
+    if (std::ranges::min(coordinates) < 0)
+      fail("a store's coordinates must not be negative, but are ",
+           runtime::formatList(coordinates));
+
+    Store store = {thread.getOrigin(), Snapshot(), {}};
+    for (auto [shared, global, inside] :
+         map.cutBox(coordinates, thread.getOperand<Address>(1))) {
+      const std::byte *source = access(thread, Use::Read, Space::Shared, shared,
+                                       kChunkBytes, kChunkBytes);
+      if (inside == 0)
+        continue;
+      store.source->add(source);
+      store.writes.push_back(
+          {access(thread, Use::Write, Space::Global, global, inside, 1),
+           inside});
+      std::memcpy(store.writes.back().bytes.data(), source, inside);
+      store.writes.back().poison();
+    }
+    getStores(thread).issue(std::move(store));
+  };
+}
+
+void commitBulkGroup(Thread &thread) { getStores(thread).commit(); }
+
+Model modelBulkWait(int newest, bool onlyForReads) {
+  return [=](Thread &thread) {
+    if (onlyForReads)
+      getStores(thread).visitAwaited(newest,
+                                     std::mem_fn(&Store::finishReading));
+    else
+      getStores(thread).wait(newest, std::mem_fn(&Store::complete));
+  };
+}
+
+} // namespace heddle::simulator::nvidia
