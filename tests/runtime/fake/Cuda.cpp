@@ -1,0 +1,278 @@
+// Stands in for libcuda, and refuses what its header says that it refuses.
+
+#include "tests/runtime/fake/FakeGpu.h"
+
+#include <algorithm>
+#include <bit>
+#include <cuda.h>
+
+using namespace heddle::testing;
+
+static FakeGpu &gpu = FakeGpu::get();
+static constexpr int kMaxSharedBytes = 232448;
+
+using Function = std::pair<const std::string, FakeKernel>;
+
+static CUresult require(bool condition,
+                        CUresult error = CUDA_ERROR_INVALID_VALUE) {
+  return condition ? CUDA_SUCCESS : error;
+}
+
+static CUresult getPlannedResult(const char *call) {
+  return static_cast<CUresult>(gpu.failures[call]);
+}
+
+static void *toHost(CUdeviceptr address) {
+  return std::bit_cast<void *>(address);
+}
+
+static CUresult copy(void *to, const void *from, size_t bytes, bool isValid) {
+  if (isValid)
+    std::memcpy(to, from, bytes);
+  return require(isValid);
+}
+
+static std::array<unsigned, 3> getCluster(const CUlaunchConfig &config) {
+  for (unsigned i = 0; i < config.numAttrs; ++i)
+    if (config.attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) {
+      auto [x, y, z] = config.attrs[i].value.clusterDim;
+      return {x, y, z};
+    }
+  return {1, 1, 1};
+}
+
+static bool isValid(const CUlaunchConfig &config, CUfunction function) {
+  auto [x, y, z] = getCluster(config);
+  return config.gridDimX && config.gridDimY && config.gridDimZ &&
+         config.gridDimX % x == 0 && config.gridDimY % y == 0 &&
+         config.gridDimZ % z == 0 && config.hStream &&
+         static_cast<int>(config.sharedMemBytes) <=
+             getHandle<Function>(function).second.sharedLimit;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **name) {
+  *name = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+          : error == CUDA_ERROR_OUT_OF_MEMORY ? "CUDA_ERROR_OUT_OF_MEMORY"
+          : error == CUDA_ERROR_NO_DEVICE     ? "CUDA_ERROR_NO_DEVICE"
+                                              : nullptr;
+  return require(*name);
+}
+
+CUresult cuGetErrorString(CUresult, const char **meaning) {
+  *meaning = "its meaning";
+  return CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned) { return getPlannedResult("cuInit"); }
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+  *device = ordinal;
+  return require(ordinal == 0);
+}
+
+CUresult cuDeviceGetName(char *name, int length, CUdevice) {
+  std::strncpy(name, "Fake GPU", length);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
+                              CUdevice) {
+  std::map<CUdevice_attribute, int> values = {
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu.major},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu.minor},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu.multiprocessors},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kMaxSharedBytes}};
+  *value = values.at(attribute);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
+  ++gpu.liveHandles;
+  *context = reinterpret_cast<CUcontext>(&gpu);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice) {
+  --gpu.liveHandles;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) { return require(context); }
+
+CUresult cuStreamCreate(CUstream *stream, unsigned) {
+  createHandle(stream, 0);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream stream) {
+  destroyHandle<int>(stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream) {
+  return gpu.recording ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+                       : getPlannedResult("synchronize");
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
+  if (CUresult result = getPlannedResult("allocate"))
+    return result;
+  *address = std::bit_cast<CUdeviceptr>(gpu.allocate(bytes));
+  return require(bytes > 0);
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  gpu.release(toHost(address));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
+                           CUstream) {
+  return copy(toHost(to), from, bytes, gpu.owns(toHost(to), bytes));
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) {
+  return copy(to, toHost(from), bytes, gpu.owns(toHost(from), bytes));
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                           CUstream) {
+  return copy(toHost(to), toHost(from), bytes,
+              gpu.owns(toHost(to), bytes) && gpu.owns(toHost(from), bytes));
+}
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *code, unsigned count,
+                            CUjit_option *options, void **values) {
+  gpu.loadedCode = static_cast<const char *>(code);
+  if (CUresult result = getPlannedResult("load")) {
+    for (unsigned i = 0; i < count; ++i)
+      if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
+        std::strcpy(static_cast<char *>(values[i]), "line 1: bad PTX");
+    return result;
+  }
+  createHandle(module, 0);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+  destroyHandle<int>(module);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
+  if (!gpu.kernels.contains(name))
+    return CUDA_ERROR_NOT_FOUND;
+  *function = reinterpret_cast<CUfunction>(&*gpu.kernels.find(name));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute,
+                            CUfunction function) {
+  *value = getHandle<Function>(function).second.sharedLimit;
+  return require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
+                            int value) {
+  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    getHandle<Function>(function).second.sharedLimit = value;
+  return require(value <= kMaxSharedBytes);
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
+                                      const CUlaunchConfig *config) {
+  *clusters = gpu.residentClusters;
+  return require(config->numAttrs > 0 && isValid(*config, function));
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
+                          void **parameters, void **extra) {
+  if (extra || !isValid(*config, function))
+    return CUDA_ERROR_INVALID_VALUE;
+  gpu.launch({getHandle<Function>(function).first,
+              {config->gridDimX, config->gridDimY, config->gridDimZ},
+              {config->blockDimX, config->blockDimY, config->blockDimZ},
+              getCluster(*config),
+              config->sharedMemBytes},
+             parameters);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuTensorMapEncodeTiled(
+    CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+    const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
+    const cuuint32_t *steps, CUtensorMapInterleave interleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion,
+    CUtensorMapFloatOOBfill fill) {
+  FakeTensorMap fields = {
+      static_cast<std::byte *>(address), type, swizzle, 0, {}, {}, {}};
+  fields.rank = rank;
+  std::copy_n(sizes, rank, fields.sizes.begin());
+  std::copy_n(strides, rank - 1, fields.strides.begin());
+  std::copy_n(box, rank, fields.box.begin());
+  static_assert(sizeof fields <= sizeof *map);
+  std::memcpy(map, &fields, sizeof fields);
+  return require(
+      std::bit_cast<uintptr_t>(map) % 64 == 0 &&
+      std::bit_cast<uintptr_t>(address) % 16 == 0 &&
+      std::count(sizes, sizes + rank, 0) == 0 &&
+      std::count(steps, steps + rank, 1) == rank &&
+      std::ranges::none_of(fields.strides, [](uint64_t s) { return s % 16; }) &&
+      interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&
+      fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) {
+  if (gpu.recording)
+    return CUDA_ERROR_ILLEGAL_STATE;
+  gpu.recording.emplace();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream, CUgraph *graph) {
+  createHandle(graph, gpu.recording.value());
+  gpu.recording.reset();
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  destroyHandle<FakeGpu::Graph>(graph);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
+                                     unsigned long long) {
+  createHandle(executable, getHandle<FakeGpu::Graph>(graph));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  destroyHandle<FakeGpu::Graph>(executable);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream) {
+  gpu.replay(getHandle<FakeGpu::Graph>(executable));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags) {
+  createHandle(event, 0.0);
+  return require(!(flags & CU_EVENT_DISABLE_TIMING));
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  destroyHandle<double>(event);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream) {
+  getHandle<double>(event) = gpu.clock;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+  *milliseconds = (getHandle<double>(end) - getHandle<double>(start)) * 1e3;
+  return CUDA_SUCCESS;
+}
