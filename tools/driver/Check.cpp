@@ -1,0 +1,121 @@
+// heddle check
+
+#include "runtime/Commands.h"
+#include "runtime/Message.h"
+#include "simulator/reference/Signature.h"
+#include "tools/driver/Commands.h"
+#include "tools/driver/Kernel.h"
+#include "tools/driver/StepChecker.h"
+
+#include <iostream>
+
+using namespace heddle::runtime;
+
+namespace heddle::driver {
+
+/// What a script's own `gpu.launch` is simulated as, if no target is named.
+static constexpr const char *kLaunchTarget = "sm_80";
+
+/// Just enough of a manifest to draw inputs from. The CPU runs functions that
+/// no target has an ABI for.
+static Manifest describeInputs(Compilation &compilation) {
+  mlir::func::FuncOp function = compilation.getUnscheduledFunction();
+  compilation.require(reference::verifySignature(function));
+  Manifest manifest;
+  manifest.name = function.getName();
+  for (mlir::BlockArgument argument : function.getArguments()) {
+    Buffer &buffer = manifest.buffers.emplace_back();
+    buffer.name = concat("arg", argument.getArgNumber());
+    buffer.type = *reference::getArrayElementType(argument.getType());
+    auto shaped = mlir::dyn_cast<mlir::ShapedType>(argument.getType());
+    for (int dim = 0; shaped && dim < shaped.getRank(); ++dim)
+      buffer.shape.push_back(shaped.isDynamicDim(dim)
+                                 ? Expr::name(concat(buffer.name, "_", dim))
+                                 : Expr(shaped.getDimSize(dim)));
+  }
+  return manifest;
+}
+
+static std::string describeArrays(std::span<const Array> arrays) {
+  std::vector<std::string> texts;
+  for (const Array &array : arrays)
+    texts.push_back(concat(getName(array.type), formatList(array.shape)));
+  return arrays.empty() ? "no inputs" : "small integers in " + join(texts);
+}
+
+static void checkKernel(Compilation &compilation, Bundle bundle,
+                        std::span<const Array> inputs,
+                        const reference::Expectation &wanted,
+                        const Arguments &arguments) {
+  std::string kernel = concat("the ", bundle.manifest.target, " kernel");
+  auto executor = simulate(compilation, std::move(bundle), arguments);
+  reference::Comparison comparison = wanted.compare(execute(*executor, inputs));
+  if (!comparison.passed())
+    compilation.require(compilation.getUnscheduledFunction().emitError()
+                        << kernel << " gives a wrong result in the simulator: "
+                        << comparison.str());
+  std::cout << kernel << ", simulated on "
+            << formatCount(executor->getMultiprocessorCount(), "multiprocessor")
+            << ": " << comparison.str() << "\n";
+}
+
+static int check(const Arguments &arguments) {
+  Compilation compilation(Request(arguments.operands[0], arguments));
+  const Target *target = compilation.request.target;
+  Manifest manifest =
+      target ? describe(compilation, *target) : describeInputs(compilation);
+  std::vector<Array> inputs =
+      drawInputs(manifest,
+                 {.seed = arguments.getNumber("--seed").value_or(0),
+                  .distribution = Distribution::SmallIntegers},
+                 getSizes(manifest, arguments));
+  reference::Expectation wanted =
+      createReference(compilation, manifest)->expect(inputs);
+  std::cout << "comparing with the unscheduled @" << manifest.name << ", on "
+            << describeArrays(inputs) << "\n"
+            << std::flush;
+
+  mlir::ModuleOp payload = compilation.getPayload();
+  StepChecker checker(payload, compilation.getUnscheduledFunction().getName(),
+                      inputs, wanted, std::cout);
+  bool skipsSteps = arguments.has("--kernel-only");
+  compilation.applySchedule(skipsSteps ? nullptr : &checker);
+
+  if (!target && needsGpu(payload)) {
+    target = Target::lookup(kLaunchTarget);
+    if (!target)
+      fail("the scheduled payload has GPU ops, which only the simulator runs; "
+           "name a target with --target: ",
+           listTargets());
+    target->attachTo(payload);
+    manifest = describe(compilation, *target);
+  }
+  if (target)
+    checkKernel(compilation, lower(compilation, *target, std::move(manifest)),
+                inputs, wanted, arguments);
+  else if (skipsSteps)
+    throw UsageError("--kernel-only leaves nothing to check without --target");
+  else if (checker.getCheckedCount() == 0)
+    std::cout << "nothing to compare: no step changed the payload, and no "
+                 "--target is named\n";
+  return kSuccess;
+}
+
+Command getCheckCommand() {
+  return {.name = "check",
+          .summary = "Compare each step, and the simulated kernel, with the "
+                     "unscheduled payload",
+          .operand = "FILE",
+          .options = Request::getOptions(
+              {{{.name = "--kernel-only",
+                 .help = "Do not run the payload after each step"},
+                {.name = "--seed",
+                 .value = "N",
+                 .help = "The seed of the random inputs (default: 0)"},
+                getShapeOption(),
+                getMultiprocessorsOption()}}),
+          .example = "matmul.mlir --target sm_90a",
+          .run = check};
+}
+
+} // namespace heddle::driver

@@ -1,0 +1,106 @@
+// heddle compile
+
+#include "runtime/Commands.h"
+#include "runtime/File.h"
+#include "runtime/ManifestJson.h"
+#include "runtime/Message.h"
+#include "tools/driver/Commands.h"
+#include "tools/driver/Kernel.h"
+
+#include <iostream>
+
+using namespace heddle::runtime;
+
+namespace heddle::driver {
+
+static std::vector<std::string> getStages() {
+  std::vector<std::string> stages = {"schedule", "scheduled"};
+  for (llvm::StringRef stage : getLoweringStages())
+    stages.push_back(stage.str());
+  stages.insert(stages.end(), {"llvm", "ptx", "asm", "ptxas", "manifest"});
+  return stages;
+}
+
+static Bundle lowerWithChecks(Compilation &compilation,
+                              const Arguments &arguments) {
+  Bundle bundle = scheduleAndLower(compilation);
+  if (arguments.has("--with-checks"))
+    addChecks(compilation, bundle.manifest, arguments);
+  return bundle;
+}
+
+static std::string printStage(Compilation &compilation,
+                              const std::string &stage,
+                              const Arguments &arguments) {
+  if (stage == "schedule")
+    return compilation.printSchedule();
+
+  if (stage == "scheduled" || llvm::is_contained(getLoweringStages(), stage)) {
+    const Target &target = *compilation.request.target;
+    compilation.getUnscheduledFunction();
+    compilation.applySchedule();
+    if (stage != "scheduled")
+      compilation.require(
+          lowerToStage(compilation.getPayload(), target, stage));
+    return compilation.printPayload();
+  }
+
+  Bundle bundle = lowerWithChecks(compilation, arguments);
+  if (stage == "manifest")
+    return printManifest(bundle.manifest);
+  if (stage == "llvm")
+    return generate(compilation, CodeLevel::LLVM).llvmIR;
+  if (stage != "ptxas")
+    return generate(compilation, CodeLevel::Assembly).assembly;
+  std::string report = generate(compilation, CodeLevel::Binary).report;
+  if (report.empty())
+    fail("there is no report, as ptxas was not found; set CUDA_HOME to a CUDA "
+         "toolkit");
+  return report;
+}
+
+static int compile(const Arguments &arguments) {
+  std::optional<std::string> output = arguments.get("--output");
+  std::optional<std::string> stage = arguments.get("--emit");
+  if (!output && !stage)
+    throw UsageError("'compile' needs -o DIR for the bundle, or --emit STAGE");
+  if (arguments.has("--shape") && !arguments.has("--with-checks"))
+    throw UsageError("a bundle serves every size; --shape gives only those "
+                     "that --with-checks checks");
+
+  Request request(arguments.operands[0], arguments);
+  request.target = &chooseTarget(request.target);
+  Compilation compilation(std::move(request));
+  if (!stage) {
+    Bundle bundle = lowerWithChecks(compilation, arguments);
+    bundle.code = generate(compilation, CodeLevel::Binary).files;
+    writeBundle(bundle, *output);
+  } else if (output) {
+    writeFile(*output, printStage(compilation, *stage, arguments));
+  } else {
+    std::cout << printStage(compilation, *stage, arguments);
+  }
+  return kSuccess;
+}
+
+Command getCompileCommand() {
+  return {.name = "compile",
+          .summary = "Write a bundle, or print one stage on the way to it",
+          .operand = "FILE",
+          .options = Request::getOptions(
+              {{{.name = "--output",
+                 .alias = "-o",
+                 .value = "PATH",
+                 .help = "The bundle's folder or, with --emit, a file"},
+                {.name = "--emit",
+                 .value = "STAGE",
+                 .help = "Print a stage instead",
+                 .choices = getStages()},
+                {.name = "--with-checks",
+                 .help = "Add samples of the right outputs, for 'bench'"},
+                getShapeOption()}}),
+          .example = "matmul.mlir --target sm_90a -o matmul",
+          .run = compile};
+}
+
+} // namespace heddle::driver

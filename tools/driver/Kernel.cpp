@@ -1,0 +1,95 @@
+#include "tools/driver/Kernel.h"
+
+#include "runtime/Commands.h"
+#include "runtime/Message.h"
+#include "simulator/Simulator.h"
+
+using namespace heddle::runtime;
+
+namespace heddle::driver {
+
+const Target &chooseTarget(const Target *requested) {
+  if (requested)
+    return *requested;
+  if (std::shared_ptr<Device> device = findDevice())
+    return getTarget(device->getTarget());
+  throw UsageError("there is no GPU to take the target from; name one with "
+                   "--target: " +
+                   listTargets());
+}
+
+Manifest describe(Compilation &compilation, const Target &target) {
+  mlir::FailureOr<Manifest> manifest =
+      describeFunction(compilation.getUnscheduledFunction(), target);
+  compilation.require(mlir::succeeded(manifest));
+  return std::move(*manifest);
+}
+
+Bundle lower(Compilation &compilation, const Target &target,
+             Manifest manifest) {
+  Bundle bundle;
+  bundle.manifest = std::move(manifest);
+  compilation.require(lowerToThreads(compilation.getPayload(), target, bundle));
+  return bundle;
+}
+
+Bundle scheduleAndLower(Compilation &compilation) {
+  const Target &target = *compilation.request.target;
+  Manifest manifest = describe(compilation, target);
+  compilation.applySchedule();
+  return lower(compilation, target, std::move(manifest));
+}
+
+GeneratedCode generate(Compilation &compilation, CodeLevel level) {
+  mlir::FailureOr<GeneratedCode> code = generateCode(
+      compilation.getPayload(), *compilation.request.target, level);
+  compilation.require(mlir::succeeded(code));
+  return std::move(*code);
+}
+
+Option getMultiprocessorsOption() {
+  return {.name = "--multiprocessors",
+          .value = "N",
+          .help = concat("How many the simulator has (default: ",
+                         simulator::Options().multiprocessors, ")")};
+}
+
+std::unique_ptr<Executor> simulate(Compilation &compilation, Bundle bundle,
+                                   const Arguments &arguments) {
+  constexpr uint64_t kMost = 65536;
+  simulator::Options options;
+  if (std::optional<uint64_t> count =
+          arguments.getNumber("--multiprocessors")) {
+    if (*count == 0 || *count > kMost)
+      throw UsageError(
+          concat("--multiprocessors takes 1 to ", kMost, ", not ", *count));
+    options.multiprocessors = *count;
+  }
+  std::unique_ptr<Executor> executor =
+      simulator::load(compilation.getPayload(), std::move(bundle), options);
+  compilation.require(executor != nullptr);
+  return executor;
+}
+
+std::unique_ptr<reference::Reference>
+createReference(Compilation &compilation, const Manifest &manifest) {
+  auto reference = reference::Reference::create(
+      compilation.getUnscheduledFunction(),
+      {.allowsTf32 = manifest.problem && manifest.problem->allowsTf32});
+  compilation.require(reference != nullptr);
+  return reference;
+}
+
+void addChecks(Compilation &compilation, Manifest &manifest,
+               const Arguments &arguments) {
+  Bindings sizes = getSizes(manifest, arguments);
+  auto reference = createReference(compilation, manifest);
+  // Small integers show any wrong term, and normal values any lost precision.
+  for (Distribution distribution :
+       {Distribution::SmallIntegers, Distribution::Normal})
+    manifest.checks.push_back(
+        reference->makeCheck(manifest, {.distribution = distribution}, sizes,
+                             reference::Options().sampleCount));
+}
+
+} // namespace heddle::driver
