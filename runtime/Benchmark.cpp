@@ -106,8 +106,9 @@ Contender enter(Device &device, const Rotation &rotation,
   };
   Contender once = {record(1), copies, 0};
   once.seconds = race(device, {&once, 1}, 1, 1)[0].getMedian() * copies;
-  auto turns = static_cast<int64_t>(std::min<double>(
-      std::ceil(kSampleSeconds / once.seconds), kMaxCallsPerSample / copies));
+  int64_t mostTurns = kMaxCallsPerSample / copies;
+  int64_t turns =
+      std::fmin(std::ceil(kSampleSeconds / once.seconds), mostTurns);
   if (turns <= 1)
     return once;
   return {record(turns), turns * copies, turns * once.seconds};

@@ -56,7 +56,7 @@ TEST(Npy, WritesFloatsThatNumpyLacksAsF32) {
 }
 
 TEST(Npy, KeepsShapesOfAnyRank) {
-  for (std::vector<int64_t> shape : {std::vector<int64_t>{}, {1}, {3, 0}})
+  for (const auto &shape : {std::vector<int64_t>{}, {1}, {3, 0}})
     EXPECT_EQ(parseNpy(printNpy(Array(I1, shape)), I1).shape, shape);
   EXPECT_THAT(printNpy(Array(I1, {5})), HasSubstr("'shape': (5,)"));
 }
