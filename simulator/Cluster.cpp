@@ -69,17 +69,20 @@ Cluster::Cluster(const Launch &launch, Dim3 id, std::span<Fiber> fibers)
 }
 
 void Cluster::run() {
-  while (!std::ranges::all_of(blocks, &Block::hasExited)) {
-    bool hasRun = false;
-    for (Block &block : blocks)
-      for (std::span<Thread> rest = block.threads; !rest.empty();) {
-        size_t size = std::min<size_t>(launch.code.warpSize, rest.size());
-        hasRun |= runWarp(rest.first(size));
-        rest = rest.subspan(size);
-      }
-    if (!hasRun && !advanceUnits())
+  while (!std::ranges::all_of(blocks, &Block::hasExited))
+    if (!runFirstReadyWarp() && !advanceUnits())
       reportDeadlock();
-  }
+}
+
+bool Cluster::runFirstReadyWarp() {
+  for (Block &block : blocks)
+    for (std::span<Thread> rest = block.threads; !rest.empty();) {
+      size_t size = std::min<size_t>(launch.code.warpSize, rest.size());
+      if (runWarp(rest.first(size)))
+        return true;
+      rest = rest.subspan(size);
+    }
+  return false;
 }
 
 bool Cluster::runThread(Thread &thread) {

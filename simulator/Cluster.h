@@ -1,8 +1,7 @@
 // The threads that run together, and the order that they run in.
 //
-// Each thread is a fiber that runs until it must wait. The scheduler takes one
-// warp as far as it can go before it turns to the next, and lets asynchronous
-// work complete only when no thread can go on without it. That is the order a
+// Each thread is a fiber that runs until it must wait. The scheduler always
+// takes the first warp that can go on, as far as it can go, and lets asynchronous work complete only when no warp can. That is the order a
 // kernel's author thinks least about, so a missing barrier or wait gives a
 // wrong result; and it is the same on every run.
 //
@@ -147,8 +146,9 @@ public:
 
 private:
   /// Each returns whether anything happened.
-  bool runThread(Thread &thread);
+  bool runFirstReadyWarp();
   bool runWarp(std::span<Thread> warp);
+  bool runThread(Thread &thread);
   bool advanceUnits();
 
   [[noreturn]] void reportDeadlock() const;

@@ -110,7 +110,7 @@ def launch(module, name, arguments, target="sm_90a", grid=1, block=32, cluster=1
                 array.flat = np.fromfile(Path(folder, key), array.dtype)
 
 
-def run(body, *, attributes="", declarations="", **arguments):
+def run(body, *, attributes="nvvm.kernel", declarations="", **arguments):
     """Runs `body`, which starts at line 2 of kernel.mlir."""
     options = ("target", "grid", "block", "cluster", "shared")
     options = {key: arguments.pop(key) for key in options if key in arguments}
@@ -135,13 +135,14 @@ def run(body, *, attributes="", declarations="", **arguments):
 def at(name, base, index, element="i8"):
     """Defines `name` as the address of element `index`. The `base` is %smem, or a buffer."""
     pointer = "!llvm.ptr<3>" if base == "%smem" else "!llvm.ptr<1>"
+    index = f"%c{index}" if isinstance(index, int) else index
     return f"{name} = llvm.getelementptr {base}[{index}] : ({pointer}, i32) -> {pointer}, {element}"
 
 
 def load(name, base, index, element="i32"):
     address, space = next(names), 3 if base == "%smem" else 1
     return f"{at(address, base, index, element)} " + (
-        f"{name} = llvm.load {address} {{alignment = 4}} : !llvm.ptr<{space}> -> {element} "
+        f"{name} = llvm.load volatile {address} {{alignment = 4}} : !llvm.ptr<{space}> -> {element} "
     )
 
 
