@@ -62,16 +62,23 @@ Cluster::Cluster(const Launch &launch, Dim3 id, std::span<Fiber> fibers)
          .liveThreads = blockSize,
          .shared = std::vector(
              launch.code.staticSharedBytes + kernel.sharedBytes, kPoison)});
+    blocks.back().lastStores.resize(blocks.back().shared.size() / kChunkBytes +
+                                    1);
     for (size_t index = 0; index < blockSize; ++index)
       threads.emplace_back(blocks.back(), index, fibers[threads.size()]);
     blocks.back().threads = std::span(threads).last(blockSize);
   }
 }
 
-void Cluster::run() {
-  while (!std::ranges::all_of(blocks, &Block::hasExited))
-    if (!runFirstReadyWarp() && !advanceUnits())
-      reportDeadlock();
+bool Cluster::run() {
+  bool hasRun = false;
+  while (runFirstReadyWarp() || advanceUnits())
+    hasRun = true;
+  return hasRun;
+}
+
+bool Cluster::hasExited() const {
+  return std::ranges::all_of(blocks, &Block::hasExited);
 }
 
 bool Cluster::runFirstReadyWarp() {
@@ -115,7 +122,7 @@ bool Cluster::advanceUnits() {
       units, [](auto &entry) { return entry.second->advance(); });
 }
 
-void Cluster::reportDeadlock() const {
+std::string Cluster::describeWaits() const {
   // One line for the threads of a block that wait at one op.
   std::vector<std::pair<const Thread *, int>> groups;
   for (const Thread &thread : threads) {
@@ -131,12 +138,12 @@ void Cluster::reportDeadlock() const {
       ++group->second;
   }
 
-  std::string message = "deadlock: every thread that is left waits";
+  std::string message;
   for (auto [thread, others] : groups)
     message += concat("\n  ", thread->getOrigin().describe(),
                       others ? concat(" (and ", others, " more)") : "",
                       ": waits for ", thread->describeWait());
-  fail(message);
+  return message;
 }
 
 } // namespace heddle::simulator

@@ -1,7 +1,8 @@
 // The threads that run together, and the order that they run in.
 //
 // Each thread is a fiber that runs until it must wait. The scheduler always
-// takes the first warp that can go on, as far as it can go, and lets asynchronous work complete only when no warp can. That is the order a
+// takes the first warp that can go on, as far as it can go, and lets
+// asynchronous work complete only when no warp can. That is the order a
 // kernel's author thinks least about, so a missing barrier or wait gives a
 // wrong result; and it is the same on every run.
 //
@@ -23,6 +24,21 @@ namespace heddle::simulator {
 class Cluster;
 struct Meeting;
 
+/// Who did something, and where.
+struct Origin {
+  /// "k.mlir:3:5: 'llvm.load' in block [1, 0, 0], thread [7, 0, 0] of 'k'".
+  std::string describe() const;
+
+  const Thread *thread;
+  const Site *site;
+};
+
+struct SharedStore {
+  Origin origin = {};
+  /// The block's count at the time.
+  int64_t proxyFences = -1;
+};
+
 struct Block {
   bool hasExited() const { return liveThreads == 0; }
 
@@ -33,15 +49,9 @@ struct Block {
   std::span<Thread> threads;
   size_t liveThreads;
   std::vector<std::byte> shared;
-};
-
-/// Who did something, and where.
-struct Origin {
-  /// "k.mlir:3:5: 'llvm.load' in block [1, 0, 0], thread [7, 0, 0] of 'k'".
-  std::string describe() const;
-
-  const Thread *thread;
-  const Site *site;
+  /// For each 16 bytes of `shared`. See `Agent` in Memory.h.
+  std::vector<SharedStore> lastStores = {};
+  int64_t proxyFences = 0;
 };
 
 class Thread {
@@ -122,8 +132,12 @@ public:
   Cluster(const Launch &launch, Dim3 id, std::span<Fiber> fibers);
   Cluster(const Cluster &) = delete;
 
-  /// Until all threads have exited. Throws on a fault or a deadlock.
-  void run();
+  /// Until no thread can go on. Returns whether anything happened, and throws
+  /// on a fault.
+  bool run();
+  bool hasExited() const;
+  /// What the threads that are left wait for, a line at a time.
+  std::string describeWaits() const;
 
   /// The cluster's unit of this type, which is made at its first use.
   template <typename T>
@@ -150,8 +164,6 @@ private:
   bool runWarp(std::span<Thread> warp);
   bool runThread(Thread &thread);
   bool advanceUnits();
-
-  [[noreturn]] void reportDeadlock() const;
 
   std::vector<std::pair<const void *, std::unique_ptr<Unit>>> units;
 };

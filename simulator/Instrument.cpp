@@ -1,13 +1,12 @@
 #include "simulator/Instrument.h"
 
 #include "runtime/Message.h"
-#include "simulator/Memory.h"
+#include "simulator/CallEmitter.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
-#include "llvm/Support/FormatVariadic.h"
 
 #include <deque>
 
@@ -15,35 +14,6 @@ using namespace mlir;
 
 namespace heddle::simulator {
 namespace {
-
-//===----------------------------------------------------------------------===//
-// What the compiled code calls
-//===----------------------------------------------------------------------===//
-
-struct AccessSite : Site {
-  Use use;
-  Space space;
-  int64_t alignment;
-  /// Of the variable that the pointer derives from, if that is known.
-  int64_t variableBytes;
-};
-
-void executeInstruction(const Instruction *instruction, std::byte *frame) {
-  Thread::getCurrent().execute(*instruction, frame);
-}
-
-std::byte *accessMemory(const AccessSite *site, Address address, int64_t size) {
-  Thread &thread = Thread::getCurrent();
-  thread.site = site;
-  return access(thread, site->use, site->space, address, size, site->alignment);
-}
-
-std::byte *accessVariable(const AccessSite *site, std::byte *address,
-                          int64_t size, const std::byte *variable) {
-  Thread::getCurrent().site = site;
-  checkVariableAccess(site->use, address - variable, size, site->variableBytes);
-  return address;
-}
 
 /// Takes a pointer, a byte of mask for each element, and the elements to store
 /// or to pass through.
@@ -71,35 +41,6 @@ Model modelFault(const char *message) {
   return [=](Thread &) { runtime::fail(message); };
 }
 
-//===----------------------------------------------------------------------===//
-// The rewrite
-//===----------------------------------------------------------------------===//
-
-/// NVPTX and AMDGPU number these alike.
-constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3, kClusterSpace = 7;
-
-Space getSpace(Value pointer) {
-  switch (cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace()) {
-  case kGlobalSpace:
-    return Space::Global;
-  case kSharedSpace:
-    return Space::Shared;
-  case kClusterSpace:
-    return Space::ClusterShared;
-  default:
-    return Space::Generic;
-  }
-}
-
-Site describeSite(Operation *op) {
-  auto location = op->getLoc()->findInstanceOf<FileLineColLoc>();
-  return {op->getName().getStringRef().str(),
-          location ? llvm::formatv("{0}:{1}:{2}", location.getFilename().str(),
-                                   location.getLine(), location.getColumn())
-                         .str()
-                   : "<unknown>"};
-}
-
 LogicalResult refuse(Operation *op, const Twine &form = "") {
   return emitError(op->getLoc())
          << "the simulator has no model of '" << op->getName() << "'" << form;
@@ -110,7 +51,7 @@ public:
   Instrumenter(ModuleOp module, const Architecture &architecture)
       : module(module), architecture(architecture), symbols(module),
         layout(module), builder(module.getLoc(), module.getContext()),
-        pointerType(LLVM::LLVMPointerType::get(module.getContext())) {}
+        calls(builder, layout) {}
 
   FailureOr<Instrumentation> run();
 
@@ -123,36 +64,25 @@ private:
   void rewriteMaskedAccess(Operation *op, Use use, Value pointer, Value mask,
                            Value values, int64_t alignment);
   void guardDivision(Operation *op);
+  void replaceByInstruction(Operation *op, Decoded decoded);
 
   /// Has the operand checked, and replaces it by the host's address.
   void translate(OpOperand &pointer, Use use, Value size, int64_t alignment);
   template <typename AccessOp>
   void translateAccess(AccessOp op, OpOperand &pointer, Use use, Type type);
-  /// The variable that the pointer derives from and its size, or null.
-  std::pair<Value, int64_t> findVariable(Value pointer);
-
-  /// Emits a call to the model, and returns its result if it has one.
-  Value emitInstruction(Operation *op, Decoded decoded, Type resultType = {});
-  void replaceByInstruction(Operation *op, Decoded decoded);
-  template <typename Result, typename... Parameters>
-  Value emitCall(Result (*function)(Parameters...),
-                 std::shared_ptr<const Site> site, ValueRange arguments);
-  Value emitInteger(int64_t value);
-  Value emitAddress(Address address, Type type);
+  /// The one that the pointer derives from, if that is known.
+  Variable findVariable(Value pointer);
 
   ModuleOp module;
   const Architecture &architecture;
   SymbolTable symbols;
   DataLayout layout;
   ImplicitLocOpBuilder builder;
-  Type pointerType;
+  CallEmitter calls;
 
-  Instrumentation result;
+  int64_t staticSharedBytes = 0;
   llvm::StringMap<Address> sharedAddresses;
-  llvm::DenseMap<Value, int64_t> allocaBytes;
-  /// The function's one frame for instructions, and the most that any needs.
-  LLVM::AllocaOp frame;
-  int frameBytes = 0;
+  llvm::DenseMap<Value, uint64_t> allocaBytes;
 };
 
 FailureOr<Instrumentation> Instrumenter::run() {
@@ -173,7 +103,7 @@ FailureOr<Instrumentation> Instrumenter::run() {
   module.walk([](Operation *op) {
     op->setDiscardableAttrs(DictionaryAttr::get(op->getContext()));
   });
-  return std::move(result);
+  return Instrumentation{calls.takeSites(), staticSharedBytes};
 }
 
 void Instrumenter::placeSharedVariables() {
@@ -200,7 +130,7 @@ void Instrumenter::placeSharedVariables() {
   end = llvm::alignTo(end, dynamicAlignment);
   for (StringRef name : dynamic)
     sharedAddresses[name] = end;
-  result.staticSharedBytes = end - kSharedBase;
+  staticSharedBytes = end - kSharedBase;
 }
 
 LogicalResult Instrumenter::rewriteFunction(LLVM::LLVMFuncOp function) {
@@ -211,11 +141,7 @@ LogicalResult Instrumenter::rewriteFunction(LLVM::LLVMFuncOp function) {
   for (Operation &op : function.getBody().getOps())
     ops.insert(isa<LLVM::AllocaOp>(op) ? ops.begin() : ops.end(), &op);
 
-  builder.setInsertionPointToStart(&function.front());
-  frame = LLVM::AllocaOp::create(builder, pointerType, builder.getI8Type(),
-                                 emitInteger(0), /*alignment=*/16);
-  frameBytes = 0;
-
+  calls.enterFunction(function);
   bool isWhole = true;
   for (Operation *op : ops) {
     builder.setInsertionPoint(op);
@@ -223,8 +149,7 @@ LogicalResult Instrumenter::rewriteFunction(LLVM::LLVMFuncOp function) {
     isWhole &= succeeded(rewrite(op));
   }
 
-  builder.setInsertionPoint(frame);
-  frame.getArraySizeMutable().assign(emitInteger(frameBytes));
+  calls.leaveFunction();
   function.setCConv(LLVM::CConv::C);
   return success(isWhole);
 }
@@ -260,7 +185,8 @@ LogicalResult Instrumenter::rewrite(Operation *op) {
       })
       .Case<LLVM::AtomicRMWOp, LLVM::AtomicCmpXchgOp>([&](auto atomic) {
         int64_t size = layout.getTypeSize(atomic.getVal().getType());
-        translate(atomic.getPtrMutable(), Use::Write, emitInteger(size), size);
+        translate(atomic.getPtrMutable(), Use::Write, calls.emitInteger(size),
+                  size);
       })
       .Case<LLVM::MemcpyOp, LLVM::MemmoveOp>([&](auto copy) {
         translate(copy.getSrcMutable(), Use::Read, copy.getLen(), 1);
@@ -285,15 +211,16 @@ LogicalResult Instrumenter::rewrite(Operation *op) {
         if (shared == sharedAddresses.end())
           return;
         address.replaceAllUsesWith(
-            emitAddress(shared->second, address.getType()));
+            calls.emitAddress(shared->second, address.getType()));
         address.erase();
       })
       .Case<LLVM::FenceOp, LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
           [&](auto) { op->erase(); })
       .Case<LLVM::SDivOp, LLVM::UDivOp, LLVM::SRemOp, LLVM::URemOp>(
           [&](auto) { guardDivision(op); })
-      .Case<LLVM::Trap, LLVM::DebugTrap, LLVM::UnreachableOp>(
-          [&](auto) { emitInstruction(op, {modelFault("the kernel traps")}); });
+      .Case<LLVM::Trap, LLVM::DebugTrap, LLVM::UnreachableOp>([&](auto) {
+        calls.emitInstruction(op, {modelFault("the kernel traps")});
+      });
   return success();
 }
 
@@ -317,8 +244,9 @@ LogicalResult Instrumenter::hoistAlloca(LLVM::AllocaOp alloca) {
   int64_t bytes =
       count.getSExtValue() * layout.getTypeSize(alloca.getElemType());
 
-  builder.setInsertionPointAfter(frame);
-  Value size = emitInteger(bytes);
+  builder.setInsertionPointToStart(&alloca->getParentRegion()->front());
+  Type pointerType = builder.getType<LLVM::LLVMPointerType>();
+  Value size = calls.emitInteger(bytes);
   Value variable =
       LLVM::AllocaOp::create(builder, pointerType, builder.getI8Type(), size,
                              alloca.getAlignment().value_or(16));
@@ -358,20 +286,13 @@ void Instrumenter::guardDivision(Operation *op) {
   if (isa<VectorType>(isZero.getType()))
     isZero =
         LLVM::vector_reduce_or::create(builder, builder.getI1Type(), isZero);
-  emitInstruction(op, {modelFault("divides by zero"), {}, isZero});
+  calls.emitInstruction(op, {modelFault("divides by zero"), {}, isZero});
 }
 
 void Instrumenter::translate(OpOperand &pointer, Use use, Value size,
                              int64_t alignment) {
-  auto [variable, variableBytes] = findVariable(pointer.get());
-  auto site = std::make_shared<AccessSite>(
-      AccessSite{describeSite(pointer.getOwner()), use, getSpace(pointer.get()),
-                 alignment, variableBytes});
-  if (!size.getType().isInteger(64))
-    size = LLVM::ZExtOp::create(builder, builder.getI64Type(), size);
-  pointer.set(
-      variable ? emitCall(accessVariable, site, {pointer.get(), size, variable})
-               : emitCall(accessMemory, site, {pointer.get(), size}));
+  pointer.set(calls.emitAccess(pointer.getOwner(), use, pointer.get(), size,
+                               alignment, findVariable(pointer.get())));
 }
 
 template <typename AccessOp>
@@ -386,7 +307,7 @@ void Instrumenter::translateAccess(AccessOp op, OpOperand &pointer, Use use,
         vector.getNumElements() *
             layout.getTypeSizeInBits(vector.getElementType()).getFixedValue(),
         8);
-  translate(pointer, use, emitInteger(size),
+  translate(pointer, use, calls.emitInteger(size),
             op.getAlignment().value_or(std::min(
                 layout.getTypePreferredAlignment(type), kWidestAccess)));
   // The host's address is aligned differently.
@@ -394,7 +315,7 @@ void Instrumenter::translateAccess(AccessOp op, OpOperand &pointer, Use use,
     op.setAlignment(1);
 }
 
-std::pair<Value, int64_t> Instrumenter::findVariable(Value pointer) {
+Variable Instrumenter::findVariable(Value pointer) {
   while (isa_and_nonnull<LLVM::GEPOp, LLVM::AddrSpaceCastOp>(
       pointer.getDefiningOp()))
     pointer = pointer.getDefiningOp()->getOperand(0);
@@ -407,71 +328,13 @@ std::pair<Value, int64_t> Instrumenter::findVariable(Value pointer) {
   return {};
 }
 
-Value Instrumenter::emitInstruction(Operation *op, Decoded decoded,
-                                    Type resultType) {
-  auto instruction = std::make_shared<Instruction>(
-      Instruction{describeSite(op), std::move(decoded.model), {0}});
-  if (decoded.predicate) {
-    instruction->model = [model = std::move(instruction->model),
-                          predicate = decoded.operands.size()](Thread &thread) {
-      if (thread.getOperand<uint8_t>(predicate) & 1)
-        model(thread);
-    };
-    decoded.operands.push_back(decoded.predicate);
-  }
-
-  std::vector<int> &offsets = instruction->offsets;
-  auto allocate = [&](Type type) -> Value {
-    int offset = offsets.back();
-    offsets.push_back(offset + llvm::alignTo(layout.getTypeSize(type), 4));
-    return LLVM::GEPOp::create(builder, pointerType, builder.getI8Type(), frame,
-                               ArrayRef<LLVM::GEPArg>{offset});
-  };
-  for (Value operand : decoded.operands)
-    LLVM::StoreOp::create(builder, operand, allocate(operand.getType()),
-                          /*alignment=*/4);
-  // A model may give a result that the op does not take.
-  Value slot = allocate(resultType ? resultType : builder.getI64Type());
-  frameBytes = std::max(frameBytes, offsets.back());
-
-  emitCall(executeInstruction, instruction, frame.getResult());
-  if (!resultType)
-    return {};
-  return LLVM::LoadOp::create(builder, resultType, slot, /*alignment=*/4);
-}
-
 void Instrumenter::replaceByInstruction(Operation *op, Decoded decoded) {
   if (op->getNumResults() == 0)
-    emitInstruction(op, std::move(decoded));
+    calls.emitInstruction(op, std::move(decoded));
   else
-    op->getResult(0).replaceAllUsesWith(
-        emitInstruction(op, std::move(decoded), op->getResult(0).getType()));
+    op->getResult(0).replaceAllUsesWith(calls.emitInstruction(
+        op, std::move(decoded), op->getResult(0).getType()));
   op->erase();
-}
-
-template <typename Result, typename... Parameters>
-Value Instrumenter::emitCall(Result (*function)(Parameters...),
-                             std::shared_ptr<const Site> site,
-                             ValueRange arguments) {
-  SmallVector<Value> operands = {
-      emitAddress(reinterpret_cast<Address>(function), pointerType),
-      emitAddress(reinterpret_cast<Address>(site.get()), pointerType)};
-  llvm::append_range(operands, arguments);
-  result.sites.push_back(std::move(site));
-
-  auto type = LLVM::LLVMFunctionType::get(
-      std::is_void_v<Result> ? LLVM::LLVMVoidType::get(builder.getContext())
-                             : pointerType,
-      llvm::to_vector(ValueRange(operands).drop_front().getTypes()));
-  return LLVM::CallOp::create(builder, type, operands).getResult();
-}
-
-Value Instrumenter::emitInteger(int64_t value) {
-  return LLVM::ConstantOp::create(builder, builder.getI64Type(), value);
-}
-
-Value Instrumenter::emitAddress(Address address, Type type) {
-  return LLVM::IntToPtrOp::create(builder, type, emitInteger(address));
 }
 
 } // namespace

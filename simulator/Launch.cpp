@@ -4,6 +4,9 @@
 #include "simulator/Cluster.h"
 #include "simulator/Memory.h"
 
+#include <algorithm>
+#include <deque>
+
 namespace heddle::simulator {
 namespace {
 
@@ -26,6 +29,28 @@ std::vector<uint64_t> evaluateArguments(const Launch &launch) {
   return arguments;
 }
 
+/// Room for a cluster on the device.
+struct Seat {
+  Seat(const Launch &launch, std::span<void *> arguments) {
+    while (std::ssize(fibers) <
+           getVolume(launch.kernel.cluster) * getVolume(launch.kernel.block))
+      fibers.emplace_back(
+          launch.code.stackBytes + kModelStackBytes,
+          [&launch, arguments] { launch.code.function(arguments.data()); });
+  }
+
+  std::optional<Cluster> cluster;
+  std::vector<Fiber> fibers;
+};
+
+/// Clusters that hang mostly hang alike, so it describes the first.
+[[noreturn]] void reportDeadlock(const std::deque<Seat> &seats) {
+  auto seat = std::ranges::find_if(
+      seats, [](const Seat &other) { return !other.cluster->hasExited(); });
+  fail("deadlock: every thread that is left waits",
+       seat->cluster->describeWaits());
+}
+
 } // namespace
 
 Dim3 Launch::getGrid() const {
@@ -41,22 +66,33 @@ void Launch::run() const {
            formatList(kernel.cluster), " blocks, but is ", formatList(grid));
     clusters[axis] = grid[axis] / kernel.cluster[axis];
   }
-  if (getVolume(clusters) == 0)
-    return;
 
   std::vector<uint64_t> arguments = evaluateArguments(*this);
   std::vector<void *> pointers;
   for (uint64_t &argument : arguments)
     pointers.push_back(&argument);
 
-  std::vector<Fiber> fibers;
-  while (std::ssize(fibers) <
-         getVolume(kernel.cluster) * getVolume(kernel.block))
-    fibers.emplace_back(code.stackBytes + kModelStackBytes,
-                        [&] { code.function(pointers.data()); });
+  std::deque<Seat> seats;
+  int64_t maxSeats =
+      std::max<int64_t>(multiprocessors / getVolume(kernel.cluster), 1);
+  for (int64_t started = 0;;) {
+    bool hasRun = false;
+    for (Seat &seat : seats)
+      hasRun |= seat.cluster->run();
+    if (hasRun)
+      continue;
 
-  for (int64_t index = 0; index < getVolume(clusters); ++index)
-    Cluster(*this, delinearize(index, clusters), fibers).run();
+    auto hasExited = [](const Seat &seat) { return seat.cluster->hasExited(); };
+    if (started == getVolume(clusters) && std::ranges::all_of(seats, hasExited))
+      return;
+    auto free = std::ranges::find_if(seats, hasExited);
+    if (started == getVolume(clusters) ||
+        (free == seats.end() && std::ssize(seats) == maxSeats))
+      reportDeadlock(seats);
+    Seat &seat =
+        free != seats.end() ? *free : seats.emplace_back(*this, pointers);
+    seat.cluster.emplace(*this, delinearize(started++, clusters), seat.fibers);
+  }
 }
 
 } // namespace heddle::simulator

@@ -34,7 +34,9 @@ struct HostKernel {
 };
 
 struct Launch {
-  /// Runs the grid, a cluster at a time. Throws at the first fault.
+  /// Runs the grid, a cluster at a time. While one waits on global memory, the
+  /// next starts, if there is a multiprocessor for each of its blocks. Throws
+  /// at the first fault, and on a deadlock.
   void run() const;
 
   /// In blocks.
@@ -45,6 +47,7 @@ struct Launch {
   const HostKernel &code;
   const runtime::Bindings &bindings;
   std::span<const std::span<std::byte>> buffers;
+  int64_t multiprocessors;
 };
 
 } // namespace heddle::simulator

@@ -42,11 +42,31 @@ struct Request {
   Address address;
   int64_t size;
   int64_t alignment;
+  Agent agent = Agent::Thread;
 };
 
-std::byte *accessShared(Block &block, const Request &request) {
+/// Keeps track of the stores that engines cannot see yet.
+void trackStores(Thread &thread, Block &block, const Request &request) {
+  size_t offset = request.address - kSharedBase;
+  for (size_t chunk = offset / kChunkBytes;
+       chunk * kChunkBytes < offset + request.size; ++chunk) {
+    SharedStore &store = block.lastStores[chunk];
+    if (request.use == Use::Write)
+      store = request.agent == Agent::Thread
+                  ? SharedStore{thread.getOrigin(), block.proxyFences}
+                  : SharedStore{};
+    else if (store.proxyFences == block.proxyFences)
+      fail(request.describe(offset, "shared memory"),
+           ", but no fence.proxy.async has followed a store there\n  ",
+           store.origin.describe(), ": is that store");
+  }
+}
+
+std::byte *accessShared(Thread &thread, Block &block, const Request &request) {
   request.check(kSharedBase, block.shared.size(),
                 [] { return "shared memory"; });
+  if (request.use == Use::Write || request.agent == Agent::Engine)
+    trackStores(thread, block, request);
   return block.shared.data() + (request.address - kSharedBase);
 }
 
@@ -56,7 +76,7 @@ std::byte *accessClusterShared(Thread &thread, Request request) {
     fail("uses the shared memory of block ", runtime::formatList(block.id),
          ", which has exited; end the kernel with a cluster barrier");
   request.address %= Address{1} << kRankShift;
-  return accessShared(block, request);
+  return accessShared(thread, block, request);
 }
 
 std::byte *accessGlobal(const Launch &launch, const Request &request) {
@@ -110,12 +130,12 @@ Block &findBlock(Thread &thread, Address shared) {
 }
 
 std::byte *access(Thread &thread, Use use, Space space, Address address,
-                  int64_t size, int64_t alignment) {
-  Request request = {use, address, size, alignment};
+                  int64_t size, int64_t alignment, Agent agent) {
+  Request request = {use, address, size, alignment, agent};
   if (space == Space::Shared) {
     // Shared pointers have 32 bits, and wrap.
     request.address = static_cast<int32_t>(address);
-    return accessShared(thread.block, request);
+    return accessShared(thread, thread.block, request);
   }
   if (space == Space::ClusterShared ||
       (space == Space::Generic && address < kSharedEnd))
@@ -127,6 +147,8 @@ std::byte *access(Thread &thread, Use use, Space space, Address address,
     return host;
   return accessGlobal(thread.cluster.launch, request);
 }
+
+void fenceForEngines(Thread &thread) { ++thread.block.proxyFences; }
 
 void checkVariableAccess(Use use, int64_t offset, int64_t size,
                          int64_t variableBytes) {

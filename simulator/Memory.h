@@ -27,6 +27,14 @@ enum class Space { Generic, Global, Shared, ClusterShared };
 
 enum class Use { Read, Write };
 
+/// Who makes an access. Engines that work on their own, such as TMA and wgmma,
+/// have another path to shared memory (PTX ISA: "Async Proxy"), and see what
+/// threads stored there only after a fence.
+enum class Agent { Thread, Engine };
+
+/// The unit in which engines move data.
+inline constexpr int kChunkBytes = 16;
+
 /// Fills what has no value yet. All ones is a NaN in nearly every float type.
 inline constexpr std::byte kPoison{0xff};
 
@@ -46,11 +54,14 @@ Block &findBlock(Thread &thread, Address shared);
 
 /// Where `size` bytes at `address` are on the host. Throws if they are out of
 /// bounds, misaligned or not to be written. Every access goes through here,
-/// whether a thread makes it or a unit makes it for a thread.
+/// whether a thread makes it or an engine makes it for a thread.
 std::byte *access(Thread &thread, Use use, Space space, Address address,
-                  int64_t size, int64_t alignment);
+                  int64_t size, int64_t alignment, Agent agent = Agent::Thread);
 
-/// The same for a variable of the kernel's own, such as an `alloca`.
+/// Lets engines see all that has been stored in the block's shared memory.
+void fenceForEngines(Thread &thread);
+
+/// Checks an access to a variable of the kernel's own, such as an `alloca`.
 void checkVariableAccess(Use use, int64_t offset, int64_t size,
                          int64_t variableBytes);
 
@@ -58,8 +69,6 @@ void checkVariableAccess(Use use, int64_t offset, int64_t size,
 /// until the work is complete, so until then the memory must not change.
 class Snapshot {
 public:
-  static constexpr int kChunkBytes = 16;
-
   void add(const std::byte *chunk);
   bool hasChanged() const;
 

@@ -32,7 +32,9 @@ public:
     for (const runtime::Kernel &kernel : variant.kernels) {
       HostKernel code = {jit->getKernel(kernel.name), jit->getStackBytes(),
                          instrumentation.staticSharedBytes, warpSize};
-      Launch{bundle.manifest, kernel, code, bindings, buffers}.run();
+      Launch{bundle.manifest, kernel,  code,
+             bindings,        buffers, options.multiprocessors}
+          .run();
     }
   }
 

@@ -309,8 +309,12 @@ Decoded decodeHopper(Operation *op) {
       .Case([](CpAsyncBulkWaitGroupOp op) -> Decoded {
         return {modelBulkWait(op.getGroup(), op.getRead().value_or(false))};
       })
-      .Case<FenceProxyOp, FenceMbarrierInitOp, FenceScClusterOp,
-            CpAsyncBulkTensorPrefetchOp>(
+      .Case([](FenceProxyOp op) -> Decoded {
+        bool coversShared = op.getKind() == ProxyKind::async ||
+                            op.getKind() == ProxyKind::async_shared;
+        return {coversShared ? fenceForEngines : doNothing};
+      })
+      .Case<FenceMbarrierInitOp, FenceScClusterOp, CpAsyncBulkTensorPrefetchOp>(
           [](auto) -> Decoded { return {doNothing}; })
       .Default(Decoded{});
 }

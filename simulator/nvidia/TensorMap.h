@@ -10,8 +10,6 @@ namespace heddle::simulator::nvidia {
 /// Dimensions go from the innermost outwards.
 class TensorMap {
 public:
-  static constexpr int kChunkBytes = Snapshot::kChunkBytes;
-
   /// A piece of a box that is contiguous at both ends of a copy.
   struct Chunk {
     Address shared;

@@ -13,8 +13,6 @@ namespace {
 
 using runtime::fail;
 
-constexpr int kChunkBytes = TensorMap::kChunkBytes;
-
 /// Bytes on their way.
 struct Write {
   void poison() const { std::fill_n(destination, size, kPoison); }
@@ -38,11 +36,12 @@ void load(Thread &thread, std::span<const int64_t> coordinates,
   std::vector<Write> writes;
   for (auto [shared, global, inside] : map.cutBox(coordinates, destination)) {
     writes.push_back({access(thread, Use::Write, Space::ClusterShared, shared,
-                             kChunkBytes, kChunkBytes),
+                             kChunkBytes, kChunkBytes, Agent::Engine),
                       kChunkBytes});
     if (inside > 0)
       std::memcpy(writes.back().bytes.data(),
-                  access(thread, Use::Read, Space::Global, global, inside, 1),
+                  access(thread, Use::Read, Space::Global, global, inside, 1,
+                         Agent::Engine),
                   inside);
     writes.back().poison();
   }
@@ -133,13 +132,13 @@ Model modelTensorStore(int rank) {
     for (auto [shared, global, inside] :
          map.cutBox(coordinates, thread.getOperand<Address>(1))) {
       const std::byte *source = access(thread, Use::Read, Space::Shared, shared,
-                                       kChunkBytes, kChunkBytes);
+                                       kChunkBytes, kChunkBytes, Agent::Engine);
       if (inside == 0)
         continue;
       store.source->add(source);
-      store.writes.push_back(
-          {access(thread, Use::Write, Space::Global, global, inside, 1),
-           inside});
+      store.writes.push_back({access(thread, Use::Write, Space::Global, global,
+                                     inside, 1, Agent::Engine),
+                              inside});
       std::memcpy(store.writes.back().bytes.data(), source, inside);
       store.writes.back().poison();
     }

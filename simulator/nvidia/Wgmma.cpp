@@ -16,7 +16,6 @@ using runtime::fail;
 
 constexpr int kM = 64;
 constexpr int kKBytes = 32;
-constexpr int kChunkBytes = Snapshot::kChunkBytes;
 
 /// PTX ISA: "Matrix Descriptor Format", and "Canonical Layouts".
 ///
@@ -74,7 +73,7 @@ Matrix readOperand(Thread &thread, std::span<Thread> warpgroup, int index,
       const std::byte *chunk =
           access(thread, Use::Read, Space::Shared,
                  descriptor.locate(operand.isKMajor, line, i * width),
-                 kChunkBytes, kChunkBytes);
+                 kChunkBytes, kChunkBytes, Agent::Engine);
       snapshot.add(chunk);
       for (int byte = 0; byte < kChunkBytes; byte += width, ++i)
         matrix[linesAreRows ? Coordinate{line, i} : Coordinate{i, line}] =

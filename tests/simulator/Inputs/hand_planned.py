@@ -5,17 +5,19 @@ import sys
 import unittest
 
 import numpy as np
-from harness import TensorMap, TestCase, launch, small_integers
+from harness import Fault, TensorMap, TestCase, launch, small_integers
 
 GENERATOR = sys.argv.pop()
 
 
 class HandPlanned(TestCase):
-    def check(self, m, n, k, blocks, a_t=0, b_t=0, cluster=2, **options):
+    def check(self, m, n, k, blocks, a_t=0, b_t=0, cluster=2, drop=None, **options):
         options |= {"m": m, "n": n, "k": k, "a_t": a_t, "b_t": b_t, "cluster": cluster}
         flags = [f"--{key}={value}" for key, value in options.items()]
         module = subprocess.check_output([sys.executable, GENERATOR, *flags], text=True)
         shared = int(module.split(maxsplit=4)[3])
+        if drop is not None:
+            module = "\n".join(line for line in module.splitlines() if line.split()[0] != drop)
 
         a, b = small_integers(m, k), small_integers(k, n)
         stored_a = np.ascontiguousarray(a.T if a_t else a, np.float16)
@@ -44,6 +46,22 @@ class HandPlanned(TestCase):
 
     def test_direct_stores_without_clusters(self):
         self.check(256, 512, 192, blocks=3, cluster=1, tma_store=0)
+
+    def test_each_kind_of_synchronization_is_missed(self):
+        for op in [
+            "mbarrier.try_wait.parity",
+            "mbarrier.arrive",
+            "wgmma.fence.aligned",
+            "wgmma.commit.group.sync.aligned",
+            "wgmma.wait.group.sync.aligned",
+            "cp.async.bulk.commit.group",
+            "cp.async.bulk.wait_group",
+            "fence.proxy",
+            "barrier",
+            "cluster.arrive",
+        ]:
+            with self.subTest(op), self.assertRaises((Fault, AssertionError)):
+                self.check(256, 512, 320, blocks=2, drop=f"nvvm.{op}")
 
 
 unittest.main()

@@ -24,6 +24,7 @@ TYPES = {1: "i8", 2: "i16", 4: "i32", 8: "i64"}
 LOWERING = ["scf-to-cf", "vector-to-llvm", "arith-to-llvm", "cf-to-llvm", "ub-to-llvm"]
 TENSOR_MAP = "!llvm.ptr {llvm.byval = !llvm.array<128 x i8>, nvvm.grid_constant}"
 POISON = -1
+PROXY_FENCE = "nvvm.fence.proxy {kind = #nvvm.proxy_kind<async>} "
 
 random = np.random.default_rng(0)
 names = (f"%t{n}" for n in itertools.count())

@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import POISON, TestCase, at, copy, load, run, store
+from harness import POISON, TestCase, at, copy, load, run, store, when
 
 
 class Global(TestCase):
@@ -103,6 +103,29 @@ class Shared(TestCase):
         fixed = "llvm.mlir.global internal @fixed() {addr_space = 3 : i32} : i32"
         run(body, declarations=fixed, out=out, shared=4)
         self.equal(out, [1, 2])
+
+
+class Polling(TestCase):
+    def relay(self, blocks):
+        """Each block waits for the flag of the next, and sets its own to one more."""
+        flags = np.array([0] * blocks + [1], np.int32)
+        body = f"""%next = arith.addi %bid, %c1 : i32 {at("%p", "%flags", "%next", "i32")}
+            %seen = scf.while : () -> i32 {{
+              %flag = llvm.load %p atomic acquire {{alignment = 4}} : !llvm.ptr<1> -> i32
+              %unset = arith.cmpi eq, %flag, %c0 : i32
+              scf.condition(%unset) %flag : i32
+            }} do {{ ^bb0(%unused: i32): scf.yield }}
+            %mine = arith.addi %seen, %c1 : i32
+            {when("eq, %tid, %c0", store("%mine", "%flags", "%bid"))}"""
+        run(body, flags=flags, grid=blocks)
+        return flags
+
+    def test_a_block_that_spins_yields_to_the_others(self):
+        self.equal(self.relay(4), [5, 4, 3, 2, 1])
+
+    def test_more_blocks_than_multiprocessors(self):
+        with self.faults("deadlock", "kernel.mlir:4:", "waits for the memory that it polls"):
+            self.relay(5)
 
 
 class Variables(TestCase):

@@ -48,7 +48,13 @@ def wait_for_stores(newest, read=""):
 
 
 def store_box(image, to, body):
-    run(f"{copy('%image', '%smem', image.nbytes // 4, 1)} {body}", image=image, to=to, block=1, shared=image.nbytes)
+    run(
+        f"{copy('%image', '%smem', image.nbytes // 4, 1)} {body}",
+        image=image,
+        to=to,
+        block=1,
+        shared=image.nbytes,
+    )
 
 
 class Load(TestCase):

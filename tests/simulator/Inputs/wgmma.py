@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import TestCase, copy, encode, run, small_integers, store, swizzle
+from harness import PROXY_FENCE, TestCase, copy, encode, run, small_integers, store, swizzle
 
 FENCE = "nvvm.wgmma.fence.aligned "
 COMMIT = "nvvm.wgmma.commit.group.sync.aligned "
@@ -21,7 +21,8 @@ class Operand:
         leading, stride = (atom, slab) if span == 0 and not is_k_major else (slab, atom)
         self.fields = leading >> 4 << 16 | stride >> 4 << 32 | SWIZZLE_CODES[span] << 62
         self.starts = [
-            offset + (32 * step // width * slab + 32 * step % width if is_k_major else step * 2 * atom)
+            offset
+            + (32 * step // width * slab + 32 * step % width if is_k_major else step * 2 * atom)
             for step in range(4)
         ]
 
@@ -64,21 +65,23 @@ class Kernel:
 
     def wait(self, name, accumulator, newest=0):
         slots = range(self.n // 2)
-        body = "".join(f"{name}.{i} = llvm.extractvalue {accumulator}[{i}] : {self.type} " for i in slots)
+        body = "".join(
+            f"{name}.{i} = llvm.extractvalue {accumulator}[{i}] : {self.type} " for i in slots
+        )
         constraints = ["=f" if self.d == "f32" else "=r" for _ in slots] + [str(i) for i in slots]
         return f"""{body} {name} = llvm.inline_asm has_side_effects
             "wgmma.wait_group.sync.aligned {newest};", "{",".join(constraints)}"
             {", ".join(f"{name}.{i}" for i in slots)}
             : ({", ".join(self.element for _ in slots)}) -> {self.type} """
 
-    def run(self, body=None):
+    def run(self, body=None, proxy_fence=PROXY_FENCE):
         """The accumulator named %result."""
         body = body or FENCE + self.multiply("%d") + COMMIT + self.wait("%result", "%d")
         image = np.concatenate([operand.image for operand in self.operands])
         # Rows are (warp, half, quad) and columns (block, lane in the quad, element).
         tiled = encode(self.c, self.d).reshape(4, 2, 8, -1, 4, 2)
         registers = np.ascontiguousarray(tiled.transpose(0, 2, 4, 3, 1, 5))
-        body = f"""{copy("%image", "%smem", image.size // 4, 128)} nvvm.barrier0
+        body = f"""{copy("%image", "%smem", image.size // 4, 128)} {proxy_fence} nvvm.barrier0
             %address = llvm.ptrtoint %smem : !llvm.ptr<3> to i64
             %four = arith.constant 4 : i64 %base = arith.shrui %address, %four : i64
             %p = llvm.getelementptr %registers[%tid] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, {self.type}
@@ -149,6 +152,10 @@ class Asynchrony(TestCase):
         for body in (first + FENCE + second, FENCE + first + second):
             with self.faults("needs a wgmma.fence"):
                 k.run(body)
+
+    def test_missing_proxy_fence(self):
+        with self.faults("no fence.proxy.async has followed", "'llvm.store'", "is that store"):
+            self.kernel.run(proxy_fence="")
 
     def test_operand_overwritten_in_flight(self):
         k = self.kernel
