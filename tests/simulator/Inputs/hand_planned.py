@@ -48,6 +48,7 @@ class HandPlanned(TestCase):
         self.check(256, 512, 192, blocks=3, cluster=1, tma_store=0)
 
     def test_each_kind_of_synchronization_is_missed(self):
+        self.check(256, 512, 320, blocks=2)
         for op in [
             "mbarrier.try_wait.parity",
             "mbarrier.arrive",
