@@ -18,7 +18,10 @@ def get_vector_type(name, format, slots):
 
 def run_instruction(target, name, a, b, layouts, operands=None, modifier=0):
     formats = (a, b, "s32" if a in ("s8", "u8") else "f32")
-    types = [get_vector_type(name, x, layout.shape[2]) for x, layout in zip(formats, layouts)]
+    types = [
+        get_vector_type(name, x, layout.shape[2])
+        for x, layout in zip(formats, layouts, strict=True)
+    ]
     arguments, signature = "%a, %b, %c", ", ".join(types)
     if name.startswith("mfma"):
         arguments += f", %c0, %c0, %c{modifier}"

@@ -141,17 +141,16 @@ def at(name, base, index, element="i8"):
 
 
 def load(name, base, index, element="i32"):
+    """It is volatile, so that it stays even if nothing uses it."""
     address, space = next(names), 3 if base == "%smem" else 1
-    return f"{at(address, base, index, element)} " + (
-        f"{name} = llvm.load volatile {address} {{alignment = 4}} : !llvm.ptr<{space}> -> {element} "
-    )
+    access = f"llvm.load volatile {address} {{alignment = 4}} : !llvm.ptr<{space}> -> {element}"
+    return f"{at(address, base, index, element)} {name} = {access} "
 
 
 def store(value, base, index, element="i32"):
     address, space = next(names), 3 if base == "%smem" else 1
-    return f"{at(address, base, index, element)} " + (
-        f"llvm.store {value}, {address} {{alignment = 4}} : {element}, !llvm.ptr<{space}> "
-    )
+    access = f"llvm.store {value}, {address} {{alignment = 4}} : {element}, !llvm.ptr<{space}>"
+    return f"{at(address, base, index, element)} {access} "
 
 
 def copy(source, destination, words, block=32):

@@ -14,7 +14,7 @@ class Launch(TestCase):
         body = [f"%{name} = nvvm.read.ptx.sreg.{name} : i32" for name in registers]
         index = "%c0"
         digits = [f"{name}.{axis}" for name in ("ctaid", "tid") for axis in "zyx"]
-        for i, (name, size) in enumerate(zip(digits, grid[::-1] + block[::-1])):
+        for i, (name, size) in enumerate(zip(digits, grid[::-1] + block[::-1], strict=True)):
             body += [f"%scaled{i} = arith.muli {index}, %c{size} : i32"]
             body += [f"%index{i} = arith.addi %scaled{i}, %{name} : i32"]
             index = f"%index{i}"

@@ -14,9 +14,11 @@ def multiply(instruction, types, formats, layouts, target, operands=None):
         operands = [small_integers(*(layout.max(axis=(1, 2)) + 1)) for layout in layouts]
     a, b, c = (
         np.ascontiguousarray(encode(matrix, name)[tuple(layout)])
-        for matrix, name, layout in zip(operands, formats, layouts)
+        for matrix, name, layout in zip(operands, formats, layouts, strict=True)
     )
-    body = "".join(load(f"%{x}", f"%{x}s", "%tid", type) for x, type in zip("abc", types))
+    body = "".join(
+        load(f"%{x}", f"%{x}s", "%tid", type) for x, type in zip("abc", types, strict=True)
+    )
     body += f"{instruction} {store('%d', '%cs', '%tid', types[2])}"
     run(body, target=target, block=len(c), **{"as": a, "bs": b, "cs": c})
     return c, (operands[0] @ operands[1] + operands[2])[tuple(layouts[2])]

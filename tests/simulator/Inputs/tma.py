@@ -63,7 +63,9 @@ class Load(TestCase):
             shape, box = (3, 2, 4, 3, 12)[-rank:], (2, 3, 2, 4, 8)[-rank:]
             corner = (2, -1, 1, 1, 8)[-rank:]
             tensor = count(*shape)
-            window = tuple(slice(start + 8, start + 8 + size) for start, size in zip(corner, box))
+            window = tuple(
+                slice(start + 8, start + 8 + size) for start, size in zip(corner, box, strict=True)
+            )
             self.equal(load_box(TensorMap(tensor, box), corner)[0], np.pad(tensor, 8)[window])
 
     def test_rows_that_end_within_a_chunk(self):

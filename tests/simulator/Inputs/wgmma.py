@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import PROXY_FENCE, TestCase, copy, encode, run, small_integers, store, swizzle
+from harness import PROXY_FENCE, TestCase, at, copy, encode, run, small_integers, store, swizzle
 
 FENCE = "nvvm.wgmma.fence.aligned "
 COMMIT = "nvvm.wgmma.commit.group.sync.aligned "
@@ -84,7 +84,7 @@ class Kernel:
         body = f"""{copy("%image", "%smem", image.size // 4, 128)} {proxy_fence} nvvm.barrier0
             %address = llvm.ptrtoint %smem : !llvm.ptr<3> to i64
             %four = arith.constant 4 : i64 %base = arith.shrui %address, %four : i64
-            %p = llvm.getelementptr %registers[%tid] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, {self.type}
+            {at("%p", "%registers", "%tid", self.type)}
             %init = llvm.load %p : !llvm.ptr<1> -> {self.type}
             {body} llvm.store %result, %p : {self.type}, !llvm.ptr<1>"""
         run(body, image=image, registers=registers, block=128, shared=image.size)
