@@ -7,8 +7,9 @@ namespace heddle {
 // CUDA C++ Programming Guide, "Technical Specifications per Compute
 // Capability". The cluster size is the portable one.
 static constexpr Target kTargets[] = {
-    // name, vendor, warp, shared bytes, threads, registers (2), cluster
-    {"sm_90a", Vendor::NVIDIA, 32, 232448, 1024, 255, 65536, 8},
+    // name, vendor, generation, warp, shared bytes, threads, registers (2),
+    // cluster
+    {"sm_90a", Vendor::NVIDIA, 90, 32, 232448, 1024, 255, 65536, 8},
 };
 
 ArrayRef<Target> Target::getAll() { return kTargets; }

@@ -23,6 +23,8 @@ struct Target {
 
   llvm::StringLiteral name;
   Vendor vendor;
+  /// The number in the name: 90 for sm_90a, 942 for gfx942, 910 for gfx90a.
+  int generation;
   int64_t warpSize;
   /// For one block.
   int64_t maxSharedBytes;

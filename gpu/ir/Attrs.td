@@ -45,7 +45,8 @@ def Tile_ViewAttr : Tile_Attr<"View", "view"> {
 def Tile_MulticastAttr : Tile_Attr<"Multicast", "multicast"> {
   let summary = "The blocks of a cluster that want the same tile";
   let description = [{ There are `blocks` of them, with ranks `stride` apart. }];
-  let parameters = (ins "int64_t":$blocks, "int64_t":$stride);
+  let parameters = (ins "int64_t":$blocks, "int64_t":$stride,
+                        "::mlir::LocationAttr":$step);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
@@ -70,14 +71,19 @@ def Tile_TensorMapAttr : Tile_Attr<"TensorMap", "tensor_map"> {
   let parameters = (ins "ViewAttr":$view, "int64_t":$boxRuns,
                         "int64_t":$boxRunLength, "int64_t":$swizzleBytes);
   let assemblyFormat = "`<` struct(params) `>`";
+  let extraClassDeclaration = [{
+    /// Coordinates have 32 bits, and the last tiles may overhang the view.
+    static constexpr int64_t kMaxSize = (int64_t{1} << 31) - (1 << 20);
+  }];
 }
 
 def Tile_LaunchAttr : Tile_Attr<"Launch", "launch"> {
   let summary = "How to launch a lowered kernel";
   let description = [{ The least of `clusters`' results is the size of the grid. }];
   let parameters = (ins "::mlir::AffineMap":$clusters, "int64_t":$clusterBlocks,
-                        "int64_t":$threads, "int64_t":$sharedBytes,
-                        "::mlir::ArrayAttr":$parameters);
+                        "int64_t":$threads, "int64_t":$sharedBytes, "int64_t":$indexBits,
+                        "::mlir::ArrayAttr":$parameters,
+                        OptionalParameter<"::mlir::AffineMap">:$guards);
   let assemblyFormat = "`<` struct(params) `>`";
   let extraClassDeclaration = [{
     static constexpr ::llvm::StringLiteral kName = "tile.launch";

@@ -13,7 +13,7 @@ def Tile_Dialect : Dialect {
   let description = [{
     A tile is in one of three places. In global memory it is a window of a
     `#tile.view`. In shared memory it is a `tile.alloc`. In registers it is a
-    tensor with a `#tile.layout`, on which `arith` and `math` ops work as usual.
+    tensor with a `#tile.layout`.
 
     The dialect also has the attributes in which schedule steps record their
     choices on the payload.

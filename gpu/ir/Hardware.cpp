@@ -20,9 +20,23 @@ llvm::Expected<Platform> getPlatform(MLIRContext *context,
 }
 
 bool hasAsynchronousInstruction(MmaOp op) {
-  Attribute instruction = op.getChoiceAttr().getInstruction();
-  return !isa<FmaAttr>(instruction) &&
-         cast<MatrixInstruction>(instruction).isAsynchronous();
+  MmaChoiceAttr choice = op.getChoiceAttr();
+  return !usesFma(choice) &&
+         cast<MatrixInstruction>(choice.getInstruction()).isAsynchronous();
+}
+
+MmaShape getMmaShape(MmaOp op) {
+  Coord a = getTileShape(op.getA());
+  return {a[kRows],
+          getTileShape(op.getB())[kColumns],
+          a[kColumns],
+          getElementTypeOrSelf(op.getA()),
+          getElementTypeOrSelf(op.getB()),
+          getElementTypeOrSelf(op.getType())};
+}
+
+bool isBulk(Attribute engine) {
+  return !isa<VectorAttr>(engine) && cast<CopyEngine>(engine).isBulk();
 }
 
 } // namespace heddle::tile

@@ -48,6 +48,11 @@ llvm::Expected<Interface> getModel(mlir::Attribute hardware) {
 llvm::Expected<Platform> getPlatform(mlir::MLIRContext *context,
                                      const Target &target);
 
+MmaShape getMmaShape(MmaOp op);
+
+/// Whether one thread issues a whole copy of the engine's.
+bool isBulk(mlir::Attribute engine);
+
 /// Whether the op's instruction reads shared memory as copy engines do.
 bool hasAsynchronousInstruction(MmaOp op);
 

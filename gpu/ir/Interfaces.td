@@ -20,6 +20,9 @@ def Tile_MatrixInstruction : Tile_Interface<"MatrixInstruction"> {
     InterfaceMethod<
       "Whether it runs on after it was issued, reading memory as copy engines do.",
       "bool", "isAsynchronous">,
+    InterfaceMethod<
+      "Whether it reads operands of this type only if they are adjacent along K.",
+      "bool", "needsRunsAlongK", (ins "::mlir::Type":$type)>,
     InterfaceMethod<"Updates one thread's elements of the accumulator.",
       "void", "emitMma",
       (ins "ThreadBuilder &":$b, "MmaOp":$op,
@@ -36,6 +39,12 @@ def Tile_CopyEngine : Tile_Interface<"CopyEngine"> {
   let methods = [
     InterfaceMethod<"Fails, with the reason, if the target has no such engine.",
       "::llvm::Error", "checkTarget", (ins "const Target &":$target)>,
+    InterfaceMethod<"Whether it can copy to and from such a view.",
+      "bool", "canAccess", (ins "ViewAttr":$view)>,
+    InterfaceMethod<[{
+        Whether one thread issues a whole copy. Only such an engine can have warps
+        of its own, multicast, or copy out.
+      }], "bool", "isBulk">,
     InterfaceMethod<"The shared memory that a ring needs beside its buffers.",
       "int64_t", "getRingBytes", (ins "int64_t":$slots)>,
     InterfaceMethod<

@@ -2,6 +2,8 @@
 
 #include "gpu/ir/Tile.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+
 using namespace mlir;
 
 namespace heddle::tile {
@@ -10,15 +12,21 @@ AffineMap getLaunchMap(ArrayRef<AffineExpr> results) {
   return AffineMap::inferFromExprList({results}, results[0].getContext())[0];
 }
 
-OpFoldResult materialize(OpBuilder &b, Location loc, AffineExpr launchExpr) {
-  AffineMap map = getLaunchMap(launchExpr);
-  SmallVector<OpFoldResult> symbols(map.getNumSymbols(), b.getIndexAttr(0));
-  for (unsigned position = 0; position < symbols.size(); ++position)
-    if (map.isFunctionOfSymbol(position))
-      symbols[position] = ParameterOp::create(b, loc, b.getIndexType(),
-                                              b.getAttr<SymbolAttr>(position))
-                              .getResult();
-  return affine::makeComposedFoldedAffineApply(b, loc, map, symbols);
+Value materialize(OpBuilder &b, Location loc, AffineExpr expr,
+                  ValueRange dims) {
+  unsigned symbols = getLaunchMap(expr).getNumSymbols();
+  SmallVector<OpFoldResult> operands = getAsOpFoldResult(dims);
+  for (unsigned position = 0; position < symbols; ++position) {
+    operands.push_back(b.getIndexAttr(0));
+    if (expr.isFunctionOfSymbol(position))
+      operands.back() = ParameterOp::create(b, loc, b.getIndexType(),
+                                            b.getAttr<SymbolAttr>(position))
+                            .getResult();
+  }
+  return getValueOrCreateConstantIndexOp(
+      b, loc,
+      affine::makeComposedFoldedAffineApply(
+          b, loc, AffineMap::get(dims.size(), symbols, expr), operands));
 }
 
 std::optional<int64_t> getConstant(AffineExpr expr) {

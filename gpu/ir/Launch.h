@@ -18,9 +18,9 @@ inline constexpr unsigned kMultiprocessorsSymbol = 0;
 /// A map with these results, no dimensions, and the symbols that they need.
 mlir::AffineMap getLaunchMap(llvm::ArrayRef<mlir::AffineExpr> results);
 
-/// The expression's value, inside a kernel.
-mlir::OpFoldResult materialize(mlir::OpBuilder &b, mlir::Location loc,
-                               mlir::AffineExpr launchExpr);
+/// An expression's value inside a kernel, given that of each dimension.
+mlir::Value materialize(mlir::OpBuilder &b, mlir::Location loc,
+                        mlir::AffineExpr expr, mlir::ValueRange dims = {});
 
 std::optional<int64_t> getConstant(mlir::AffineExpr expr);
 

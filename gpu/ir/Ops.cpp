@@ -4,6 +4,8 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
+#include <numeric>
+
 #define GET_OP_CLASSES
 #include "gpu/ir/Ops.cpp.inc"
 
@@ -17,8 +19,9 @@ Coord getTileShape(Value tile) {
 }
 
 int64_t getElementBytes(Type tileOrElement) {
-  return llvm::divideCeil(
-      getElementTypeOrSelf(tileOrElement).getIntOrFloatBitWidth(), 8);
+  Type type = getElementTypeOrSelf(tileOrElement);
+  return llvm::divideCeil(type.isIndex() ? 64 : type.getIntOrFloatBitWidth(),
+                          8);
 }
 
 RankedTensorType getRegisterType(const Layout &layout, Type elementType) {
@@ -42,6 +45,21 @@ MemRefType getSharedType(Coord shape, Type elementType) {
 SharedLayout getSharedLayout(AllocOp alloc) {
   return {getTileShape(alloc), getElementBytes(alloc.getType()),
           int(alloc.getMinor()), int64_t(alloc.getSwizzleBytes())};
+}
+
+Block::iterator getFirstWorkingOp(KernelOp kernel) {
+  return llvm::find_if_not(*kernel.getBody(), llvm::IsaPred<AllocOp, RingOp>);
+}
+
+Layout spreadOverThreads(KernelOp kernel, Coord shape, int minor, int64_t run) {
+  int64_t threads = kernel.getThreads();
+  return Layout::spread(shape, minor, std::gcd(run, shape[minor]), threads,
+                        threads);
+}
+
+bool fillsRing(Operation *op) {
+  auto copy = dyn_cast<CopyInOp>(op);
+  return copy ? isAsynchronous(copy.getChoice()) : isa<AcquireOp, CommitOp>(op);
 }
 
 RingOp getRing(Value buffer) {
@@ -88,6 +106,41 @@ LogicalResult StoreOp::verify() { return verifyWindow(*this, getValue()); }
 LogicalResult CopyInOp::verify() { return verifyWindow(*this, getBuffer()); }
 LogicalResult CopyOutOp::verify() { return verifyWindow(*this, getBuffer()); }
 LogicalResult WindowOp::verify() { return verifyWindow(*this, getResult()); }
+
+void MapOp::build(OpBuilder &b, OperationState &state, TypeRange results,
+                  ValueRange inputs, MapBodyFn body) {
+  build(b, state, results, inputs);
+  SmallVector<Type> types(2, b.getIndexType());
+  for (Value input : inputs)
+    types.push_back(getElementTypeOrSelf(input));
+  OpBuilder::InsertionGuard guard(b);
+  ValueRange arguments =
+      b.createBlock(state.regions[0].get(), {}, types,
+                    SmallVector<Location>(types.size(), state.location))
+          ->getArguments();
+  YieldOp::create(b, state.location,
+                  body(arguments.take_front(2), arguments.drop_front(2)));
+}
+
+LogicalResult MapOp::verify() {
+  auto getElementTypes = [](ValueRange tiles) {
+    return llvm::map_range(
+        tiles, [](Value tile) { return getElementTypeOrSelf(tile); });
+  };
+  SmallVector<Type> arguments(2, IndexType::get(getContext()));
+  llvm::append_range(arguments, getElementTypes(getInputs()));
+  auto yield = dyn_cast<YieldOp>(getBody()->back());
+  if (getResults().empty() || !yield ||
+      !llvm::equal(getBody()->getArgumentTypes(), arguments) ||
+      !llvm::equal(yield->getOperandTypes(), getElementTypes(getResults())))
+    return emitOpError("needs a body from a row, a column and an element of "
+                       "each input to an element of each result");
+  auto first = cast<RankedTensorType>(getResult(0).getType());
+  for (Value tile : llvm::concat<Value>(getInputs(), getResults()))
+    if (cast<ShapedType>(tile.getType()).clone(first.getElementType()) != first)
+      return emitOpError("needs tiles of one shape and layout");
+  return success();
+}
 
 LogicalResult MmaOp::verify() {
   Coord a = getTileShape(getA()), b = getTileShape(getB());

@@ -12,15 +12,26 @@ def Tile_KernelOp : Tile_Op<"kernel",
   let summary = "What each block of one launch does";
   let description = [{
     The grid is one-dimensional, and the least of `clusters`' results is its size.
-    `threads` compute; `producer_threads` follow them.
+    `threads` compute; `producer_threads` follow them. Kernels run in order, those
+    with the first `guards` whose results are all 0.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, AffineMapAttr:$clusters,
+      OptionalAttr<AffineMapAttr>:$guards,
       DefaultValuedAttr<I64Attr, "1">:$cluster_blocks,
       DefaultValuedAttr<I64Attr, "0">:$threads,
       DefaultValuedAttr<I64Attr, "0">:$producer_threads,
-      DefaultValuedAttr<I64Attr, "0">:$shared_bytes);
+      DefaultValuedAttr<I64Attr, "0">:$shared_bytes,
+      DefaultValuedAttr<I64Attr, "64">:$index_bits);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$sym_name `clusters` $clusters attr-dict-with-keyword $region";
+}
+
+def Tile_BufferOp : Tile_Op<"buffer"> {
+  let summary = "Global memory that the function's signature does not have";
+  let description = [{ A constant if it has a `value`, and otherwise scratch. }];
+  let arguments = (ins I64Attr:$buffer, AffineMapAttr:$size, TypeAttr:$element_type,
+                       OptionalAttr<ElementsAttr>:$value);
+  let assemblyFormat = "$buffer `size` $size `of` $element_type attr-dict";
 }
 
 def Tile_ParameterOp : Tile_Op<"parameter", [Pure]> {

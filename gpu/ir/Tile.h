@@ -13,6 +13,15 @@
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+
+namespace heddle::tile {
+
+/// Builds the body of a `tile.map` from an element's place and its inputs.
+using MapBodyFn = llvm::function_ref<llvm::SmallVector<mlir::Value>(
+    mlir::ValueRange place, mlir::ValueRange elements)>;
+
+} // namespace heddle::tile
 
 #include "gpu/ir/Dialect.h.inc"
 
@@ -54,6 +63,34 @@ Layout getLayout(mlir::Type registerTile);
 
 mlir::MemRefType getSharedType(Coord shape, mlir::Type elementType);
 SharedLayout getSharedLayout(AllocOp alloc);
+
+/// Whether an engine's copies run on after they were issued.
+inline bool isAsynchronous(CopyChoiceAttr choice) {
+  return !llvm::isa<VectorAttr>(choice.getEngine());
+}
+
+/// The ops of a kind within `root`, in order, for a caller that changes them.
+template <typename Op>
+llvm::SmallVector<Op> collect(mlir::Operation *root) {
+  llvm::SmallVector<Op> ops;
+  root->walk<mlir::WalkOrder::PreOrder>([&](Op op) { ops.push_back(op); });
+  return ops;
+}
+
+/// Without a choice, a product uses FMA.
+inline bool usesFma(MmaChoiceAttr choice) {
+  return !choice || llvm::isa<FmaAttr>(choice.getInstruction());
+}
+
+/// A kernel's buffers and rings come first.
+mlir::Block::iterator getFirstWorkingOp(KernelOp kernel);
+
+/// A layout in which the kernel's threads share a tile, with neighbours along
+/// `minor`, in runs that divide `run`.
+Layout spreadOverThreads(KernelOp kernel, Coord shape, int minor, int64_t run);
+
+/// Whether the op is on the copies' side of a ring.
+bool fillsRing(mlir::Operation *op);
 
 /// The ring whose slots are this buffer's, or null.
 RingOp getRing(mlir::Value buffer);

@@ -4,6 +4,7 @@
 #define HEDDLE_GPU_IR_TILEOPS_TD
 
 include "gpu/ir/Attrs.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Tile_Registers : 2DTensorOf<[AnyType]>;
@@ -83,6 +84,34 @@ def Tile_WriteOp : Tile_Op<"write",
   let assemblyFormat = [{
     $value `to` $buffer `[` $slot `]` attr-dict `:` type($value) `->` type($buffer)
   }];
+}
+
+def Tile_MapOp : Tile_Op<"map", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Computes register tiles element by element";
+  let description = [{
+    The body takes an element's row and column in the tile, then that element of
+    each input. It also runs where a ragged tile has passed its view's end.
+  }];
+  let arguments = (ins Variadic<Tile_Registers>:$inputs);
+  let results = (outs Variadic<Tile_Registers>:$results);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$inputs $region attr-dict `:` functional-type($inputs, $results)";
+  let builders = [OpBuilder<(ins "::mlir::TypeRange":$results,
+      "::mlir::ValueRange":$inputs, "MapBodyFn":$body)>];
+  let hasVerifier = 1;
+}
+
+def Tile_YieldOp : Tile_Op<"yield", [HasParent<"MapOp">, Pure, Terminator]> {
+  let summary = "An element of each of a `tile.map`'s results";
+  let arguments = (ins Variadic<AnyType>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+}
+
+def Tile_GatherOp : Tile_Op<"gather", [MemoryEffects<[MemRead]>]> {
+  let summary = "One element of a buffer, from a computed offset";
+  let arguments = (ins I64Attr:$buffer, Index:$offset);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$buffer `[` $offset `]` attr-dict `:` type($result)";
 }
 
 def Tile_ExtractOp : Tile_Op<"extract", [Pure]> {

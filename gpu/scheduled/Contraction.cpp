@@ -70,7 +70,7 @@ llvm::Expected<Contraction> Contraction::analyze(Operation *op) {
 }
 
 bool Contraction::matches(Operation *op) {
-  return isa<linalg::LinalgOp>(op) &&
+  return isa_and_present<linalg::LinalgOp>(op) &&
          !llvm::errorToBool(analyze(op).takeError());
 }
 

@@ -89,6 +89,15 @@ llvm::Error checkEngine(Attribute engine, const Target &target) {
   return model ? model->checkTarget(target) : model.takeError();
 }
 
+llvm::Error checkResultEngine(Attribute engine, const Target &target) {
+  if (llvm::Error refusal = checkEngine(engine, target))
+    return refusal;
+  if (isa<VectorAttr>(engine) || isBulk(engine))
+    return llvm::Error::success();
+  return refuse("{0} only copies into shared memory; use vector",
+                getHardwareName(engine));
+}
+
 llvm::Error checkCluster(ClusterChoiceAttr choice, const Target &target) {
   int64_t blocks = choice.getRows() * choice.getColumns();
   if (blocks <= target.maxClusterBlocks)

@@ -23,6 +23,8 @@ llvm::Error checkStages(int64_t stages, int64_t stageBytes, int64_t otherBytes,
 
 llvm::Error checkEngine(mlir::Attribute engine, const Target &target);
 
+llvm::Error checkResultEngine(mlir::Attribute engine, const Target &target);
+
 llvm::Error checkCluster(tile::ClusterChoiceAttr choice, const Target &target);
 
 } // namespace heddle

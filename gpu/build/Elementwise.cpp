@@ -1,0 +1,340 @@
+// TileBuilder: the walk over the payload, loads, and linalg ops in general.
+
+#include "gpu/build/TileBuilder.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle {
+
+using Values = SmallVector<Value>;
+
+static bool isInGrid(Value value) {
+  return !isa<func::FuncOp>(value.getParentBlock()->getParentOp());
+}
+
+static bool isUndefined(Value tensor) {
+  return isa_and_present<tensor::EmptyOp, bufferization::AllocTensorOp>(
+      tensor.getDefiningOp());
+}
+
+bool TileBuilder::isLoaded(Value tensor) {
+  if (isInGrid(tensor) || isUndefined(tensor))
+    return false;
+  if (SplatElementsAttr splat; matchPattern(tensor, m_Constant(&splat)))
+    return false;
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  return !op || op.getNumReductionLoops() > 0;
+}
+
+RankedTensorType TileBuilder::getType(Value tensor, Frame frame) const {
+  return RankedTensorType::get(space.getShape(frame),
+                               getElementTypeOrSelf(tensor));
+}
+
+Value TileBuilder::build(Element element, Frame frame) {
+  element = space.traceBack(element);
+  for (const Built &earlier : built)
+    if (earlier.element == element && earlier.frame == frame)
+      return earlier.tile;
+  Value tile =
+      isLoaded(element.tensor) ? load(element, frame) : compute(element, frame);
+  if (tile)
+    built.push_back({element, frame, tile});
+  return tile;
+}
+
+Value TileBuilder::compute(const Element &element, Frame frame) {
+  Value tensor = element.tensor;
+  if (std::optional<Element> source = space.stepBack(element))
+    return build(*source, frame);
+  if (isUndefined(tensor))
+    return splat(tensor.getLoc(), b.getZeroAttr(getElementTypeOrSelf(tensor)),
+                 frame);
+  if (SplatElementsAttr value; matchPattern(tensor, m_Constant(&value)))
+    return splat(tensor.getLoc(), value.getSplatValue<TypedAttr>(), frame);
+
+  Operation *op = tensor.getDefiningOp();
+  if (Contraction::matches(op) && !element.at.empty())
+    return buildProduct(llvm::cantFail(Contraction::analyze(op)), element,
+                        frame);
+  if (auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op))
+    return buildLinalg(linalgOp, element, frame);
+  if (op && isInGrid(tensor)) {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      return buildKLoop(loop, element, frame);
+    // A step along K writes its whole accumulator back.
+    if (auto insert = dyn_cast<tensor::InsertSliceOp>(op);
+        insert && isa<scf::ForOp>(op->getParentOp()) &&
+        llvm::all_of(insert.getMixedOffsets(), isZeroInteger) &&
+        insert.hasUnitStride() && insert.getDroppedDims().none())
+      return build({insert.getSource(), element.at}, frame);
+  }
+  InFlightDiagnostic error = emitError(tensor.getLoc());
+  if (!op || isInGrid(tensor))
+    error << "inside a block's tile, only K may be tiled further, and once; "
+             "leave the rest to transform.heddle.map_to_fma or map_to_mma";
+  else
+    error << "cannot compile " << op->getName() << " for a GPU";
+  if (op && isInGrid(tensor))
+    error.attachNote() << "a step has made this " << op->getName();
+  return {};
+}
+
+Value TileBuilder::splat(Location loc, TypedAttr value, Frame frame) {
+  Type type = RankedTensorType::get(space.getShape(frame), value.getType());
+  return MapOp::create(b, loc, type, ValueRange(),
+                       [&](ValueRange, ValueRange) -> Values {
+                         return {arith::ConstantOp::create(b, loc, value)};
+                       })
+      .getResult(0);
+}
+
+Value TileBuilder::load(const Element &element, Frame frame) {
+  Location loc = element.tensor.getLoc();
+  FailureOr<Storage> storage = program.getStorage(element.tensor);
+  if (failed(storage))
+    return {};
+  Type type = getType(element.tensor, frame);
+  if (std::optional<Window> window =
+          space.getWindow(b, *storage, element.at, frame)) {
+    // Along a broadcast, no element is out of bounds.
+    for (int dim : {kRows, kColumns})
+      window->inBounds[dim] |= window->view.getTileStride(dim) == 0;
+    return LoadOp::create(b, loc, type, window->view, window->origin,
+                          window->inBounds);
+  }
+  return MapOp::create(b, loc, type, ValueRange(),
+                       [&](ValueRange place, ValueRange) -> Values {
+                         Values indices;
+                         for (AffineExpr index : element.at)
+                           indices.push_back(
+                               space.materialize(b, loc, index, frame, place));
+                         return {gather(element.tensor, indices)};
+                       })
+      .getResult(0);
+}
+
+/// Indices are clamped, since those past a ragged tile's end may be anything.
+Value TileBuilder::gather(Value tensor, ValueRange indices) {
+  FailureOr<Storage> storage = program.getStorage(tensor);
+  if (failed(storage))
+    return {};
+  Location loc = tensor.getLoc();
+  auto get = [&](AffineExpr expr) { return materialize(b, loc, expr); };
+  Value offset = get(storage->offset);
+  for (auto [index, size, stride] :
+       llvm::zip(indices, storage->sizes, storage->strides)) {
+    Value clamped = arith::MinUIOp::create(b, loc, index, get(size - 1));
+    offset = arith::AddIOp::create(
+        b, loc, offset, arith::MulIOp::create(b, loc, clamped, get(stride)));
+  }
+  return GatherOp::create(b, loc, storage->elementType, storage->buffer,
+                          offset);
+}
+
+Value TileBuilder::importScalar(Value scalar, Frame frame, ValueRange place) {
+  Location loc = scalar.getLoc();
+  if (AffineExpr index =
+          scalar.getType().isIndex() ? space.translate(scalar) : AffineExpr())
+    return space.materialize(b, loc, index, frame, place);
+  Operation *op = scalar.getDefiningOp();
+  if (!op && !isInGrid(scalar))
+    return gather(scalar, {});
+  auto extract = dyn_cast_if_present<tensor::ExtractOp>(op);
+  if (!op || op->getNumRegions() > 0 || !isMemoryEffectFree(op) ||
+      (extract
+           ? isInGrid(extract.getTensor())
+           : llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>))) {
+    emitError(loc) << "cannot compute this value on a GPU";
+    return {};
+  }
+  IRMapping operands;
+  Values imported;
+  for (Value operand : op->getOperands().drop_front(extract ? 1 : 0)) {
+    if (!imported.emplace_back(importScalar(operand, frame, place)))
+      return {};
+    operands.map(operand, imported.back());
+  }
+  if (extract)
+    return gather(extract.getTensor(), imported);
+  return b.clone(*op, operands)
+      ->getResult(cast<OpResult>(scalar).getResultNumber());
+}
+
+FailureOr<scf::ForOp> TileBuilder::buildLoop(
+    Location loc, Axis axis, Value counter, ValueRange inits,
+    function_ref<FailureOr<Values>(unsigned, ValueRange)> body) {
+  auto loop = scf::ForOp::create(
+      b, loc, arith::ConstantIndexOp::create(b, loc, 0),
+      materialize(b, loc, axis.extent),
+      arith::ConstantIndexOp::create(b, loc, axis.step), inits);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  axis.origin = loop.getInductionVar();
+  size_t outer = built.size();
+  FailureOr<Values> next =
+      body(space.addAxis(axis, counter), loop.getRegionIterArgs());
+  if (failed(next))
+    return failure();
+  scf::YieldOp::create(b, loc, *next);
+  built.truncate(outer);
+  return loop;
+}
+
+Value TileBuilder::buildLinalg(linalg::LinalgOp op, const Element &result,
+                               Frame frame) {
+  std::optional<Coordinates> loops = getLoopIndices(result);
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  if (!loops ||
+      !llvm::all_equal(ArrayRef(maps).take_back(op.getNumDpsInits()))) {
+    emitError(op.getLoc()) << "cannot compile an op whose results' indices are "
+                              "computed, or differ from each other";
+    return {};
+  }
+  // An init that the body does not read is only a shape, unless the loops that
+  // overwrite it may be empty.
+  bool hasLoops = llvm::is_contained(*loops, AffineExpr());
+  Values outs;
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    bool isRead = hasLoops || op.payloadUsesValueFromOperand(&init);
+    outs.push_back(isRead ? build({init.get(), result.at}, frame) : Value());
+    if (isRead && !outs.back())
+      return {};
+  }
+  FailureOr<Values> results = buildLoopNest(op, *loops, frame, outs);
+  if (failed(results))
+    return {};
+  return (*results)[cast<OpResult>(result.tensor).getResultNumber()];
+}
+
+FailureOr<Values> TileBuilder::buildLoopNest(linalg::LinalgOp op,
+                                             Coordinates loops, Frame frame,
+                                             ValueRange outs) {
+  AffineExpr *open = llvm::find(loops, AffineExpr());
+  if (open == loops.end())
+    return buildBody(op, loops, frame, outs);
+
+  Value operand;
+  unsigned dim = 0;
+  AffineExpr extent;
+  if (succeeded(op.mapIterationSpaceDimToOperandDim(open - loops.begin(),
+                                                    operand, dim)))
+    extent = program.getSizes().getShape(operand)[dim];
+  if (!extent)
+    return emitError(op.getLoc())
+           << "the length of this reduction is not known at launch";
+  FailureOr<scf::ForOp> loop =
+      buildLoop(op.getLoc(), {extent, 1, {}}, {}, outs,
+                [&](unsigned axis, ValueRange carried) {
+                  *open = space.getPosition(axis);
+                  return buildLoopNest(op, loops, frame, carried);
+                });
+  if (failed(loop))
+    return failure();
+  return Values(loop->getResults());
+}
+
+/// Past a ragged tile's end a divisor is 0, and no less a fault for being
+/// unused.
+static void guardDivisor(OpBuilder &b, Operation *op) {
+  if (!isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+           arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(op))
+    return;
+  Value divisor = op->getOperand(1);
+  Location loc = op->getLoc();
+  auto constant = [&](int64_t value) {
+    return arith::ConstantOp::create(
+        b, loc, b.getIntegerAttr(divisor.getType(), value));
+  };
+  Value isZero = arith::CmpIOp::create(b, loc, arith::CmpIPredicate::eq,
+                                       divisor, constant(0));
+  op->setOperand(1,
+                 arith::SelectOp::create(b, loc, isZero, constant(1), divisor));
+}
+
+FailureOr<Values> TileBuilder::buildBody(linalg::LinalgOp op,
+                                         ArrayRef<AffineExpr> loops,
+                                         Frame frame, ValueRange outs) {
+  Values tiles, arguments;
+  SmallVector<std::pair<Value, Value>> scalars;
+  for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
+    BlockArgument argument = op.getMatchingBlockArgument(operand);
+    if (argument.use_empty())
+      continue;
+    if (op.isScalar(operand)) {
+      scalars.emplace_back(argument, operand->get());
+      continue;
+    }
+    arguments.push_back(argument);
+    tiles.push_back(
+        op.isDpsInit(operand)
+            ? outs[operand->getOperandNumber() - op.getNumDpsInputs()]
+            : build(getOperandElement(*operand, loops), frame));
+    if (!tiles.back())
+      return failure();
+  }
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(op->getRegions(), captured);
+  for (Value value : captured)
+    if (!isa<ShapedType>(value.getType()))
+      scalars.emplace_back(value, value);
+
+  bool isWhole = true;
+  auto body = [&](ValueRange place, ValueRange elements) -> Values {
+    IRMapping mapping;
+    mapping.map(arguments, elements);
+    for (auto [name, scalar] : scalars) {
+      Value imported = importScalar(scalar, frame, place);
+      isWhole = isWhole && imported;
+      mapping.map(name, imported ? imported : name);
+    }
+    SmallVector<Operation *> clones;
+    for (Operation &inner : op.getBlock()->without_terminator())
+      b.clone(inner, mapping)->walk([&](Operation *op) {
+        clones.push_back(op);
+      });
+
+    // Replacements are made once the results have a user to follow them.
+    Operation *yield = b.clone(op.getBlock()->back(), mapping);
+    for (Operation *clone : clones) {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPoint(clone);
+      Value replacement;
+      if (auto index = dyn_cast<linalg::IndexOp>(clone))
+        replacement = space.materialize(b, clone->getLoc(),
+                                        loops[index.getDim()], frame, place);
+      else if (auto extract = dyn_cast<tensor::ExtractOp>(clone);
+               extract && !isInGrid(extract.getTensor()))
+        replacement = gather(extract.getTensor(), extract.getIndices());
+      if (replacement) {
+        clone->replaceAllUsesWith(ValueRange(replacement));
+        clone->erase();
+      } else if (llvm::any_of(clone->getOperandTypes(),
+                              llvm::IsaPred<ShapedType>)) {
+        isWhole = false;
+        emitError(clone->getLoc())
+            << "cannot compile " << clone->getName() << " for a GPU";
+      } else {
+        guardDivisor(b, clone);
+      }
+    }
+    Values results = yield->getOperands();
+    yield->erase();
+    return results;
+  };
+  SmallVector<Type> types;
+  for (Value result : op->getResults())
+    types.push_back(getType(result, frame));
+  auto map = MapOp::create(b, op.getLoc(), types, tiles, body);
+  if (!isWhole)
+    return failure();
+  return Values(map.getResults());
+}
+
+} // namespace heddle

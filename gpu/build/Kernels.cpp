@@ -1,0 +1,190 @@
+#include "gpu/build/Kernels.h"
+
+#include "gpu/build/TileBuilder.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle {
+namespace {
+
+/// One of the loops that the grid spreads over blocks.
+struct GridLoop {
+  AffineExpr extent;
+  int64_t step = 1;
+  /// The payload's induction variable, if there is one.
+  Value counter = {};
+};
+
+/// A kernel under construction. Its axes are its loops, in order, and the last
+/// two are the rows and columns of its tiles.
+struct GridKernel {
+  GridKernel(Program &program, Location loc, ArrayRef<GridLoop> loops);
+
+  OwningOpRef<KernelOp> op;
+  Space space;
+  Frame frame;
+  OpBuilder b;
+};
+
+} // namespace
+
+GridKernel::GridKernel(Program &program, Location loc, ArrayRef<GridLoop> loops)
+    : space(program.getSizes()),
+      frame{unsigned(loops.size() - 2), unsigned(loops.size() - 1)},
+      b(loc.getContext()) {
+  Coordinates counts;
+  AffineExpr blocks = b.getAffineConstantExpr(1);
+  for (const GridLoop &loop : loops)
+    blocks = blocks * counts.emplace_back(loop.extent.ceilDiv(loop.step));
+  op = program.createKernel(loc, blocks);
+  b.setInsertionPointToStart(op->getBody());
+
+  auto coords = CoordsOp::create(
+      b, loc, SmallVector<Type>(loops.size(), b.getIndexType()),
+      gpu::BlockIdOp::create(b, loc, gpu::Dimension::x), getLaunchMap(counts),
+      /*group=*/1);
+  for (auto [loop, coord] : llvm::zip(loops, coords.getCoords()))
+    space.addAxis(
+        {loop.extent, loop.step,
+         affine::AffineApplyOp::create(
+             b, loc, b.getAffineDimExpr(0) * loop.step, ValueRange(coord))},
+        loop.counter);
+}
+
+/// Stores a tile at absolute coordinates, and ends the kernel.
+static LogicalResult finish(Program &program, GridKernel &kernel, Value tile,
+                            const Storage &storage, ArrayRef<AffineExpr> at) {
+  if (!tile)
+    return failure();
+  std::optional<Window> window =
+      kernel.space.getWindow(kernel.b, storage, at, kernel.frame);
+  if (!window)
+    return emitError(tile.getLoc(), "this tile is not where its block's is");
+  StoreOp::create(kernel.b, kernel.op->getLoc(), window->view, window->origin,
+                  window->inBounds, tile);
+  program.add(std::move(kernel.op));
+  return success();
+}
+
+/// The grid's loops: its batches, then its rows and columns.
+static FailureOr<SmallVector<GridLoop>> getLoops(scf::ForallOp grid,
+                                                 const Sizes &sizes) {
+  auto block = getChoice<BlockChoiceAttr>(grid);
+  if (!block)
+    return emitError(grid.getLoc())
+           << "this loop is not mapped to blocks; make it with "
+              "transform.heddle.tile_to_blocks";
+  SmallVector<GridLoop> loops;
+  AffineExpr one = getAffineConstantExpr(1, grid.getContext());
+  std::array<GridLoop, 2> tileLoops = {GridLoop{one}, GridLoop{one}};
+  for (auto [index, lower, upper, step, counter] :
+       llvm::enumerate(grid.getMixedLowerBound(), grid.getMixedUpperBound(),
+                       grid.getMixedStep(), grid.getInductionVars())) {
+    bool isRows = int64_t(index) == block.getRowLoop();
+    bool isColumns = int64_t(index) == block.getColumnLoop();
+    GridLoop loop = {sizes.getIndex(upper),
+                     isRows      ? block.getRows()
+                     : isColumns ? block.getColumns()
+                                 : 1,
+                     counter};
+    if (!isZeroInteger(lower) || !loop.extent ||
+        !isConstantIntValue(step, loop.step))
+      return emitError(block.getStep())
+             << "a later step has changed the bounds of the grid made here";
+    (isRows || isColumns ? tileLoops[isColumns] : loops.emplace_back()) = loop;
+  }
+  llvm::append_range(loops, tileLoops);
+  return loops;
+}
+
+LogicalResult buildGridKernel(Program &program, scf::ForallOp grid,
+                              const Storage &storage) {
+  FailureOr<SmallVector<GridLoop>> loops = getLoops(grid, program.getSizes());
+  if (failed(loops))
+    return failure();
+  Location step = getChoice<BlockChoiceAttr>(grid).getStep();
+  auto inserts = llvm::to_vector(grid.getBody()
+                                     ->back()
+                                     .getRegion(0)
+                                     .getOps<tensor::ParallelInsertSliceOp>());
+  if (grid.getNumResults() != 1 || inserts.size() != 1 ||
+      inserts[0].getSourceType().getRank() != grid.getRank() ||
+      inserts[0].getDestType().getRank() != grid.getRank())
+    return emitError(step) << "a later step has changed what the blocks made "
+                              "here write; each must write one tile";
+
+  GridKernel kernel(program, grid.getLoc(), *loops);
+  for (NamedAttribute choice : grid->getDiscardableAttrs())
+    if (isa_and_present<TileDialect>(choice.getNameDialect()))
+      kernel.op.get()->setAttr(choice.getName(), choice.getValue());
+
+  // The grid's loops are those of the op that makes the tile.
+  Element tile = {inserts[0].getSource(), {}};
+  auto last = tile.tensor.getDefiningOp<linalg::LinalgOp>();
+  if (auto loop = tile.tensor.getDefiningOp<scf::ForOp>())
+    loop.walk([&](linalg::LinalgOp op) { last = op; });
+  if (!last || last.getNumParallelLoops() != unsigned(grid.getRank()))
+    return emitError(step) << "a later step has replaced the op that makes the "
+                              "tiles of these blocks";
+  SmallVector<unsigned> parallel;
+  last.getParallelDims(parallel);
+  Coordinates at;
+  AffineMap written = last.getIndexingMapsArray().back();
+  for (auto [dim, offset] : llvm::enumerate(inserts[0].getMixedOffsets())) {
+    unsigned axis = *kernel.space.findAxis(grid.getInductionVar(
+        llvm::find(parallel, written.getDimPosition(dim)) - parallel.begin()));
+    tile.at.push_back(kernel.space.getPositionInTile(axis));
+    at.push_back(kernel.space.getPosition(axis));
+    if (at.back() - kernel.space.translate(offset) != tile.at.back())
+      return emitError(step) << "a later step has moved these blocks' tiles";
+  }
+  Value value =
+      TileBuilder(program, kernel.space, kernel.b).build(tile, kernel.frame);
+  return finish(program, kernel, value, storage, at);
+}
+
+/// A plain kernel's tile has at most this many elements, or a sixteenth if each
+/// is a reduction.
+static constexpr int64_t kPlainElements = 4096, kPlainColumns = 256;
+
+LogicalResult buildPlainKernel(Program &program, Value tensor,
+                               const Storage &storage, bool isStored) {
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  int64_t elements = kPlainElements;
+  if (!isStored && op && op.getNumReductionLoops() > 0)
+    elements /= 16;
+
+  // The columns go along the storage's runs, and ranks below 2 are padded.
+  auto order = llvm::to_vector(llvm::seq<unsigned>(storage.sizes.size()));
+  std::ranges::sort(order, {}, [&](unsigned dim) {
+    bool isLong = storage.sizes[dim] != 1;
+    return std::tuple(isLong, isLong && storage.strides[dim] == 1, dim);
+  });
+  unsigned padding = 2 - std::min<unsigned>(2, order.size());
+  SmallVector<GridLoop> loops(padding,
+                              {getAffineConstantExpr(1, tensor.getContext())});
+  for (unsigned dim : order)
+    loops.push_back({storage.sizes[dim]});
+  int64_t limit = std::min(elements, kPlainColumns);
+  for (GridLoop &loop : llvm::reverse(MutableArrayRef(loops).take_back(2))) {
+    int64_t extent = getConstant(loop.extent).value_or(limit);
+    loop.step = llvm::PowerOf2Ceil(std::clamp<int64_t>(extent, 1, limit));
+    limit = elements / loop.step;
+  }
+
+  GridKernel kernel(program, tensor.getLoc(), loops);
+  Element element = {tensor, Coordinates(order.size())};
+  for (auto [axis, dim] : llvm::enumerate(order))
+    element.at[dim] = kernel.space.getPosition(padding + axis);
+  TileBuilder builder(program, kernel.space, kernel.b);
+  return finish(program, kernel,
+                isStored ? builder.build(element, kernel.frame)
+                         : builder.compute(element, kernel.frame),
+                storage, element.at);
+}
+
+} // namespace heddle

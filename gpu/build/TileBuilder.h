@@ -1,0 +1,88 @@
+// Builds the ops that bring a tile of a payload's tensor into registers.
+//
+// Elementwise.cpp has the walk and the ops that work element by element;
+// Products.cpp has contractions, their K loops and their operands.
+
+#ifndef HEDDLE_GPU_BUILD_TILEBUILDER_H
+#define HEDDLE_GPU_BUILD_TILEBUILDER_H
+
+#include "gpu/build/Program.h"
+#include "gpu/scheduled/Contraction.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace heddle {
+
+class TileBuilder {
+public:
+  /// `b` stands in the kernel that `space` describes.
+  TileBuilder(Program &program, Space &space, mlir::OpBuilder &b)
+      : program(program), space(space), b(b),
+        kernel(
+            llvm::cast<tile::KernelOp>(b.getInsertionBlock()->getParentOp())) {}
+
+  /// The tile that `element` sweeps as the frame's axes go through one step. It
+  /// has no layout yet. Null after a diagnostic, here and below.
+  mlir::Value build(Element element, Frame frame);
+  /// The same, from the op that defines the tensor and never from its storage.
+  mlir::Value compute(const Element &element, Frame frame);
+
+private:
+  struct Built {
+    Element element;
+    Frame frame;
+    mlir::Value tile;
+  };
+
+  /// Whether the tensor is read from memory, rather than computed where needed.
+  static bool isLoaded(mlir::Value tensor);
+
+  mlir::RankedTensorType getType(mlir::Value tensor, Frame frame) const;
+  mlir::Value load(const Element &element, Frame frame);
+  mlir::Value splat(mlir::Location loc, mlir::TypedAttr value, Frame frame);
+  mlir::Value buildLinalg(mlir::linalg::LinalgOp op, const Element &result,
+                          Frame frame);
+  mlir::FailureOr<llvm::SmallVector<mlir::Value>>
+  buildLoopNest(mlir::linalg::LinalgOp op, Coordinates loops, Frame frame,
+                mlir::ValueRange outs);
+  mlir::FailureOr<llvm::SmallVector<mlir::Value>>
+  buildBody(mlir::linalg::LinalgOp op, llvm::ArrayRef<mlir::AffineExpr> loops,
+            Frame frame, mlir::ValueRange outs);
+  /// Makes a scalar from outside a linalg op's body available in the kernel.
+  mlir::Value importScalar(mlir::Value scalar, Frame frame,
+                           mlir::ValueRange place);
+  mlir::Value gather(mlir::Value tensor, mlir::ValueRange indices);
+
+  mlir::Value buildKLoop(mlir::scf::ForOp loop, const Element &result,
+                         Frame frame);
+  mlir::Value buildProduct(const Contraction &contraction,
+                           const Element &result, Frame frame);
+  /// A shared buffer with the operand's tile, or a window of global memory.
+  mlir::Value buildOperand(const Element &operand, Frame frame, int kDim,
+                           tile::MmaChoiceAttr mma);
+  mlir::Value buildShared(const Element &operand, Frame frame, int kDim,
+                          std::optional<int> minor, tile::CopyChoiceAttr copy);
+  mlir::FailureOr<Window>
+  findWindow(const Element &source, Frame frame, std::optional<int> minor,
+             llvm::function_ref<bool(tile::ViewAttr)> accepts);
+  mlir::Value zeroPastEnd(mlir::Value tile, Frame frame, int dim);
+
+  /// Calls `body` in a new loop over an axis, which carries `inits`.
+  mlir::FailureOr<mlir::scf::ForOp>
+  buildLoop(mlir::Location loc, Axis axis, mlir::Value counter,
+            mlir::ValueRange inits,
+            llvm::function_ref<mlir::FailureOr<llvm::SmallVector<mlir::Value>>(
+                unsigned axis, mlir::ValueRange carried)>
+                body);
+
+  Program &program;
+  Space &space;
+  mlir::OpBuilder &b;
+  tile::KernelOp kernel;
+  /// The tiles that are at hand where `b` stands.
+  llvm::SmallVector<Built> built;
+};
+
+} // namespace heddle
+
+#endif // HEDDLE_GPU_BUILD_TILEBUILDER_H
