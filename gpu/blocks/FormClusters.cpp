@@ -1,0 +1,96 @@
+// The grid becomes one of clusters, each a small grid of tiles. Ranks go down
+// its rows first. A copy whose place does not depend on a block's row is the
+// same for a whole column of the cluster, and so is multicast to it; likewise
+// for columns.
+
+#include "gpu/blocks/Passes.h"
+#include "gpu/scheduled/Limits.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+static bool dependsOn(ValueRange indices, Value coord) {
+  return llvm::any_of(indices, [&](Value index) {
+    auto apply = index.getDefiningOp<affine::AffineApplyOp>();
+    return index == coord || (apply && dependsOn(apply.getOperands(), coord));
+  });
+}
+
+/// Blocks that only fill up a cluster have tiles past the end.
+static void clearInBounds(KernelOp kernel, Value coord) {
+  kernel.walk([&](Operation *op) {
+    TypeSwitch<Operation *>(op).Case<LoadOp, StoreOp, CopyInOp, WindowOp>(
+        [&](auto access) {
+          SmallVector<bool> inBounds(access.getInBounds());
+          for (auto [dim, origin] :
+               llvm::enumerate(access.getOrigin().take_back(2)))
+            inBounds[dim] &= !dependsOn(origin, coord);
+          access.setInBounds(inBounds);
+        });
+  });
+}
+
+static LogicalResult shareCopies(KernelOp kernel, ClusterChoiceAttr choice,
+                                 ValueRange coords) {
+  SmallVector<CopyInOp> copies = collect<CopyInOp>(kernel);
+  llvm::erase_if(copies, [](CopyInOp copy) {
+    return !isBulk(copy.getChoice().getEngine());
+  });
+  if (copies.empty())
+    return emitError(choice.getStep())
+           << "the blocks of a cluster share operands by multicast; apply "
+              "transform.heddle.copy_with tma to them";
+  for (CopyInOp copy : copies) {
+    bool byRows = !dependsOn(copy.getOrigin(), coords[kRows]);
+    int64_t blocks = byRows ? choice.getRows() : choice.getColumns();
+    if (blocks > 1 &&
+        (byRows || !dependsOn(copy.getOrigin(), coords[kColumns])))
+      copy.setMulticastAttr(MulticastAttr::get(kernel.getContext(), blocks,
+                                               byRows ? 1 : choice.getRows(),
+                                               choice.getStep()));
+  }
+  return success();
+}
+
+LogicalResult formClusters(KernelOp kernel, const Target &target) {
+  auto choice = takeChoice<ClusterChoiceAttr>(kernel);
+  if (!choice || choice.getRows() * choice.getColumns() == 1)
+    return success();
+  CoordsOp coords = *kernel.getOps<CoordsOp>().begin();
+  ValueRange tileCoords = coords.getCoords().take_back(2);
+  if (failed(report(choice.getStep(), checkCluster(choice, target))) ||
+      failed(shareCopies(kernel, choice, tileCoords)))
+    return failure();
+
+  Coord shape = {choice.getRows(), choice.getColumns()};
+  int64_t blocks = shape[kRows] * shape[kColumns];
+  ImplicitLocOpBuilder b(choice.getStep(), coords);
+  AffineExpr d0 = b.getAffineDimExpr(0), d1 = b.getAffineDimExpr(1);
+  Value block = coords.getIndex();
+  coords.getIndexMutable().set(
+      affine::AffineApplyOp::create(b, d0.floorDiv(blocks), ValueRange(block)));
+
+  b.setInsertionPointAfter(coords);
+  SmallVector<AffineExpr> counts(coords.getCounts().getResults());
+  for (int dim : {kRows, kColumns}) {
+    AffineExpr &count = counts[counts.size() - 2 + dim];
+    if (!count.isMultipleOf(shape[dim]))
+      clearInBounds(kernel, tileCoords[dim]);
+    count = count.ceilDiv(shape[dim]);
+    AffineExpr rank = dim == kRows ? d1 : d1.floorDiv(shape[kRows]);
+    auto coord =
+        affine::AffineApplyOp::create(b, d0 * shape[dim] + rank % shape[dim],
+                                      ValueRange{tileCoords[dim], block});
+    tileCoords[dim].replaceAllUsesExcept(coord, coord);
+  }
+  coords.setCounts(getLaunchMap(counts));
+  kernel.setClusters(
+      getLaunchMap(llvm::product_of(counts, b.getAffineConstantExpr(1))));
+  kernel.setClusterBlocks(blocks);
+  return success();
+}
+
+} // namespace heddle::tile

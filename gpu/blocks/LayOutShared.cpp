@@ -1,0 +1,44 @@
+// Buffers come first, since their slots are aligned, and then what rings need.
+
+#include "gpu/blocks/Passes.h"
+#include "gpu/scheduled/Limits.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+static int64_t getBytes(AllocOp alloc) {
+  return getSharedLayout(alloc).getSlotBytes() * alloc.getSlots();
+}
+
+static int64_t getBytes(RingOp ring) {
+  return cast<CopyEngine>(ring.getEngine()).getRingBytes(ring.getSlots());
+}
+
+int64_t countSharedBytes(KernelOp kernel) {
+  int64_t bytes = 0;
+  for (AllocOp alloc : kernel.getOps<AllocOp>())
+    bytes += getBytes(alloc);
+  for (RingOp ring : kernel.getOps<RingOp>())
+    bytes += getBytes(ring);
+  return bytes;
+}
+
+LogicalResult layOutShared(KernelOp kernel, const Target &target) {
+  int64_t offset = 0;
+  Location last = kernel.getLoc();
+  for (AllocOp alloc : kernel.getOps<AllocOp>()) {
+    alloc.setSwizzleBytes(getSharedLayout(alloc).getWidestSwizzle());
+    alloc.setOffset(offset);
+    offset += getBytes(alloc);
+    last = alloc.getLoc();
+  }
+  for (RingOp ring : kernel.getOps<RingOp>()) {
+    ring.setOffset(offset);
+    offset += getBytes(ring);
+  }
+  kernel.setSharedBytes(offset);
+  return report(last, checkStages(1, offset, 0, target));
+}
+
+} // namespace heddle::tile

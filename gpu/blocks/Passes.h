@@ -1,0 +1,43 @@
+// The passes over tile IR, in the order that they run. Each carries out one
+// kind of choice, or derives one kind of fact.
+
+#ifndef HEDDLE_GPU_BLOCKS_PASSES_H
+#define HEDDLE_GPU_BLOCKS_PASSES_H
+
+#include "gpu/ir/Hardware.h"
+
+namespace heddle::tile {
+
+/// Gives each register tile its layout, and the kernel its threads.
+mlir::LogicalResult mapToThreads(KernelOp kernel, const Target &target);
+
+/// Puts a ring of one slot between asynchronous copies and their readers.
+mlir::LogicalResult queueCopies(KernelOp kernel, const Target &target);
+
+mlir::LogicalResult formClusters(KernelOp kernel, const Target &target);
+mlir::LogicalResult persist(KernelOp kernel, const Target &target);
+mlir::LogicalResult specializeWarps(KernelOp kernel, const Target &target);
+mlir::LogicalResult pipeline(KernelOp kernel, const Target &target);
+mlir::LogicalResult stageResult(KernelOp kernel, const Target &target);
+
+/// Turns `vector` copies into loads and stores of register tiles.
+mlir::LogicalResult expandVectorCopies(KernelOp kernel, const Target &target);
+
+/// Turns products that use no matrix instruction into outer products.
+mlir::LogicalResult expandFma(KernelOp kernel, const Target &target);
+
+/// Orders the accesses to shared memory that no ring orders.
+mlir::LogicalResult placeBarriers(KernelOp kernel, const Target &target);
+
+/// Gives each shared buffer its swizzle and its offset.
+mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);
+
+/// Folds, and composes index arithmetic.
+mlir::LogicalResult simplify(KernelOp kernel, const Target &target);
+
+/// What `layOutShared` would take for the kernel as it stands.
+int64_t countSharedBytes(KernelOp kernel);
+
+} // namespace heddle::tile
+
+#endif // HEDDLE_GPU_BLOCKS_PASSES_H

@@ -1,0 +1,126 @@
+// A deeper ring lets copies run ahead of the product. A producer does so by
+// itself; otherwise the loop is skewed. With 3 stages:
+//
+//     copy 0; copy 1
+//     for k:  await k;  copy k + 2;  mma k;  release k
+//
+// An asynchronous product then also stays in flight into the next step:
+//
+//     for k:  await k;  mma k;  wait for mma k - 1;  release k - 1;  copy k + 2
+//     wait for the last mma; release it
+
+#include "gpu/blocks/Passes.h"
+#include "gpu/scheduled/Limits.h"
+
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+static LogicalResult deepen(KernelOp kernel, RingOp ring,
+                            PipelineChoiceAttr choice, const Target &target) {
+  int64_t stageBytes = 0;
+  for (Value buffer : ring.getBuffers()) {
+    auto alloc = buffer.getDefiningOp<AllocOp>();
+    alloc.setSlots(choice.getStages());
+    stageBytes += getSharedLayout(alloc).getSlotBytes();
+  }
+  return report(
+      choice.getStep(),
+      checkStages(choice.getStages(), stageBytes,
+                  countSharedBytes(kernel) - choice.getStages() * stageBytes,
+                  target));
+}
+
+/// Emits `if (lhs < rhs)`, and returns a builder inside it.
+static ImplicitLocOpBuilder ifLess(ImplicitLocOpBuilder &b, Value lhs,
+                                   Value rhs) {
+  auto branch = scf::IfOp::create(
+      b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, lhs, rhs));
+  return ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), branch.thenBlock());
+}
+
+/// Returns the op that frees the previous step's slot, or null if the product
+/// cannot stay in flight.
+static Operation *keepInFlight(scf::ForOp loop, Location loc) {
+  auto wait = loop.getYieldedValues()[0].getDefiningOp<MmaWaitOp>();
+  auto mma = wait ? wait.getAccumulator().getDefiningOp<MmaOp>() : nullptr;
+  if (!mma || mma.getAccumulator() != loop.getRegionIterArg(0) ||
+      !getRing(mma.getA()) || !getRing(mma.getB()))
+    return nullptr;
+  ReleaseOp release = *loop.getOps<ReleaseOp>().begin();
+  wait.setPending(1);
+
+  ImplicitLocOpBuilder b(loc, loop.getContext());
+  b.setInsertionPointAfter(loop);
+  auto last = MmaWaitOp::create(b, loop.getResult(0), wait.getInstruction(), 0);
+  loop.getResult(0).replaceAllUsesExcept(last, last);
+  ifLess(b, loop.getLowerBound(), loop.getUpperBound()).clone(*release);
+
+  b.setInsertionPoint(release);
+  Operation *previous =
+      ifLess(b, loop.getLowerBound(), loop.getInductionVar()).clone(*release);
+  release.erase();
+  return previous->getParentOp();
+}
+
+/// Copies `distance` steps ahead, just after `anchor`.
+static void skew(scf::ForOp loop, int64_t distance, Operation *anchor,
+                 Location loc) {
+  SetVector<Operation *> filling;
+  BackwardSliceOptions options(
+      [&](Operation *op) { return op->getParentOp() == loop; });
+  options.inclusive = options.omitBlockArguments = true;
+  for (Operation &op : *loop.getBody())
+    if (fillsRing(&op))
+      (void)getBackwardSlice(&op, &filling, options);
+
+  ImplicitLocOpBuilder b(loc, loop);
+  auto fill = [&](Value k) {
+    ImplicitLocOpBuilder inner = ifLess(b, k, loop.getUpperBound());
+    IRMapping mapping;
+    mapping.map(loop.getInductionVar(), k);
+    for (Operation *op : filling)
+      inner.clone(*op, mapping);
+  };
+  int64_t lead = distance * *getConstantIntValue(loop.getStep());
+  auto prologue = scf::ForOp::create(b, loop.getLowerBound(),
+                                     arith::ConstantIndexOp::create(b, lead),
+                                     loop.getStep());
+  b.setInsertionPointToStart(prologue.getBody());
+  fill(prologue.getInductionVar());
+  b.setInsertionPointAfter(anchor);
+  fill(affine::AffineApplyOp::create(b, b.getAffineDimExpr(0) + lead,
+                                     ValueRange(loop.getInductionVar())));
+
+  for (Operation *op : llvm::reverse(filling))
+    if (op->use_empty())
+      op->erase();
+}
+
+LogicalResult pipeline(KernelOp kernel, const Target &target) {
+  for (scf::ForOp loop : collect<scf::ForOp>(kernel)) {
+    auto choice = takeChoice<PipelineChoiceAttr>(loop);
+    if (!choice || choice.getStages() == 1)
+      continue;
+    auto awaits = loop.getOps<AwaitOp>();
+    if (!llvm::hasSingleElement(awaits))
+      return emitError(choice.getStep())
+             << "only asynchronous copies can run ahead; apply "
+                "transform.heddle.copy_with tma to this loop's operands";
+    AwaitOp await = *awaits.begin();
+    if (failed(deepen(kernel, await.getRing().getDefiningOp<RingOp>(), choice,
+                      target)))
+      return failure();
+    Operation *release = keepInFlight(loop, choice.getStep());
+    if (!loop.getOps<AcquireOp>().empty())
+      skew(loop, choice.getStages() - 1, release ? release : await,
+           choice.getStep());
+  }
+  return success();
+}
+
+} // namespace heddle::tile

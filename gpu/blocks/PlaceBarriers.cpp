@@ -1,0 +1,171 @@
+// Walks the kernel with the accesses that no barrier has ordered yet, and
+// places one before each access that conflicts with them. A loop is walked
+// until what reaches its top stops growing. Any thread may touch any element of
+// a slot, so slots are the unit.
+
+#include "gpu/blocks/Passes.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+namespace {
+
+/// A buffer, and one of its slots.
+using Place = std::pair<Value, int64_t>;
+
+struct Unordered {
+  /// Adds what may be unordered on another path. Returns whether this grew.
+  bool join(const Unordered &other);
+
+  SetVector<Place> reads, writes;
+  /// Writes that asynchronous readers may not see yet, barrier or not.
+  SetVector<Place> unfenced;
+  /// Places that a `tile.copy_out` may still be reading, and how many have
+  /// certainly been issued since.
+  llvm::MapVector<Place, int64_t> copying;
+};
+
+class Placer {
+public:
+  void walk(Block &block);
+  /// Shared memory must outlive the copies that read it.
+  void finish(Block &block);
+
+private:
+  void visit(Operation *op);
+  void read(Operation *op, ArrayRef<std::optional<Place>> places, bool isAsync);
+  void write(Operation *op, Value buffer, Value slot);
+  BarrierOp getBarrierBefore(Operation *op);
+
+  Unordered state;
+  Attribute engine;
+};
+
+} // namespace
+
+bool Unordered::join(const Unordered &other) {
+  bool grew = reads.set_union(other.reads);
+  grew |= writes.set_union(other.writes);
+  grew |= unfenced.set_union(other.unfenced);
+  for (auto [place, later] : other.copying) {
+    auto [entry, isNew] = copying.try_emplace(place, later);
+    grew |= isNew || later < entry->second;
+    entry->second = std::min(entry->second, later);
+  }
+  return grew;
+}
+
+/// Nothing for global memory, and for what a ring orders.
+static std::optional<Place> getPlace(Value buffer, Value slot) {
+  if (!buffer.getDefiningOp<AllocOp>() || getRing(buffer))
+    return std::nullopt;
+  return Place(buffer, getConstantIntValue(slot).value());
+}
+
+BarrierOp Placer::getBarrierBefore(Operation *op) {
+  if (auto barrier = dyn_cast_if_present<BarrierOp>(op->getPrevNode()))
+    return barrier;
+  OpBuilder b(op);
+  return BarrierOp::create(b, op->getLoc());
+}
+
+void Placer::read(Operation *op, ArrayRef<std::optional<Place>> places,
+                  bool isAsync) {
+  for (std::optional<Place> place : places) {
+    if (place && (isAsync ? state.unfenced : state.writes).contains(*place)) {
+      BarrierOp barrier = getBarrierBefore(op);
+      barrier.setForAsync(barrier.getForAsync() || isAsync);
+      visit(barrier);
+    }
+  }
+  for (std::optional<Place> place : places)
+    if (place)
+      state.reads.insert(*place);
+}
+
+void Placer::write(Operation *op, Value buffer, Value slot) {
+  std::optional<Place> place = getPlace(buffer, slot);
+  if (!place)
+    return;
+  if (auto *copy = state.copying.find(*place); copy != state.copying.end()) {
+    OpBuilder b(getBarrierBefore(op));
+    visit(CopyWaitOp::create(b, op->getLoc(), engine, copy->second));
+  }
+  if (state.reads.contains(*place) || state.writes.contains(*place))
+    visit(getBarrierBefore(op));
+  state.writes.insert(*place);
+  state.unfenced.insert(*place);
+}
+
+void Placer::visit(Operation *op) {
+  TypeSwitch<Operation *>(op)
+      .Case([&](ReadOp read) {
+        this->read(op, getPlace(read.getBuffer(), read.getSlot()),
+                   /*isAsync=*/false);
+      })
+      .Case([&](WriteOp write) {
+        this->write(op, write.getBuffer(), write.getSlot());
+      })
+      .Case([&](MmaOp mma) {
+        // Outside a ring it is awaited at once, so it ends like any other read.
+        read(op,
+             {getPlace(mma.getA(), mma.getASlot()),
+              getPlace(mma.getB(), mma.getBSlot())},
+             mma.getAsync());
+      })
+      .Case([&](CopyOutOp copy) {
+        read(op, getPlace(copy.getBuffer(), copy.getSlot()), /*isAsync=*/true);
+        engine = copy.getChoice().getEngine();
+        for (auto &[place, later] : state.copying)
+          ++later;
+        state.copying[*getPlace(copy.getBuffer(), copy.getSlot())] = 0;
+      })
+      .Case([&](CopyWaitOp wait) {
+        state.copying.remove_if([&](const std::pair<Place, int64_t> &copy) {
+          if (copy.second < int64_t(wait.getPending()))
+            return false;
+          state.reads.insert(copy.first);
+          return true;
+        });
+      })
+      .Case([&](BarrierOp barrier) {
+        state.reads.clear();
+        state.writes.clear();
+        if (barrier.getForAsync())
+          state.unfenced.clear();
+      })
+      .Case([&](scf::ForOp loop) {
+        Unordered atTop = state;
+        do {
+          state = atTop;
+          walk(*loop.getBody());
+        } while (atTop.join(state));
+        state = atTop;
+      });
+}
+
+void Placer::walk(Block &block) {
+  for (Operation &op : block)
+    visit(&op);
+}
+
+void Placer::finish(Block &block) {
+  OpBuilder b = OpBuilder::atBlockEnd(&block);
+  if (!state.copying.empty())
+    CopyWaitOp::create(b, block.getParentOp()->getLoc(), engine, 0);
+}
+
+LogicalResult placeBarriers(KernelOp kernel, const Target &) {
+  Block *computing = kernel.getBody();
+  for (RolesOp roles : kernel.getOps<RolesOp>())
+    computing = &roles.getConsumer().front();
+  Placer placer;
+  placer.walk(*computing);
+  placer.finish(*computing);
+  return success();
+}
+
+} // namespace heddle::tile

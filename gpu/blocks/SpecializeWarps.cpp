@@ -1,0 +1,89 @@
+// The filling side of each ring moves to a producer, which gets its own copy of
+// the loops around it. The consumers keep everything else.
+
+#include "gpu/blocks/Passes.h"
+#include "gpu/scheduled/Limits.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+/// Moves the ops that fill rings from `block` to `b`, and clones the loops and
+/// the index arithmetic around them.
+static void moveFilling(OpBuilder &b, Block &block, IRMapping &mapping) {
+  SmallVector<Operation *> moved;
+  for (Operation &op : block) {
+    auto loop = dyn_cast<scf::ForOp>(op);
+    if (fillsRing(&op)) {
+      b.clone(op, mapping);
+      moved.push_back(&op);
+    } else if (loop && !collect<AcquireOp>(loop).empty()) {
+      auto twin = scf::ForOp::create(
+          b, loop.getLoc(), mapping.lookup(loop.getLowerBound()),
+          mapping.lookup(loop.getUpperBound()), mapping.lookup(loop.getStep()));
+      mapping.map(loop.getInductionVar(), twin.getInductionVar());
+      OpBuilder inner = OpBuilder::atBlockBegin(twin.getBody());
+      moveFilling(inner, *loop.getBody(), mapping);
+    } else if (isPure(&op) && op.getNumResults() > 0 &&
+               op.getResult(0).getType().isIndex()) {
+      b.clone(op, mapping);
+    }
+  }
+  for (Operation *op : llvm::reverse(moved))
+    op->erase();
+}
+
+static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
+                                          const Target &target) {
+  auto rings = kernel.getOps<RingOp>();
+  if (rings.empty() || !llvm::all_of(rings, [](RingOp ring) {
+        return isBulk(ring.getEngine());
+      }))
+    return refuse("a producer issues TMA copies, and this loop has none; apply "
+                  "transform.heddle.copy_with tma to its operands");
+  llvm::Expected<Platform> platform = getPlatform(kernel.getContext(), target);
+  if (!platform)
+    return platform.takeError();
+  llvm::Expected<RolePlan> plan =
+      platform->planRoles(kernel.getThreads(), target);
+  if (!plan)
+    return plan;
+  int64_t accumulators = 0;
+  for (MmaOp mma : collect<MmaOp>(kernel))
+    accumulators += getLayout(mma.getType()).getElementCount();
+  if (llvm::Error refusal =
+          checkRegisters(accumulators, plan->consumerRegisters))
+    return refusal;
+  return plan;
+}
+
+LogicalResult specializeWarps(KernelOp kernel, const Target &target) {
+  SpecializeChoiceAttr choice;
+  for (scf::ForOp loop : collect<scf::ForOp>(kernel))
+    if (auto found = takeChoice<SpecializeChoiceAttr>(loop))
+      choice = found;
+  if (!choice)
+    return success();
+  llvm::Expected<RolePlan> plan = planRoles(kernel, target);
+  if (failed(report(choice.getStep(), plan.takeError())))
+    return failure();
+
+  Block::iterator work = getFirstWorkingOp(kernel);
+  OpBuilder b(&*work);
+  auto roles = RolesOp::create(b, choice.getStep(), plan->producerRegisters,
+                               plan->consumerRegisters);
+  Block &consumer = roles.getConsumer().emplaceBlock();
+  consumer.getOperations().splice(consumer.end(),
+                                  kernel.getBody()->getOperations(), work,
+                                  kernel.getBody()->end());
+  b.setInsertionPointToStart(&roles.getProducer().emplaceBlock());
+  IRMapping mapping;
+  moveFilling(b, consumer, mapping);
+  kernel.setProducerThreads(plan->producerThreads);
+  return success();
+}
+
+} // namespace heddle::tile
