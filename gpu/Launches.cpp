@@ -1,0 +1,189 @@
+#include "gpu/Launches.h"
+
+#include "gpu/ir/Tile.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle {
+
+using runtime::Expr;
+
+/// Both vendors allow at least this many blocks along x.
+static constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
+
+std::optional<runtime::ElementType> getBufferType(Type type) {
+  if (type.isIndex())
+    return runtime::ElementType::I64;
+  return runtime::parseElementType(llvm::formatv("{0}", type).str());
+}
+
+Expr translate(AffineExpr expr, ArrayRef<Expr> symbols) {
+  if (std::optional<int64_t> constant = getConstant(expr))
+    return *constant;
+  if (auto symbol = dyn_cast<AffineSymbolExpr>(expr))
+    return symbols[symbol.getPosition()];
+  auto binary = cast<AffineBinaryOpExpr>(expr);
+  auto op = expr.getKind() == AffineExprKind::Add        ? Expr::Op::Add
+            : expr.getKind() == AffineExprKind::Mul      ? Expr::Op::Mul
+            : expr.getKind() == AffineExprKind::Mod      ? Expr::Op::Mod
+            : expr.getKind() == AffineExprKind::FloorDiv ? Expr::Op::FloorDiv
+                                                         : Expr::Op::CeilDiv;
+  return {op, translate(binary.getLHS(), symbols),
+          translate(binary.getRHS(), symbols)};
+}
+
+/// A size of 0 makes no valid descriptor, though it is never used.
+static runtime::TensorMapParameter describe(TensorMapAttr map,
+                                            ArrayRef<Expr> symbols) {
+  ViewAttr view = map.getView();
+  runtime::TensorMapParameter parameter;
+  parameter.buffer = int(view.getBuffer());
+  parameter.offset = translate(view.getOffset().getResult(0), symbols);
+  parameter.swizzleBytes = map.getSwizzleBytes();
+  parameter.box = {map.getBoxRunLength(), map.getBoxRuns()};
+  parameter.box.resize(view.getRank(), 1);
+
+  auto order = llvm::to_vector(llvm::reverse(llvm::seq(view.getRank())));
+  if (view.getMinorDim() == kRows)
+    std::swap(order[0], order[1]);
+  for (unsigned dim : order) {
+    parameter.sizes.emplace_back(
+        Expr::Op::Max, translate(view.getSizes().getResult(dim), symbols), 1);
+    AffineExpr stride = view.getStrides().getResult(dim) *
+                        getElementBytes(view.getElementType());
+    if (dim != order[0])
+      parameter.strides.emplace_back(Expr::Op::Max, translate(stride, symbols),
+                                     kChunkBytes);
+  }
+  return parameter;
+}
+
+static runtime::Kernel describe(StringRef name, LaunchAttr launch,
+                                ArrayRef<Expr> symbols) {
+  runtime::Kernel kernel;
+  kernel.name = name;
+  Expr clusters = translate(launch.getClusters().getResult(0), symbols);
+  for (AffineExpr limit : launch.getClusters().getResults().drop_front())
+    clusters = {Expr::Op::Min, clusters, translate(limit, symbols)};
+  kernel.grid[0] =
+      launch.getClusterBlocks() == 1
+          ? clusters
+          : Expr(Expr::Op::Mul, clusters, launch.getClusterBlocks());
+  kernel.block[0] = launch.getThreads();
+  kernel.cluster[0] = launch.getClusterBlocks();
+  kernel.sharedBytes = launch.getSharedBytes();
+  for (Attribute what : launch.getParameters()) {
+    if (auto pointer = dyn_cast<PointerAttr>(what))
+      kernel.parameters.emplace_back(
+          runtime::PointerParameter{int(pointer.getBuffer())});
+    else if (auto symbol = dyn_cast<SymbolAttr>(what))
+      kernel.parameters.emplace_back(
+          runtime::ScalarParameter{symbols[symbol.getPosition()]});
+    else
+      kernel.parameters.emplace_back(
+          describe(cast<TensorMapAttr>(what), symbols));
+  }
+  return kernel;
+}
+
+/// A constant's elements as they lie in memory.
+static FailureOr<std::string> getBytes(BufferOp op) {
+  int64_t width = getElementBytes(op.getElementType());
+  ElementsAttr value = *op.getValue();
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value)) {
+    ArrayRef<char> data = resource.getData();
+    if (int64_t(data.size()) != value.getNumElements() * width)
+      return emitError(op.getLoc())
+             << "this constant needs " << value.getNumElements() * width
+             << " bytes, but its resource has " << data.size();
+    return std::string(data.begin(), data.end());
+  }
+  auto dense = dyn_cast<DenseIntOrFPElementsAttr>(value);
+  if (!dense)
+    return emitError(op.getLoc(), "a constant must be dense or dense_resource");
+  if (op.getElementType().isInteger(1))
+    return std::string(dense.value_begin<bool>(), dense.value_end<bool>());
+  std::string bytes;
+  for (int64_t i = dense.isSplat() ? dense.getNumElements() : 1; i > 0; --i)
+    bytes.append(dense.getRawData().begin(), dense.getRawData().end());
+  return bytes;
+}
+
+static LogicalResult addBuffer(BufferOp op, ArrayRef<Expr> symbols,
+                               runtime::Bundle &bundle) {
+  std::optional<runtime::ElementType> type = getBufferType(op.getElementType());
+  if (!type)
+    return emitError(op.getLoc())
+           << "no buffer can hold elements of type " << op.getElementType();
+  using Role = runtime::Buffer::Role;
+  runtime::Buffer &buffer = bundle.manifest.buffers.emplace_back();
+  buffer.name =
+      (op.getValue() ? "constant" : "scratch") + std::to_string(op.getBuffer());
+  buffer.role = op.getValue() ? Role::Constant : Role::Scratch;
+  buffer.type = *type;
+  buffer.shape = {translate(op.getSize().getResult(0), symbols)};
+  buffer.strides = {1};
+  if (!op.getValue())
+    return success();
+  FailureOr<std::string> bytes = getBytes(op);
+  if (succeeded(bytes))
+    bundle.constants[int(op.getBuffer())] = std::move(*bytes);
+  return bytes;
+}
+
+/// Adds the sizes that a launch cannot exceed to a variant's guards.
+static LogicalResult guardLimits(Location loc, const runtime::Kernel &kernel,
+                                 std::vector<Expr> &guards) {
+  if (kernel.grid[0].getConstant().value_or(0) > kMaxBlocks)
+    return emitError(loc) << "this takes " << kernel.grid[0].str()
+                          << " blocks, but a grid has at most " << kMaxBlocks
+                          << "; use larger tiles, or transform.heddle.persist";
+  for (const runtime::Parameter &parameter : kernel.parameters) {
+    const auto *map = std::get_if<runtime::TensorMapParameter>(&parameter);
+    for (const Expr &size : map ? ArrayRef(map->sizes) : ArrayRef<Expr>()) {
+      Expr fits(Expr::Op::AtMost, size, TensorMapAttr::kMaxSize);
+      if (!fits.getConstant() && !llvm::is_contained(guards, fits))
+        guards.push_back(fits);
+    }
+  }
+  return success();
+}
+
+LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
+                          runtime::Bundle &bundle) {
+  for (BufferOp op : llvm::make_early_inc_range(threads.getOps<BufferOp>())) {
+    if (failed(addBuffer(op, symbols, bundle)))
+      return failure();
+    op.erase();
+  }
+
+  std::vector<runtime::Variant> &variants = bundle.manifest.variants;
+  runtime::Variant common = variants.front();
+  variants.clear();
+  AffineMap guards;
+  for (auto function : threads.getOps<LLVM::LLVMFuncOp>()) {
+    auto launch = function->getAttrOfType<LaunchAttr>(LaunchAttr::kName);
+    if (variants.empty() || launch.getGuards() != guards) {
+      guards = launch.getGuards();
+      variants.push_back(common);
+      for (AffineExpr guard :
+           guards ? guards.getResults() : ArrayRef<AffineExpr>())
+        variants.back().guards.emplace_back(Expr::Op::Equal,
+                                            translate(guard, symbols), 0);
+    }
+    runtime::Variant &variant = variants.back();
+    variant.kernels.push_back(describe(function.getName(), launch, symbols));
+    if (failed(guardLimits(function.getLoc(), variant.kernels.back(),
+                           variant.guards)))
+      return failure();
+  }
+  if (variants.empty())
+    variants.push_back(common);
+  return success();
+}
+
+} // namespace heddle

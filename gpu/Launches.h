@@ -1,0 +1,28 @@
+// Between a function's IR and its manifest.
+
+#ifndef HEDDLE_GPU_LAUNCHES_H
+#define HEDDLE_GPU_LAUNCHES_H
+
+#include "runtime/Bundle.h"
+
+#include "mlir/IR/AffineExpr.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace heddle {
+
+/// Nothing if no buffer can hold the type.
+std::optional<runtime::ElementType> getBufferType(mlir::Type type);
+
+/// A launch expression in the manifest's terms, given those of its symbols.
+runtime::Expr translate(mlir::AffineExpr expr,
+                        llvm::ArrayRef<runtime::Expr> symbols);
+
+/// Adds the kernels and the buffers of per-thread IR to a bundle that describes
+/// the function's signature.
+mlir::LogicalResult addLaunches(mlir::ModuleOp threads,
+                                llvm::ArrayRef<runtime::Expr> symbols,
+                                runtime::Bundle &bundle);
+
+} // namespace heddle
+
+#endif // HEDDLE_GPU_LAUNCHES_H

@@ -1,0 +1,31 @@
+// The parts of the back end. Each hardware feature has a file, and a model.
+
+#ifndef HEDDLE_GPU_NVIDIA_MODELS_H
+#define HEDDLE_GPU_NVIDIA_MODELS_H
+
+#include "gpu/threads/ThreadBuilder.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+namespace heddle::nvidia {
+
+inline constexpr int64_t kWarpSize = 32;
+inline constexpr int64_t kWarpgroupWarps = 4;
+inline constexpr int64_t kWarpgroupSize = kWarpgroupWarps * kWarpSize;
+
+void attachPlatform(mlir::MLIRContext &context);
+void attachTma(mlir::MLIRContext &context);
+void attachWgmma(mlir::MLIRContext &context);
+
+/// Waits for every thread of the cluster, or of the block if there is none.
+void synchronizeCluster(tile::ThreadBuilder &b);
+
+/// Replaces a write with `stmatrix`, if its layout is that instruction's.
+void tryStmatrix(tile::WriteOp op);
+
+mlir::FailureOr<GeneratedCode>
+generatePtx(mlir::ModuleOp threads, const Target &target, CodeLevel level);
+
+} // namespace heddle::nvidia
+
+#endif // HEDDLE_GPU_NVIDIA_MODELS_H

@@ -1,0 +1,192 @@
+// Barriers, warp roles and the calling convention.
+
+#include "gpu/nvidia/Models.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle::nvidia {
+
+/// PTX ISA, "setmaxnreg": counts are multiples of 8.
+static constexpr int64_t kRegisterUnit = 8;
+static constexpr int64_t kProducerRegisters = 40;
+
+/// Barrier 0 is the whole block's.
+static constexpr int64_t kConsumerBarrier = 1;
+
+void synchronizeCluster(ThreadBuilder &b) {
+  if (b.getKernel().getClusterBlocks() == 1) {
+    NVVM::Barrier0Op::create(b);
+    return;
+  }
+  NVVM::ClusterArriveOp::create(b, /*aligned=*/UnitAttr());
+  NVVM::ClusterWaitOp::create(b, /*aligned=*/UnitAttr());
+}
+
+static void lowerBarrier(BarrierOp op) {
+  ThreadBuilder b(op);
+  if (op.getForAsync())
+    NVVM::FenceProxyOp::create(
+        b, NVVM::ProxyKind::async_shared,
+        b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+  if (op->getParentOfType<RolesOp>())
+    NVVM::BarrierOp::create(b, Type(), b.i32(kConsumerBarrier),
+                            b.i32(int64_t(b.getKernel().getThreads())), nullptr,
+                            Value());
+  else
+    NVVM::Barrier0Op::create(b);
+  op.erase();
+}
+
+/// ptxas honours `setmaxnreg` only where each role is a branch of one `if`.
+static void lowerRoles(RolesOp op) {
+  ThreadBuilder b(op);
+  Value firstProducer =
+      b.index(int64_t(b.getKernel().getThreads()) / kWarpSize);
+  auto roles = scf::IfOp::create(b, b.isLess(b.getWarpId(), firstProducer),
+                                 /*withElseRegion=*/true);
+  auto inlineRole = [&](Region &role) {
+    b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(),
+                                                  role.front().getOperations());
+  };
+  bool tradesRegisters = op.getConsumerRegisters() != op.getProducerRegisters();
+
+  b.setInsertionPointToStart(roles.thenBlock());
+  if (tradesRegisters)
+    NVVM::SetMaxRegisterOp::create(b, op.getConsumerRegisters(),
+                                   NVVM::SetMaxRegisterAction::increase);
+  inlineRole(op.getConsumer());
+
+  b.setInsertionPointToStart(roles.elseBlock());
+  if (tradesRegisters)
+    NVVM::SetMaxRegisterOp::create(b, op.getProducerRegisters(),
+                                   NVVM::SetMaxRegisterAction::decrease);
+  b.when(arith::CmpIOp::create(b, arith::CmpIPredicate::eq, b.getWarpId(),
+                               firstProducer),
+         [&] {
+           b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()),
+                  [&] { inlineRole(op.getProducer()); });
+         });
+  op.erase();
+}
+
+/// Reads each id once, at the top.
+static void lowerIds(LLVM::LLVMFuncOp function) {
+  auto b =
+      ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
+  Type i32 = b.getI32Type();
+  auto constant = [&](int value) -> Value {
+    return arith::ConstantOp::create(b, b.getI32IntegerAttr(value));
+  };
+  auto read = [&](Operation *op) -> Value {
+    return TypeSwitch<Operation *, Value>(op)
+        .Case(
+            [&](gpu::ThreadIdOp) { return NVVM::ThreadIdXOp::create(b, i32); })
+        .Case([&](gpu::BlockIdOp) { return NVVM::BlockIdXOp::create(b, i32); })
+        .Case([&](gpu::GridDimOp) { return NVVM::GridDimXOp::create(b, i32); })
+        .Case([&](gpu::SubgroupIdOp) {
+          // After a shuffle, ptxas keeps what follows in uniform registers.
+          Value warp = arith::DivUIOp::create(
+              b, NVVM::ThreadIdXOp::create(b, i32), constant(kWarpSize));
+          return NVVM::ShflOp::create(b, i32, constant(-1), warp, constant(0),
+                                      constant(kWarpSize - 1),
+                                      NVVM::ShflKind::idx, UnitAttr());
+        });
+  };
+  DenseMap<OperationName, Value> ids;
+  SmallVector<Operation *> ops = collect<Operation *>(function);
+  llvm::erase_if(ops, [](Operation *op) {
+    return !isa<gpu::ThreadIdOp, gpu::BlockIdOp, gpu::GridDimOp,
+                gpu::SubgroupIdOp>(op);
+  });
+  for (Operation *op : ops) {
+    Value &id = ids[op->getName()];
+    if (!id)
+      id = arith::IndexCastUIOp::create(b, b.getIndexType(), read(op));
+    op->getResult(0).replaceAllUsesWith(id);
+  }
+  for (Operation *op : ops)
+    op->erase();
+}
+
+namespace {
+
+struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
+  llvm::Expected<RolePlan> planRoles(Attribute, int64_t consumers,
+                                     const Target &target) const {
+    int64_t threads = consumers + kWarpgroupSize;
+    if (consumers % kWarpgroupSize || threads > target.maxThreads)
+      return refuse("a producer warpgroup joins a multiple of {0} consumer "
+                    "threads, up to {1}, but there are {2}",
+                    kWarpgroupSize, target.maxThreads - kWarpgroupSize,
+                    consumers);
+    auto share = [](int64_t registers, int64_t threads) {
+      return registers / threads / kRegisterUnit * kRegisterUnit;
+    };
+    int64_t atLaunch = share(target.maxBlockRegisters, threads);
+    if (atLaunch >= target.maxThreadRegisters)
+      return RolePlan{kWarpgroupSize, target.maxThreadRegisters,
+                      target.maxThreadRegisters};
+    return RolePlan{
+        kWarpgroupSize, kProducerRegisters,
+        share(atLaunch * threads - kProducerRegisters * kWarpgroupSize,
+              consumers)};
+  }
+
+  void lowerBlockOps(Attribute, KernelOp kernel) const {
+    llvm::for_each(collect<WriteOp>(kernel), tryStmatrix);
+    llvm::for_each(collect<BarrierOp>(kernel), lowerBarrier);
+    llvm::for_each(collect<RolesOp>(kernel), lowerRoles);
+  }
+
+  void finishKernel(Attribute, LLVM::LLVMFuncOp function,
+                    LaunchAttr launch) const {
+    using NVVM::NVVMDialect;
+    Builder b(function.getContext());
+    auto along = [&](int64_t x) {
+      return b.getDenseI32ArrayAttr({int32_t(x), 1, 1});
+    };
+    function->setAttr(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+    // These two give ptxas the limit on registers that `setmaxnreg` starts
+    // from.
+    function->setAttr(NVVMDialect::getMaxntidAttrName(),
+                      along(launch.getThreads()));
+    function->setAttr(NVVMDialect::getMinctasmAttrName(),
+                      b.getI32IntegerAttr(1));
+    if (launch.getClusterBlocks() > 1)
+      function->setAttr(NVVMDialect::getClusterDimAttrName(),
+                        along(launch.getClusterBlocks()));
+
+    // A CUtensorMap: 128 bytes, aligned to 64.
+    for (auto [index, what] : llvm::enumerate(launch.getParameters())) {
+      if (!isa<TensorMapAttr>(what))
+        continue;
+      function.setArgAttr(
+          index, LLVM::LLVMDialect::getByValAttrName(),
+          TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128)));
+      function.setArgAttr(index, LLVM::LLVMDialect::getAlignAttrName(),
+                          b.getI64IntegerAttr(64));
+      function.setArgAttr(index, NVVMDialect::getGridConstantAttrName(),
+                          b.getUnitAttr());
+    }
+    lowerIds(function);
+  }
+
+  FailureOr<GeneratedCode> generateCode(Attribute, ModuleOp threads,
+                                        const Target &target,
+                                        CodeLevel level) const {
+    return generatePtx(threads, target, level);
+  }
+};
+
+} // namespace
+
+void attachPlatform(MLIRContext &context) {
+  NvidiaAttr::attachInterface<Model>(context);
+}
+
+} // namespace heddle::nvidia

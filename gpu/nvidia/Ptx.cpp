@@ -1,0 +1,121 @@
+// Per-thread IR to PTX, and PTX to a cubin where a CUDA toolkit is found.
+
+#include "gpu/nvidia/Models.h"
+#include "gpu/threads/CodeGenerator.h"
+
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Support/TargetSelect.h"
+
+using namespace mlir;
+
+namespace heddle::nvidia {
+
+static void initializeNvptx() {
+  [[maybe_unused]] static bool once = [] {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    // 32-bit pointers into shared memory. Only this option asks for them.
+    return llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(
+        0, "nvptx-short-ptr", "true");
+  }();
+}
+
+/// An old PTX version, so that old drivers load it.
+static StringRef getPtxVersion(const Target &target) {
+  return target.generation >= 120 ? "+ptx87" : "+ptx80";
+}
+
+/// In CUDA_HOME if that is set. Otherwise in the usual place, or on PATH.
+static llvm::ErrorOr<std::string> findPtxas() {
+  std::string home = llvm::sys::Process::GetEnv("CUDA_HOME").value_or("");
+  std::string folder = (home.empty() ? "/usr/local/cuda" : home) + "/bin";
+  llvm::ErrorOr<std::string> path =
+      llvm::sys::findProgramByName("ptxas", {folder});
+  return path || !home.empty() ? path : llvm::sys::findProgramByName("ptxas");
+}
+
+namespace {
+
+class TemporaryFile {
+public:
+  llvm::Error create(StringRef suffix, StringRef contents = "") {
+    int descriptor = -1;
+    if (std::error_code error = llvm::sys::fs::createTemporaryFile(
+            "heddle", suffix, descriptor, path))
+      return refuse("cannot make a temporary file: {0}", error.message());
+    remover.setFile(path);
+    llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
+    out << contents;
+    out.close();
+    std::error_code error = out.error();
+    out.clear_error();
+    return error ? llvm::createFileError(path, error) : llvm::Error::success();
+  }
+
+  std::string read() const {
+    auto buffer = llvm::MemoryBuffer::getFile(path);
+    return buffer ? (*buffer)->getBuffer().str() : "";
+  }
+
+  SmallString<128> path;
+
+private:
+  llvm::FileRemover remover;
+};
+
+} // namespace
+
+static llvm::Error assemble(StringRef ptxas, const Target &target,
+                            GeneratedCode &code) {
+  TemporaryFile ptx, cubin, log;
+  if (llvm::Error error = llvm::joinErrors(
+          ptx.create("ptx", code.assembly),
+          llvm::joinErrors(cubin.create("cubin"), log.create("log"))))
+    return error;
+  int status = llvm::sys::ExecuteAndWait(
+      ptxas, {"ptxas", "-v", "-arch", target.name, ptx.path, "-o", cubin.path},
+      std::nullopt, {std::nullopt, log.path.str(), log.path.str()});
+  code.report = log.read();
+  if (status != 0)
+    return refuse("{0} failed:\n{1}", ptxas, code.report);
+  code.files["cubin"] = cubin.read();
+  return llvm::Error::success();
+}
+
+FailureOr<GeneratedCode> generatePtx(ModuleOp threads, const Target &target,
+                                     CodeLevel level) {
+  initializeNvptx();
+  RewritePatternSet patterns(threads.getContext());
+  populateNVVMToLLVMConversionPatterns(patterns);
+  walkAndApplyPatterns(threads, std::move(patterns));
+
+  std::unique_ptr<CodeGenerator> generator = CodeGenerator::create(
+      threads, "nvptx64-nvidia-cuda", target.name, getPtxVersion(target));
+  if (!generator)
+    return failure();
+  GeneratedCode code;
+  if (level == CodeLevel::LLVM) {
+    code.llvmIR = generator->printIR();
+    return code;
+  }
+  FailureOr<std::string> ptx =
+      generator->emit(llvm::CodeGenFileType::AssemblyFile);
+  if (failed(ptx))
+    return failure();
+  code.files["ptx"] = code.assembly = *ptx;
+  llvm::ErrorOr<std::string> ptxas = findPtxas();
+  if (level == CodeLevel::Binary && ptxas &&
+      failed(report(threads.getLoc(), assemble(*ptxas, target, code))))
+    return failure();
+  return code;
+}
+
+} // namespace heddle::nvidia

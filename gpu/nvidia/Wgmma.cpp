@@ -1,0 +1,215 @@
+// wgmma: four warps multiply 64 rows of A by up to 256 columns of B, 32 bytes
+// deep along K, both from shared memory (PTX ISA, "Asynchronous Warpgroup Level
+// Matrix Multiply-Accumulate Instructions").
+
+#include "gpu/nvidia/Models.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle::nvidia {
+
+using NVVM::WGMMATypes;
+
+static constexpr int64_t kRowsEach = 64, kMaxColumns = 256, kDepthBytes = 32;
+
+static std::optional<WGMMATypes> getOperandType(Type type, bool isUnsigned) {
+  if (type.isInteger(8))
+    return isUnsigned ? WGMMATypes::u8 : WGMMATypes::s8;
+  return TypeSwitch<Type, std::optional<WGMMATypes>>(type)
+      .Case([](Float16Type) { return WGMMATypes::f16; })
+      .Case([](BFloat16Type) { return WGMMATypes::bf16; })
+      .Case([](Float32Type) { return WGMMATypes::tf32; })
+      .Case([](Float8E4M3FNType) { return WGMMATypes::e4m3; })
+      .Case([](Float8E5M2Type) { return WGMMATypes::e5m2; })
+      .Default([](Type) { return std::nullopt; });
+}
+
+static llvm::Error checkTypes(const MmaShape &shape) {
+  bool isInteger = shape.a.isInteger();
+  bool areAlike =
+      shape.a == shape.b || (shape.a.isFloat(8) && shape.b.isFloat(8));
+  if (getOperandType(shape.a, false) && getOperandType(shape.b, false) &&
+      areAlike &&
+      (isInteger ? shape.accumulator.isInteger(32) : shape.accumulator.isF32()))
+    return llvm::Error::success();
+  return refuse(
+      "wgmma sums f16, bf16, f32 or fp8 in f32, or i8 in i32, but this "
+      "sums {0} by {1} in {2}; use map_to_fma",
+      shape.a, shape.b, shape.accumulator);
+}
+
+/// An operand's descriptor at `origin`, the first element that the warpgroup
+/// reads ("Matrix Descriptor Format").
+static Value describe(ThreadBuilder &b, Value buffer, Value slot,
+                      std::array<AffineExpr, 2> origin, int kDim) {
+  SharedLayout layout = getSharedLayout(buffer);
+  Value pointer = b.advance(b.getSlotPointer(buffer, slot), b.getI8Type(),
+                            b.apply(layout.getOffset(origin), b.getWarpId()));
+  Value address = arith::AndIOp::create(
+      b, LLVM::PtrToIntOp::create(b, b.getI32Type(), pointer), b.i32(0x3ffff));
+  Value start = arith::ExtUIOp::create(
+      b, b.getI64Type(), arith::ShRUIOp::create(b, address, b.i32(4)));
+
+  // The leading offset is from panel to panel, and unused if runs go along K.
+  // The stride is from eight runs to the next eight.
+  uint64_t leading =
+      layout.minor == kDim ? kChunkBytes : layout.getPanelBytes();
+  uint64_t stride = SharedLayout::kPeriodRuns * layout.getPitch();
+  uint64_t swizzle = llvm::Log2_64(256 / layout.swizzleBytes);
+  return arith::OrIOp::create(
+      b, start,
+      b.i64(int64_t(leading >> 4 << 16 | stride >> 4 << 32 | swizzle << 62)));
+}
+
+static Value advance(ThreadBuilder &b, Value descriptor, Value buffer,
+                     Coord by) {
+  return arith::AddIOp::create(
+      b, descriptor, b.i64(getSharedLayout(buffer).getOffset(by) >> 4));
+}
+
+static Value join(ThreadBuilder &b, ArrayRef<Value> elements) {
+  SmallVector<Type> types(elements.size(), elements[0].getType());
+  Value whole = LLVM::PoisonOp::create(
+      b, LLVM::LLVMStructType::getLiteral(b.getContext(), types));
+  for (auto [position, element] : llvm::enumerate(elements))
+    whole = LLVM::InsertValueOp::create(b, whole, element, int64_t(position));
+  return whole;
+}
+
+static void split(ThreadBuilder &b, Value whole,
+                  MutableArrayRef<Value> elements) {
+  for (auto [position, element] : llvm::enumerate(elements))
+    element = LLVM::ExtractValueOp::create(b, whole, int64_t(position));
+}
+
+namespace {
+
+struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
+  llvm::Expected<Layout> planAccumulator(Attribute, const MmaShape &shape,
+                                         Coord warps,
+                                         const Target &target) const {
+    if (target.vendor != Vendor::NVIDIA || target.generation != 90)
+      return refuse("{0} has no wgmma", target.name);
+    if (llvm::Error refusal = checkTypes(shape))
+      return refusal;
+    if (warps[kRows] % kWarpgroupWarps)
+      return refuse(
+          "wgmma takes warps in groups of {0} down the rows, but there "
+          "are {1}",
+          kWarpgroupWarps, warps[kRows]);
+    int64_t groups = warps[kRows] / kWarpgroupWarps;
+    if (shape.m % (groups * kRowsEach))
+      return refuse(
+          "{0} warps down need a multiple of {1} rows, but the tile has {2}",
+          warps[kRows], groups * kRowsEach, shape.m);
+    // Whichever way B's runs go, each warpgroup then starts at a swizzled
+    // panel.
+    int64_t unit = warps[kColumns] == 1 ? 16 : 64;
+    int64_t rows = shape.m / groups, columns = shape.n / warps[kColumns];
+    if (shape.n % (warps[kColumns] * unit) || columns > kMaxColumns)
+      return refuse(
+          "{0} warps across need a multiple of {1} columns, up to {2}, "
+          "but the tile has {3}",
+          warps[kColumns], warps[kColumns] * unit,
+          warps[kColumns] * kMaxColumns, shape.n);
+    if (int64_t depth = kDepthBytes / getElementBytes(shape.a); shape.k % depth)
+      return refuse(
+          "wgmma needs a step along K that is a multiple of {0}, but it "
+          "is {1}; choose one with transform.heddle.tile_k",
+          depth, shape.k);
+    // "Register Fragments", for the accumulator.
+    return Layout({{2, kColumns, 1},
+                   {2, kRows, 8},
+                   {columns / 8, kColumns, 8},
+                   {rows / kRowsEach, kRows, kRowsEach}},
+                  {{4, kColumns, 2},
+                   {8, kRows, 1},
+                   {kWarpgroupWarps, kRows, 16},
+                   {groups, kRows, rows},
+                   {warps[kColumns], kColumns, columns}});
+  }
+
+  bool isAsynchronous(Attribute) const { return true; }
+
+  bool needsRunsAlongK(Attribute, Type type) const {
+    return getElementBytes(type) != 2;
+  }
+
+  void emitMma(Attribute, ThreadBuilder &b, MmaOp op,
+               MutableArrayRef<Value> accumulator) const {
+    MmaShape shape = getMmaShape(op);
+    MmaChoiceAttr warps = op.getChoiceAttr();
+    int64_t groups = warps.getRows() / kWarpgroupWarps;
+    int64_t rows = shape.m / groups, columns = shape.n / warps.getColumns();
+    int64_t depth = kDepthBytes / getElementBytes(shape.a);
+
+    AffineExpr group = b.dim(0).floorDiv(kWarpgroupWarps), zero = group * 0;
+    Value lhs = describe(b, op.getA(), op.getASlot(),
+                         {group % groups * rows, zero}, kColumns);
+    Value rhs = describe(
+        b, op.getB(), op.getBSlot(),
+        {zero, group.floorDiv(groups) % warps.getColumns() * columns}, kRows);
+    auto getOrder = [](Value buffer) {
+      return getSharedLayout(buffer).minor == kColumns ? NVVM::MMALayout::row
+                                                       : NVVM::MMALayout::col;
+    };
+
+    // One sum for each 64 rows.
+    size_t length = columns * kRowsEach / kWarpgroupSize;
+    SmallVector<Value> sums;
+    for (size_t i = 0; i < accumulator.size(); i += length)
+      sums.push_back(join(b, accumulator.slice(i, length)));
+    NVVM::WgmmaFenceAlignedOp::create(b);
+    for (int64_t k = 0; k < shape.k; k += depth)
+      for (auto [i, sum] : llvm::enumerate(sums))
+        sum = NVVM::WgmmaMmaAsyncOp::create(
+            b, sum.getType(), sum,
+            advance(b, lhs, op.getA(), {int64_t(i) * kRowsEach, k}),
+            advance(b, rhs, op.getB(), {k, 0}),
+            b.getAttr<NVVM::MMAShapeAttr>(kRowsEach, columns, depth),
+            *getOperandType(shape.a, op.getIsUnsigned()),
+            *getOperandType(shape.b, op.getIsUnsigned()),
+            shape.a.isInteger() ? WGMMATypes::s32 : WGMMATypes::f32,
+            NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
+            NVVM::WGMMAScaleIn::one, getOrder(op.getA()), getOrder(op.getB()),
+            /*satfinite=*/nullptr);
+    NVVM::WgmmaGroupSyncAlignedOp::create(b);
+    for (auto [i, sum] : llvm::enumerate(sums))
+      split(b, sum, accumulator.slice(i * length, length));
+  }
+
+  /// The last wait takes the accumulator in and out. Nothing else would keep
+  /// LLVM from moving its readers above the wait.
+  void emitWait(Attribute, ThreadBuilder &b, int64_t pending,
+                MutableArrayRef<Value> accumulator) const {
+    if (pending > 0) {
+      NVVM::WgmmaWaitGroupSyncOp::create(b, pending);
+      return;
+    }
+    Type type = accumulator[0].getType();
+    std::string outputs, inputs;
+    for (size_t i = 0; i < accumulator.size(); ++i) {
+      outputs += type.isF32() ? "=f," : "=r,";
+      inputs += std::to_string(i) + ",";
+    }
+    auto wait = LLVM::InlineAsmOp::create(
+        b,
+        LLVM::LLVMStructType::getLiteral(
+            b.getContext(), SmallVector<Type>(accumulator.size(), type)),
+        ValueRange(accumulator), "wgmma.wait_group.sync.aligned 0;",
+        outputs + inputs + "~{memory}", /*has_side_effects=*/true,
+        /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
+    split(b, wait.getRes(), accumulator);
+  }
+};
+
+} // namespace
+
+void attachWgmma(MLIRContext &context) {
+  WgmmaAttr::attachInterface<Model>(context);
+}
+
+} // namespace heddle::nvidia

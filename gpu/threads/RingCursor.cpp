@@ -1,0 +1,31 @@
+#include "gpu/threads/RingCursor.h"
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+RingCursor::RingCursor(ThreadBuilder &b, RingOp ring) : slots(ring.getSlots()) {
+  for (Value *variable : {&slot, &lap}) {
+    *variable = LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(),
+                                       b.getI32Type(), b.i32(1));
+    LLVM::StoreOp::create(b, b.i32(0), *variable);
+  }
+}
+
+RingCursor::Position RingCursor::take(ThreadBuilder &b) const {
+  Type i32 = b.getI32Type();
+  Value oldSlot = LLVM::LoadOp::create(b, i32, slot);
+  Value oldLap = LLVM::LoadOp::create(b, i32, lap);
+  Value next = arith::AddIOp::create(b, oldSlot, b.i32(1));
+  Value wraps =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::eq, next, b.i32(slots));
+  LLVM::StoreOp::create(b, arith::SelectOp::create(b, wraps, b.i32(0), next),
+                        slot);
+  LLVM::StoreOp::create(
+      b,
+      arith::XOrIOp::create(b, oldLap, arith::ExtUIOp::create(b, i32, wraps)),
+      lap);
+  return {arith::IndexCastUIOp::create(b, b.getIndexType(), oldSlot), oldLap};
+}
+
+} // namespace heddle::tile
