@@ -11,7 +11,9 @@ int main(int argc, char **argv) {
   runtime::Program program = {
       .name = "heddle",
       .summary = "Compiles a linalg payload and a schedule to a GPU kernel",
-      .commands = {driver::getApplyCommand()}};
+      .commands = {driver::getApplyCommand(), driver::getCompileCommand(),
+                   driver::getRunCommand(), driver::getCheckCommand(),
+                   driver::getBenchCommand()}};
   for (runtime::Command &command : program.commands)
     command.run = [run = command.run](const runtime::Arguments &arguments) {
       try {

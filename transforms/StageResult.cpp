@@ -21,7 +21,7 @@ StepResult StageResultOp::apply(transform::TransformRewriter &rewriter,
                         if (llvm::Error reason = checkIsGrid(op);
                             reason || !target)
                           return reason;
-                        return checkEngine(choice.getEngine(), *target);
+                        return checkResultEngine(choice.getEngine(), *target);
                       });
 }
 

@@ -2,6 +2,7 @@
 
 #include "gpu/scheduled/Limits.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -10,6 +11,9 @@ namespace heddle {
 
 /// Far beyond any hardware, and small enough that products cannot overflow.
 static constexpr int64_t kMaxSize = 1 << 16;
+
+/// A mapping attribute exists for this many loops.
+static constexpr unsigned kMaxGridLoops = 10;
 
 StepResult refuseStep(Operation *step, Operation *payload, llvm::Error reason) {
   StepResult failure = emitSilenceableFailure(step)
@@ -98,6 +102,24 @@ StepResult recordChoice(Operation *step, ValueRange handles,
   for (Operation *op : ops)
     rewriter.modifyOpInPlace(op, [&] { op->setAttr(name, choice); });
   return StepResult::success();
+}
+
+llvm::Error checkIsUntiled(const Contraction &contraction) {
+  if (!contraction.op.hasPureTensorSemantics())
+    return refuse(
+        "expected a contraction on tensors, but found one on buffers");
+  if (!isa<func::FuncOp>(contraction.op->getParentOp()))
+    return refuse("this contraction is already inside {0}; tile_to_blocks must "
+                  "come first",
+                  contraction.op->getParentOp()->getName().getStringRef());
+  if (llvm::is_contained(contraction.op.getStaticLoopRanges(), 0))
+    return refuse(
+        "this contraction has a size of 0, so there is nothing to tile");
+  unsigned rank = contraction.op.getNumParallelLoops();
+  if (rank == 0 || rank > kMaxGridLoops)
+    return refuse("expected a result of rank 1 to {0}, but found rank {1}",
+                  kMaxGridLoops, rank);
+  return llvm::Error::success();
 }
 
 llvm::Error checkIsGrid(Operation *op) {

@@ -59,6 +59,9 @@ StepResult recordChoice(mlir::Operation *step, mlir::ValueRange handles,
                         llvm::StringRef name, mlir::Attribute choice,
                         ChoiceCheck check);
 
+/// Whether `tile_to_blocks` can take the contraction.
+llvm::Error checkIsUntiled(const Contraction &contraction);
+
 /// Whether the op is the loop of `tile_to_blocks`, or that of `tile_k`.
 llvm::Error checkIsGrid(mlir::Operation *op);
 llvm::Error checkIsKLoop(mlir::Operation *op);

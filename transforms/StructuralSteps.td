@@ -22,6 +22,27 @@ def MatchContractionOp : Query<"match_contraction"> {
   let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
 }
 
+def MatchUntiledOp : Query<"match_untiled"> {
+  let summary = "Matches a contraction that `tile_to_blocks` has yet to take";
+  let description = [{
+    For matchers that choose a schedule. With `inputs`, the contraction must multiply
+    matrices, both of the same type from the list, and sum in 32 bits or more. With
+    `computed`, an elementwise op must (`true`) or must not (`false`) compute an input;
+    transposes and reshapes do not count.
+
+    ```mlir
+    transform.heddle.match_untiled %op inputs [f16, bf16] computed false : !op
+    ```
+
+    Fails silenceably on any other op.
+  }];
+  let arguments = (ins Handle:$target, OptionalAttr<TypeArrayAttr>:$inputs,
+                       OptionalAttr<BoolAttr>:$computed);
+  let assemblyFormat = [{
+    $target (`inputs` $inputs^)? (`computed` $computed^)? attr-dict `:` type(operands)
+  }];
+}
+
 def CountTilesOp : Query<"count_tiles"> {
   let summary = "Counts the blocks that `tile_to_blocks` would make";
   let description = [{
@@ -63,7 +84,8 @@ def TileToBlocksOp : StructuralStep<"heddle.tile_to_blocks"> {
 def TileKOp : StructuralStep<"heddle.tile_k"> {
   let summary = "Sums a contraction in steps";
   let description = [{
-    Tiles the reduction into an `scf.for`. The step need not divide K.
+    Tiles the reduction into an `scf.for`. The step need not divide K. With `bytes`, it
+    counts bytes of the first input, so that one script serves several types.
 
     ```mlir
     %step, %k = transform.heddle.tile_k %tile 64 : (!op) -> (!op, !op)
@@ -73,9 +95,10 @@ def TileKOp : StructuralStep<"heddle.tile_k"> {
     silenceably, before any change, unless each op is a contraction on tensors whose
     K is not tiled yet.
   }];
-  let arguments = !con((ins Handle:$target), Sizes);
+  let arguments = !con((ins Handle:$target), Sizes, (ins UnitAttr:$in_bytes));
   let results = (outs Handle:$tiled, Handle:$loop);
-  let assemblyFormat = !strconcat("$target", OneSize, "attr-dict `:` functional-type(operands, results)");
+  let assemblyFormat = !strconcat("$target", OneSize,
+      "(`bytes` $in_bytes^)? attr-dict `:` functional-type(operands, results)");
   let hasVerifier = 1;
 }
 

@@ -39,7 +39,12 @@ StepResult TileKOp::apply(transform::TransformRewriter &rewriter,
   for (const Contraction &contraction : contractions) {
     SmallVector<OpFoldResult> tileSizes(contraction.op.getNumLoops(),
                                         rewriter.getIndexAttr(0));
-    tileSizes[contraction.reductionLoop] = rewriter.getIndexAttr(sizes[0]);
+    int64_t unit =
+        getInBytes()
+            ? tile::getElementBytes(contraction.op->getOperandTypes()[0])
+            : 1;
+    tileSizes[contraction.reductionLoop] =
+        rewriter.getIndexAttr(llvm::divideCeilSigned(sizes[0], unit));
     FailureOr<scf::SCFTilingResult> tiled =
         scf::tileUsingSCF(rewriter, cast<TilingInterface>(*contraction.op),
                           scf::SCFTilingOptions().setTileSizes(tileSizes));

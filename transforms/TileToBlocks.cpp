@@ -3,7 +3,6 @@
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -11,27 +10,6 @@
 using namespace mlir;
 
 namespace heddle {
-
-/// A mapping attribute exists for this many loops.
-static constexpr unsigned kMaxGridLoops = 10;
-
-static llvm::Error checkCanTile(const Contraction &contraction) {
-  if (!contraction.op.hasPureTensorSemantics())
-    return refuse(
-        "expected a contraction on tensors, but found one on buffers");
-  if (!isa<func::FuncOp>(contraction.op->getParentOp()))
-    return refuse("this contraction is already inside {0}; tile_to_blocks must "
-                  "come first",
-                  contraction.op->getParentOp()->getName().getStringRef());
-  if (llvm::is_contained(contraction.op.getStaticLoopRanges(), 0))
-    return refuse(
-        "this contraction has a size of 0, so there is nothing to tile");
-  unsigned rank = contraction.op.getNumParallelLoops();
-  if (rank == 0 || rank > kMaxGridLoops)
-    return refuse("expected a result of rank 1 to {0}, but found rank {1}",
-                  kMaxGridLoops, rank);
-  return llvm::Error::success();
-}
 
 /// Tiles the group's last op: its tile loops by `sizes`, the other parallel
 /// ones by 1.
@@ -137,7 +115,7 @@ StepResult TileToBlocksOp::apply(transform::TransformRewriter &rewriter,
     return result;
   SmallVector<Contraction> contractions;
   if (StepResult result = getContractions(*this, getTarget(), state,
-                                          checkCanTile, contractions);
+                                          checkIsUntiled, contractions);
       !result.succeeded())
     return result;
 

@@ -1,5 +1,7 @@
 #include "tools/driver/Registration.h"
 
+#include "gpu/Registration.h"
+#include "gpu/nvidia/Backend.h"
 #include "interpreter/Normalize.h"
 #include "transforms/Extension.h"
 
@@ -16,6 +18,8 @@ mlir::DialectRegistry createRegistry() {
   mlir::registerAllDialects(registry);
   mlir::registerAllExtensions(registry);
   registerTransformOps(registry);
+  registerTileDialect(registry);
+  nvidia::registerBackend(registry);
   return registry;
 }
 
@@ -24,6 +28,7 @@ void registerPasses() {
   std::call_once(once, [] {
     mlir::registerAllPasses();
     interpreter::registerNormalizePass();
+    registerLoweringPasses();
   });
 }
 

@@ -1,0 +1,68 @@
+// Each rule takes the contractions that it matches, and leaves the rest to the next.
+!op = !transform.any_op
+!n = !transform.param<i64>
+
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    %large = transform.collect_matching @is_large in %root : (!op) -> !op
+    transform.foreach %large : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256] : (!op) -> (!op, !op)
+      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
+      transform.heddle.pipeline %k stages 4 : !op
+      transform.heddle.cluster %grid [2, 1] : !op
+    }
+    %medium = transform.collect_matching @is_medium in %root : (!op) -> !op
+    transform.foreach %medium : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
+      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
+      transform.heddle.pipeline %k stages 6 : !op
+    }
+    %small = transform.collect_matching @suits_wgmma in %root : (!op) -> !op
+    transform.foreach %small : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 64] : (!op) -> (!op, !op)
+      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
+      transform.heddle.pipeline %k stages 8 : !op
+    }
+    transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+    transform.yield
+  }
+
+  // What every tile size has in common. Returns the K loop.
+  transform.named_sequence @wgmma(%tile: !op {transform.consumed},
+                                  %grid: !op {transform.readonly}) -> !op {
+    %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+    transform.heddle.copy_with %a, %b tma : !op, !op
+    transform.heddle.specialize_warps %k : !op
+    transform.heddle.stage_result %grid tma : !op
+    transform.heddle.persist %grid group 8 : !op
+    transform.yield %k : !op
+  }
+
+  transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false : !op
+    transform.yield %op : !op
+  }
+
+  // Hopper has 114 to 132 multiprocessors. The largest tile needs two waves to pay.
+  transform.named_sequence @is_large(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @suits_wgmma failures(propagate) (%op) : (!op) -> !op
+    %tiles = transform.heddle.count_tiles %mm [128, 256] : (!op) -> !n
+    %enough = transform.param.constant 228 : i64 -> !n
+    transform.match.param.cmpi ge %tiles, %enough : !n
+    transform.yield %mm : !op
+  }
+
+  // Beyond this, the smallest tile would take a second wave.
+  transform.named_sequence @is_medium(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @suits_wgmma failures(propagate) (%op) : (!op) -> !op
+    %tiles = transform.heddle.count_tiles %mm [128, 64] : (!op) -> !n
+    %wave = transform.param.constant 132 : i64 -> !n
+    transform.match.param.cmpi gt %tiles, %wave : !n
+    transform.yield %mm : !op
+  }
+}

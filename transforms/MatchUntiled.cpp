@@ -1,0 +1,74 @@
+// transform.heddle.match_untiled
+
+#include "transforms/Step.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+
+namespace heddle {
+
+static bool isComputed(Value input) {
+  Operation *producer = input.getDefiningOp();
+  if (isa_and_present<tensor::CastOp, tensor::ExpandShapeOp,
+                      tensor::ExtractSliceOp>(producer))
+    return isComputed(producer->getOperand(0));
+  auto op = dyn_cast_if_present<linalg::LinalgOp>(producer);
+  if (!op || op.getNumReductionLoops() > 0)
+    return false;
+  auto forwarded = dyn_cast<BlockArgument>(op.getBlock()->back().getOperand(0));
+  if (forwarded && forwarded.getOwner() == op.getBlock())
+    return isComputed(op.getMatchingOpOperand(forwarded)->get());
+  // What follows a contraction is its epilogue, and is stored by its kernel.
+  SetVector<Operation *> upstream;
+  upstream.insert(op);
+  for (size_t next = 0; next < upstream.size(); ++next) {
+    if (Contraction::matches(upstream[next]) ||
+        tile::getChoice<tile::BlockChoiceAttr>(upstream[next]))
+      return false;
+    auto earlier = dyn_cast<linalg::LinalgOp>(upstream[next]);
+    if (earlier && earlier.getNumReductionLoops() == 0)
+      for (Value operand : earlier.getDpsInputs())
+        if (Operation *source = operand.getDefiningOp())
+          upstream.insert(source);
+  }
+  return true;
+}
+
+static llvm::Error checkInputs(const Contraction &contraction,
+                               ArrayAttr types) {
+  auto typeOf = [&](unsigned operand) {
+    return getElementTypeOrSelf(contraction.op->getOperand(operand));
+  };
+  if (llvm::is_contained(contraction.tileLoops, -1))
+    return refuse("an input of this contraction is a vector");
+  if (typeOf(0) != typeOf(1) || tile::getElementBytes(typeOf(2)) < 4 ||
+      !llvm::is_contained(types, TypeAttr::get(typeOf(0))))
+    return refuse("this contraction sums {0} by {1} in {2}", typeOf(0),
+                  typeOf(1), typeOf(2));
+  // Matrix units sum in 32 bits, and never convert integers.
+  if (tile::getElementBytes(typeOf(0)) <= 4 &&
+      (tile::getElementBytes(typeOf(2)) != 4 ||
+       typeOf(0).isInteger() != typeOf(2).isInteger()))
+    return refuse("this contraction converts {0} to {1}", typeOf(0), typeOf(2));
+  return llvm::Error::success();
+}
+
+StepResult MatchUntiledOp::apply(transform::TransformRewriter &,
+                                 transform::TransformResults &,
+                                 transform::TransformState &state) {
+  auto check = [&](const Contraction &contraction) -> llvm::Error {
+    if (llvm::Error reason = checkIsUntiled(contraction))
+      return reason;
+    bool computed = llvm::any_of(contraction.op.getDpsInputs(), isComputed);
+    if (computed != getComputed().value_or(computed))
+      return refuse("{0} input of this contraction is computed",
+                    computed ? "an" : "no");
+    return getInputs() ? checkInputs(contraction, *getInputs())
+                       : llvm::Error::success();
+  };
+  SmallVector<Contraction> contractions;
+  return getContractions(*this, getTarget(), state, check, contractions);
+}
+
+} // namespace heddle
