@@ -50,9 +50,21 @@ static int runOnDevice(const std::shared_ptr<Device> &device, Bundle bundle,
   return runFunction(executor, arguments, std::cout);
 }
 
+/// `--device`. To count the simulator's multiprocessors is to ask for it.
+static std::optional<std::string> getPlatform(const Arguments &arguments) {
+  std::optional<std::string> platform = arguments.get("--device");
+  if (!arguments.has("--multiprocessors"))
+    return platform;
+  if (platform && platform != "sim")
+    throw UsageError(
+        "--multiprocessors is for the simulator, not for --device " +
+        *platform);
+  return "sim";
+}
+
 static int runBundle(const Request &request, const Arguments &arguments) {
   refuseRequestOptions(arguments);
-  std::optional<std::string> platform = arguments.get("--device");
+  std::optional<std::string> platform = getPlatform(arguments);
   if (platform == "sim")
     throw UsageError(concat("the simulator needs a source file, but '",
                             request.file, "' is a compiled bundle"));
@@ -62,7 +74,7 @@ static int runBundle(const Request &request, const Arguments &arguments) {
 }
 
 static int runFile(Request request, const Arguments &arguments) {
-  std::optional<std::string> platform = arguments.get("--device");
+  std::optional<std::string> platform = getPlatform(arguments);
   std::shared_ptr<Device> device;
   if (!platform)
     device = findDevice(getName(request.target));
