@@ -31,8 +31,10 @@ def MapToMmaOp : HardwareStep<"map_to_mma"> {
     transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
     ```
 
-    Both inputs must be promoted. For `wgmma`, each four warps down form a warpgroup,
-    whose part is a multiple of 64 rows by at most 256 columns.
+    The instructions are `wgmma` (sm_90a), `mma_sync` (any NVIDIA target), `mfma` (gfx9)
+    and `wmma` (gfx11 and gfx12). Both inputs must be promoted. For `wgmma`, each four
+    warps down form a warpgroup, whose part is a multiple of 64 rows by at most 256
+    columns. On NVIDIA's instructions, f32 inputs are cut to TF32.
   }];
   let arguments = !con((ins Handle:$target, StrAttr:$instruction), Sizes);
   let assemblyFormat =
@@ -43,9 +45,10 @@ def MapToMmaOp : HardwareStep<"map_to_mma"> {
 def CopyWithOp : HardwareStep<"copy_with"> {
   let summary = "Chooses how promoted operands reach shared memory";
   let description = [{
-    `vector`, the default, goes through registers, up to 16 bytes at a time. `tma`
-    is asynchronous, and needs rows that start at multiples of 16 bytes. Either way
-    shared memory is swizzled.
+    `vector`, the default, goes through registers, up to 16 bytes at a time. `cp_async`
+    and `tma` are asynchronous. An operand that they cannot read where it lies, because
+    its rows are not aligned, say, is first repacked by a kernel of its own. Shared
+    memory is always swizzled.
 
     ```mlir
     transform.heddle.copy_with %a, %b tma : !op, !op
@@ -63,7 +66,8 @@ def PipelineOp : HardwareStep<"pipeline"> {
     transform.heddle.pipeline %k stages 4 : !op
     ```
 
-    Shared memory holds `stages` steps' operands. Needs asynchronous copies.
+    Shared memory holds `stages` steps' operands. `vector` copies run one step ahead,
+    in registers, whatever the number.
   }];
   let arguments = !con((ins Handle:$target), Sizes);
   let assemblyFormat = !strconcat("$target `stages`", OneSize, "attr-dict `:` type(operands)");
@@ -91,7 +95,7 @@ def StageResultOp : HardwareStep<"stage_result"> {
   let description = [{
     An accumulator's layout makes for short, scattered stores. This step stores whole
     rows, with `tma` or `vector`. If the tile does not fit in the shared memory that
-    is left, it goes in chunks.
+    is left, it goes in chunks. Rows that are not aligned for `tma` go by `vector`.
 
     ```mlir
     transform.heddle.stage_result %grid tma : !op

@@ -9,7 +9,7 @@ namespace heddle {
 LogicalResult MapToMmaOp::verify() {
   if (!tile::lookupInstruction(getContext(), getInstruction()))
     return emitOpError() << "knows no instruction '" << getInstruction()
-                         << "'; use wgmma";
+                         << "'; use wgmma, mma_sync, mfma or wmma";
   return verifySizes(*this, 2);
 }
 

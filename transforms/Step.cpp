@@ -71,8 +71,8 @@ StepResult resolveSizes(Operation *step, ArrayRef<int64_t> staticSizes,
 LogicalResult verifyEngine(Operation *step, StringRef name) {
   if (tile::lookupEngine(step->getContext(), name))
     return success();
-  return step->emitOpError()
-         << "knows no copy engine '" << name << "'; use vector or tma";
+  return step->emitOpError() << "knows no copy engine '" << name
+                             << "'; use vector, cp_async or tma";
 }
 
 StepResult getContractions(Operation *step, Value handle,

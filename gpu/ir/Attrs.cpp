@@ -27,12 +27,16 @@ void TileDialect::registerAttributes() {
 Attribute lookupInstruction(MLIRContext *context, StringRef name) {
   return llvm::StringSwitch<Attribute>(name)
       .Case(WgmmaAttr::getMnemonic(), WgmmaAttr::get(context))
+      .Case(MmaSyncAttr::getMnemonic(), MmaSyncAttr::get(context))
+      .Case(MfmaAttr::getMnemonic(), MfmaAttr::get(context))
+      .Case(WmmaAttr::getMnemonic(), WmmaAttr::get(context))
       .Default({});
 }
 
 Attribute lookupEngine(MLIRContext *context, StringRef name) {
   return llvm::StringSwitch<Attribute>(name)
       .Case(VectorAttr::getMnemonic(), VectorAttr::get(context))
+      .Case(CpAsyncAttr::getMnemonic(), CpAsyncAttr::get(context))
       .Case(TmaAttr::getMnemonic(), TmaAttr::get(context))
       .Default({});
 }
@@ -143,7 +147,7 @@ static LogicalResult verifyPositive(EmitErrorFn emitError,
 }
 
 static LogicalResult verifyEngine(EmitErrorFn emitError, Attribute engine) {
-  if (!isa<VectorAttr, TmaAttr>(engine))
+  if (!isa<VectorAttr, CpAsyncAttr, TmaAttr>(engine))
     return emitError() << engine << " is not a copy engine";
   return success();
 }
@@ -157,7 +161,7 @@ LogicalResult BlockChoiceAttr::verify(EmitErrorFn emitError, int64_t rows,
 LogicalResult MmaChoiceAttr::verify(EmitErrorFn emitError,
                                     Attribute instruction, int64_t rows,
                                     int64_t columns, LocationAttr) {
-  if (!isa<FmaAttr, WgmmaAttr>(instruction))
+  if (!isa<FmaAttr, WgmmaAttr, MmaSyncAttr, MfmaAttr, WmmaAttr>(instruction))
     return emitError() << instruction << " is not an instruction";
   return verifyPositive(emitError, {rows, columns});
 }

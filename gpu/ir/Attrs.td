@@ -98,6 +98,10 @@ def Tile_NvidiaAttr : Tile_Attr<"Nvidia", "nvidia"> {
   let summary = "NVIDIA's platform";
 }
 
+def Tile_AmdAttr : Tile_Attr<"Amd", "amd"> {
+  let summary = "AMD's platform";
+}
+
 def Tile_FmaAttr : Tile_Attr<"Fma", "fma"> {
   let summary = "Each thread's own multiply-adds; needs no back end";
 }
@@ -106,8 +110,24 @@ def Tile_WgmmaAttr : Tile_Attr<"Wgmma", "wgmma"> {
   let summary = "Hopper's warpgroup matrix instruction";
 }
 
+def Tile_MmaSyncAttr : Tile_Attr<"MmaSync", "mma_sync"> {
+  let summary = "NVIDIA's warp-wide matrix instruction";
+}
+
+def Tile_MfmaAttr : Tile_Attr<"Mfma", "mfma"> {
+  let summary = "CDNA's matrix instruction";
+}
+
+def Tile_WmmaAttr : Tile_Attr<"Wmma", "wmma"> {
+  let summary = "RDNA's matrix instruction";
+}
+
 def Tile_VectorAttr : Tile_Attr<"Vector", "vector"> {
   let summary = "Copies through each thread's registers; needs no back end";
+}
+
+def Tile_CpAsyncAttr : Tile_Attr<"CpAsync", "cp_async"> {
+  let summary = "NVIDIA's asynchronous copies, of up to 16 bytes for each thread";
 }
 
 def Tile_TmaAttr : Tile_Attr<"Tma", "tma"> {

@@ -45,7 +45,13 @@ void TileDialect::initialize() {
 
   declarePromisedInterface<Platform, NvidiaAttr>();
   declarePromisedInterface<MatrixInstruction, WgmmaAttr>();
+  declarePromisedInterface<MatrixInstruction, MmaSyncAttr>();
   declarePromisedInterface<CopyEngine, TmaAttr>();
+  declarePromisedInterface<CopyEngine, CpAsyncAttr>();
+
+  declarePromisedInterface<Platform, AmdAttr>();
+  declarePromisedInterface<MatrixInstruction, MfmaAttr>();
+  declarePromisedInterface<MatrixInstruction, WmmaAttr>();
 }
 
 /// Nothing if `attr` has another name than `Attr`'s.

@@ -13,10 +13,13 @@ StringRef getHardwareName(Attribute hardware) {
 llvm::Expected<Platform> getPlatform(MLIRContext *context,
                                      const Target &target) {
   context->loadDialect<TileDialect>();
-  if (target.vendor != Vendor::NVIDIA)
-    return refuse("this build of Heddle lacks the back end for {0}",
-                  target.name);
-  return getModel<Platform>(NvidiaAttr::get(context));
+  llvm::Expected<Platform> platform = getModel<Platform>(
+      target.vendor == Vendor::NVIDIA ? Attribute(NvidiaAttr::get(context))
+                                      : AmdAttr::get(context));
+  if (!platform)
+    return refuse("{0} is missing: {1}", target.name,
+                  toString(platform.takeError()));
+  return platform;
 }
 
 bool hasAsynchronousInstruction(MmaOp op) {
