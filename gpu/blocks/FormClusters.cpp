@@ -82,7 +82,7 @@ LogicalResult formClusters(KernelOp kernel, const Target &target) {
     count = count.ceilDiv(shape[dim]);
     AffineExpr rank = dim == kRows ? d1 : d1.floorDiv(shape[kRows]);
     auto coord =
-        affine::AffineApplyOp::create(b, d0 * shape[dim] + rank % shape[dim],
+        affine::AffineApplyOp::create(b, AffineMap::get(2, 0, d0 * shape[dim] + rank % shape[dim]),
                                       ValueRange{tileCoords[dim], block});
     tileCoords[dim].replaceAllUsesExcept(coord, coord);
   }
