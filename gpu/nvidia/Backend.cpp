@@ -16,6 +16,8 @@ void registerBackend(DialectRegistry &registry) {
   registerNVVMDialectTranslation(registry);
   registry.addExtension(+[](MLIRContext *context, tile::TileDialect *) {
     context->loadDialect<NVVM::NVVMDialect>();
+    attachCpAsync(*context);
+    attachMmaSync(*context);
     attachPlatform(*context);
     attachTma(*context);
     attachWgmma(*context);

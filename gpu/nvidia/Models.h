@@ -13,6 +13,8 @@ inline constexpr int64_t kWarpSize = 32;
 inline constexpr int64_t kWarpgroupWarps = 4;
 inline constexpr int64_t kWarpgroupSize = kWarpgroupWarps * kWarpSize;
 
+void attachCpAsync(mlir::MLIRContext &context);
+void attachMmaSync(mlir::MLIRContext &context);
 void attachPlatform(mlir::MLIRContext &context);
 void attachTma(mlir::MLIRContext &context);
 void attachWgmma(mlir::MLIRContext &context);

@@ -29,8 +29,14 @@ static void initializeNvptx() {
 }
 
 /// An old PTX version, so that old drivers load it.
-static StringRef getPtxVersion(const Target &target) {
-  return target.generation >= 120 ? "+ptx87" : "+ptx80";
+static StringRef getPtxVersion(ModuleOp threads, const Target &target) {
+  if (target.generation >= 120)
+    return "+ptx87";
+  bool hasFp8MmaSync =
+      llvm::any_of(tile::collect<LLVM::CallIntrinsicOp>(threads), [](auto op) {
+        return op.getIntrin().starts_with("llvm.nvvm.mma.");
+      });
+  return hasFp8MmaSync ? "+ptx84" : "+ptx80";
 }
 
 /// In CUDA_HOME if that is set. Otherwise in the usual place, or on PATH.
@@ -97,8 +103,9 @@ FailureOr<GeneratedCode> generatePtx(ModuleOp threads, const Target &target,
   populateNVVMToLLVMConversionPatterns(patterns);
   walkAndApplyPatterns(threads, std::move(patterns));
 
-  std::unique_ptr<CodeGenerator> generator = CodeGenerator::create(
-      threads, "nvptx64-nvidia-cuda", target.name, getPtxVersion(target));
+  std::unique_ptr<CodeGenerator> generator =
+      CodeGenerator::create(threads, "nvptx64-nvidia-cuda", target.name,
+                            getPtxVersion(threads, target));
   if (!generator)
     return failure();
   GeneratedCode code;

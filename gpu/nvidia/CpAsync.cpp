@@ -1,0 +1,209 @@
+// cp.async: each thread has 4, 8 or 16 bytes copied to shared memory, of which
+// any number at the end may be zeros instead (PTX ISA, "cp.async").
+//
+// A ring needs no memory. A slot's copies are a group, and a thread can wait
+// for all of its groups but the newest few. A barrier then shows it the other
+// threads' copies, and also that they have left the slot before. So with 3
+// slots, a step is:
+//
+//     wait for all but 1 group;  barrier;  copy k + 2;  commit;  mma k
+
+#include "gpu/nvidia/Models.h"
+#include "gpu/threads/GlobalTile.h"
+#include "gpu/threads/RingCursor.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle::nvidia {
+
+static constexpr int64_t kMinCopyBytes = 4;
+
+/// How many bytes of a run lie inside the view. Null if all do.
+static Value getSourceBytes(ThreadBuilder &b, GlobalTile &tile, ViewAttr view,
+                            Coord offset, int64_t length) {
+  Value inside = tile.isInside(offset);
+  if (!inside)
+    return {};
+  Value count = b.index(length);
+  if (tile.getRunLength() < length)
+    count = arith::MinSIOp::create(
+        b, count, tile.getRemaining(offset, view.getMinorDim()));
+  Value bytes = b.createOrFold<arith::MulIOp>(
+      b.i32(count), b.i32(getElementBytes(view.getElementType())));
+  return arith::SelectOp::create(b, inside, bytes, b.i32(0));
+}
+
+static LogicalResult lower(CopyInOp op) {
+  ThreadBuilder b(op);
+  ViewAttr view = op.getView();
+  SharedLayout shared = getSharedLayout(op.getBuffer());
+  int64_t length = std::gcd(view.getRunAlignment(), shared.shape[shared.minor]);
+  int64_t bytes = length * shared.elementBytes;
+  if (bytes < kMinCopyBytes)
+    return report(op.getChoice().getStep(),
+                  refuse("cp_async needs a tile whose rows in memory are a "
+                         "multiple of {0} bytes, but they are {1}; use vector",
+                         kMinCopyBytes, shared.getRunBytes()));
+  // Only whole chunks can bypass L1.
+  auto cache = bytes == kChunkBytes ? NVVM::LoadCacheModifierKind::CG
+                                    : NVVM::LoadCacheModifierKind::CA;
+  Layout layout =
+      spreadOverThreads(b.getKernel(), shared.shape, shared.minor, length);
+  b.when(b.isFirstReplica(layout), [&] {
+    GlobalTile tile(b, op, layout);
+    Place origin = b.getOrigin(layout);
+    for (int64_t i = 0; i < layout.getElementCount(); i += length) {
+      Coord offset = layout.getElementOffset(i);
+      Value to =
+          b.getSharedAddress(op.getBuffer(), op.getSlot(), origin, offset);
+      Value from = tile.getAddress(offset);
+      NVVM::CpAsyncOp::create(b, to, from, uint32_t(bytes), cache,
+                              getSourceBytes(b, tile, view, offset, length));
+    }
+  });
+  op.erase();
+  return success();
+}
+
+static bool releases(Operation *op, Value ring) {
+  return llvm::any_of(collect<ReleaseOp>(op), [&](ReleaseOp release) {
+    return release.getRing() == ring;
+  });
+}
+
+/// Places a barrier, unless one already lies between the acquire and the last
+/// release. It goes outside any loop or branch that releases nothing.
+static void waitForReaders(AcquireOp acquire) {
+  Value ring = acquire.getRing();
+  auto place = [](Operation *before) {
+    ThreadBuilder b(before);
+    BarrierOp::create(b);
+  };
+  for (Operation *op = acquire; !isa<KernelOp>(op); op = op->getParentOp()) {
+    for (Operation *earlier = op->getPrevNode(); earlier;
+         earlier = earlier->getPrevNode()) {
+      auto await = dyn_cast<AwaitOp>(earlier);
+      if (isa<BarrierOp>(earlier) || (await && await.getRing() == ring))
+        return;
+      if (releases(earlier, ring))
+        return place(op);
+    }
+    if (isa<scf::ForOp>(op->getParentOp()) && releases(op->getParentOp(), ring))
+      return place(op);
+  }
+}
+
+/// A warp that issues its copies in one burst stalls, and its tensor core with
+/// it. So those under `guard` each move behind one of the `ldmatrix`es that
+/// follow: the fewer the slots, the earlier. Returns the last op that copies.
+static Operation *interleave(scf::IfOp guard, int64_t slots) {
+  SmallVector<Operation *> loads;
+  for (Operation *op = guard; op && !isa<ReleaseOp>(op); op = op->getNextNode())
+    if (isa<NVVM::LdMatrixOp>(op))
+      loads.push_back(op);
+  if (loads.empty() || !isa<scf::ForOp>(guard->getParentOp()))
+    return guard;
+
+  // Addresses are harmless to compute, and the only loads are the cursor's.
+  for (Operation &op :
+       llvm::make_early_inc_range(guard.thenBlock()->without_terminator()))
+    if (isMemoryEffectFree(&op) || isa<LLVM::LoadOp>(op))
+      op.moveBefore(guard);
+  auto copies = llvm::to_vector(guard.thenBlock()->getOps<NVVM::CpAsyncOp>());
+  size_t span = loads.size() * (slots - 1) / slots;
+  Operation *last = guard;
+  for (auto [i, copy] : llvm::enumerate(copies)) {
+    Operation *load = loads[(i + 1) * span / copies.size()];
+    ThreadBuilder b(copy);
+    b.setInsertionPointAfter(last->isBeforeInBlock(load) ? load : last);
+    auto branch = scf::IfOp::create(b, guard.getCondition());
+    copy->moveBefore(branch.thenYield());
+    last = branch;
+  }
+  return last;
+}
+
+/// Past the end of K a thread commits empty groups, so that the number of those
+/// that may be pending is the same in every step.
+static void lower(CommitOp op, int64_t slots) {
+  ThreadBuilder b(op);
+  if (auto guard = dyn_cast<scf::IfOp>(op->getParentOp()))
+    b.setInsertionPointAfter(interleave(guard, slots));
+  NVVM::CpAsyncCommitGroupOp::create(b);
+  op.erase();
+}
+
+template <typename Op>
+static SmallVector<Op> getUsers(RingOp ring) {
+  SmallVector<Op> ops = collect<Op>(ring->getParentOp());
+  llvm::erase_if(ops, [&](Op op) { return op.getRing() != ring.getResult(); });
+  return ops;
+}
+
+static void lower(RingOp ring, bool feedsWgmma) {
+  ThreadBuilder top(ring);
+  RingCursor filled(top, ring), awaited(top, ring);
+  int64_t slots = ring.getSlots();
+  for (AcquireOp op : getUsers<AcquireOp>(ring)) {
+    waitForReaders(op);
+    ThreadBuilder b(op);
+    op.replaceAllUsesWith(filled.take(b).slot);
+    op.erase();
+  }
+  for (AwaitOp op : getUsers<AwaitOp>(ring)) {
+    ThreadBuilder b(op);
+    // Of the other slots, one is yet to be filled again.
+    NVVM::CpAsyncWaitGroupOp::create(b, std::max<int64_t>(slots - 2, 0));
+    BarrierOp::create(b, /*for_async=*/feedsWgmma);
+    op.replaceAllUsesWith(awaited.take(b).slot);
+    op.erase();
+  }
+  for (CommitOp op : getUsers<CommitOp>(ring))
+    lower(op, slots);
+  for (ReleaseOp op : getUsers<ReleaseOp>(ring))
+    op.erase();
+  ring.erase();
+}
+
+namespace {
+
+struct Model : CopyEngine::ExternalModel<Model, CpAsyncAttr> {
+  llvm::Error checkTarget(Attribute, const Target &target) const {
+    if (target.vendor == Vendor::NVIDIA)
+      return llvm::Error::success();
+    return refuse("{0} has no cp_async; use vector", target.name);
+  }
+
+  bool canAccess(Attribute, ViewAttr view) const {
+    return view.getRunAlignment() * getElementBytes(view.getElementType()) >=
+           kMinCopyBytes;
+  }
+
+  bool isBulk(Attribute) const { return false; }
+
+  int64_t getRingBytes(Attribute, int64_t) const { return 0; }
+
+  LogicalResult lowerCopies(Attribute engine, KernelOp kernel) const {
+    for (CopyInOp op : collect<CopyInOp>(kernel))
+      if (op.getChoice().getEngine() == engine && failed(lower(op)))
+        return failure();
+    bool hasWgmma = !collect<NVVM::WgmmaMmaAsyncOp>(kernel).empty();
+    for (RingOp ring : collect<RingOp>(kernel))
+      if (ring.getEngine() == engine)
+        lower(ring, hasWgmma);
+    return success();
+  }
+};
+
+} // namespace
+
+void attachCpAsync(MLIRContext &context) {
+  CpAsyncAttr::attachInterface<Model>(context);
+}
+
+} // namespace heddle::nvidia

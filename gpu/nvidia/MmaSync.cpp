@@ -1,0 +1,342 @@
+// mma.sync: a warp multiplies 16 rows of A by 8 columns of B, 32 bytes deep
+// along K, both from registers (PTX ISA, "Warp Level Matrix Multiply-Accumulate
+// Instructions").
+//
+// The warps take turns at the tile's 16x16 *pieces*, both down and across. A
+// step along K is cut into *slices* of 32 bytes, so that one ldmatrix.x4 loads
+// the *fragment* of an operand that a piece needs for a slice. The products lag
+// one slice behind the loads, which hides the latency of shared memory.
+
+#include "gpu/nvidia/Models.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle::nvidia {
+
+using NVVM::MMATypes;
+
+static constexpr int64_t kPiece = 16, kHalfPiece = 8, kSliceBytes = 32;
+static constexpr int64_t kFragmentRegisters = 4, kProductRegisters = 4;
+/// For addresses and counters.
+static constexpr int64_t kSpareRegisters = 24;
+
+namespace {
+
+struct Format {
+  bool (*matches)(Type);
+  /// The first generation that has it.
+  int generation;
+  /// `nvvm.mma.sync` has no fp8, so those go by their names in LLVM.
+  std::optional<MMATypes> type;
+  StringLiteral name = "";
+};
+
+/// A slice's fragments: A's from the top down, then B's from left to right.
+using Slice = SmallVector<Value>;
+
+} // namespace
+
+static constexpr Format kFormats[] = {
+    {[](Type type) { return type.isF16(); }, 80, MMATypes::f16},
+    {[](Type type) { return type.isBF16(); }, 80, MMATypes::bf16},
+    {[](Type type) { return type.isF32(); }, 80, MMATypes::tf32},
+    {[](Type type) { return type.isInteger(8); }, 80, MMATypes::s8},
+    {[](Type type) { return isa<Float8E4M3FNType>(type); }, 89, {}, "e4m3"},
+    {[](Type type) { return isa<Float8E5M2Type>(type); }, 89, {}, "e5m2"},
+};
+
+static const Format *getFormat(Type type) {
+  for (const Format &format : kFormats)
+    if (format.matches(type))
+      return &format;
+  return nullptr;
+}
+
+static llvm::Error checkTypes(const MmaShape &shape, const Target &target) {
+  const Format *format = getFormat(shape.a);
+  bool areAlike =
+      shape.a == shape.b || (shape.a.isFloat(8) && shape.b.isFloat(8));
+  if (!format || !getFormat(shape.b) || !areAlike ||
+      !(shape.a.isInteger() ? shape.accumulator.isInteger(32)
+                            : shape.accumulator.isF32()))
+    return refuse("mma_sync sums f16, bf16, f32 or fp8 in f32, or i8 in i32, "
+                  "but this sums {0} by {1} in {2}; use map_to_fma",
+                  shape.a, shape.b, shape.accumulator);
+  if (target.generation < format->generation)
+    return refuse("mma_sync takes {0} from sm_{1} on, but the target is {2}; "
+                  "use map_to_fma",
+                  shape.a, format->generation, target.name);
+  return llvm::Error::success();
+}
+
+namespace {
+
+/// One warp's part of a step.
+struct Plan {
+  Plan(const MmaShape &shape, Coord warps)
+      : shape(shape), warps(warps),
+        pieces({shape.m / kPiece / warps[kRows],
+                shape.n / kPiece / warps[kColumns]}),
+        depth(kSliceBytes / getElementBytes(shape.a)) {}
+
+  /// "Matrix Fragments for mma.m16n8k16", for the accumulator.
+  Layout getLayout() const {
+    return Layout({{2, kColumns, 1},
+                   {2, kRows, 8},
+                   {2, kColumns, kHalfPiece},
+                   {pieces[kColumns], kColumns, kPiece * warps[kColumns]},
+                   {pieces[kRows], kRows, kPiece * warps[kRows]}},
+                  {{4, kColumns, 2},
+                   {8, kRows, 1},
+                   {warps[kColumns], kColumns, kPiece},
+                   {warps[kRows], kRows, kPiece}});
+  }
+
+  int64_t getSliceRegisters() const {
+    return (pieces[kRows] + pieces[kColumns]) * kFragmentRegisters;
+  }
+  int64_t countRegisters(int64_t slices) const {
+    return getLayout().getElementCount() + slices * getSliceRegisters() +
+           kSpareRegisters;
+  }
+  int64_t getAvailableRegisters(const Target &target) const {
+    return std::min(target.maxThreadRegisters,
+                    target.maxBlockRegisters / getLayout().getThreadCount());
+  }
+
+  MmaShape shape;
+  Coord warps, pieces;
+  /// Of a slice, in elements.
+  int64_t depth;
+};
+
+} // namespace
+
+/// Loads the fragments of A, for `dim` = `kRows`, or of B. Each is four 8x8
+/// matrices, and lane `l` points at run `l % 8` of matrix `l / 8`.
+static void loadFragments(ThreadBuilder &b, const Plan &plan, Value buffer,
+                          Value slot, int dim, int64_t k, Slice &slice) {
+  int kDim = 1 - dim, minor = getSharedLayout(buffer).minor;
+  AffineExpr thread = b.dim(0);
+  // In both operands the second register lies below the first, and the third
+  // to its right.
+  std::array<AffineExpr, 2> at = {thread.floorDiv(8) % 2,
+                                  thread.floorDiv(16) % 2};
+  at[kDim] = at[kDim] * (plan.depth / 2);
+  at[dim] =
+      at[dim] * kHalfPiece + plan.getLayout().getThreadOrigin(
+                                 thread.floorDiv(kWarpSize) * kWarpSize, dim);
+  at[1 - minor] = at[1 - minor] + thread % 8;
+  Place origin = {b.apply(at[kRows], b.getThreadId()),
+                  b.apply(at[kColumns], b.getThreadId())};
+
+  Type type = LLVM::LLVMStructType::getLiteral(
+      b.getContext(), SmallVector<Type>(kFragmentRegisters, b.getI32Type()));
+  for (int64_t piece = 0; piece < plan.pieces[dim]; ++piece) {
+    Coord offset = {k, k};
+    offset[dim] = piece * kPiece * plan.warps[dim];
+    Value fragment = NVVM::LdMatrixOp::create(
+        b, type, b.getSharedAddress(buffer, slot, origin, offset),
+        kFragmentRegisters,
+        minor == kDim ? NVVM::MMALayout::row : NVVM::MMALayout::col,
+        b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+        NVVM::LdStMatrixEltType::B16);
+    for (int64_t i = 0; i < kFragmentRegisters; ++i)
+      slice.push_back(LLVM::ExtractValueOp::create(b, fragment, i));
+  }
+}
+
+/// Tensor cores keep fewer bits than f32's when they add fp8 products to a sum,
+/// so those start from zero, and the threads add them up.
+static void multiplyFp8(ThreadBuilder &b, const MmaShape &shape, Type type,
+                        SmallVector<Value> operands,
+                        MutableArrayRef<Value> sums) {
+  operands.append(sums.size(), LLVM::ZeroOp::create(b, shape.accumulator));
+  Value product = LLVM::CallIntrinsicOp::create(
+                      b, type,
+                      b.getStringAttr("llvm.nvvm.mma.m16n8k32.row.col.f32." +
+                                      getFormat(shape.a)->name + "." +
+                                      getFormat(shape.b)->name + ".f32"),
+                      operands)
+                      .getResult(0);
+  for (auto [i, sum] : llvm::enumerate(sums))
+    sum = LLVM::FAddOp::create(
+        b, sum, LLVM::ExtractValueOp::create(b, product, int64_t(i)));
+}
+
+/// One instruction.
+static void multiply(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
+                     ArrayRef<Value> lhs, ArrayRef<Value> rhs,
+                     MutableArrayRef<Value> sums) {
+  Type type = LLVM::LLVMStructType::getLiteral(
+      b.getContext(), SmallVector<Type>(sums.size(), plan.shape.accumulator));
+  SmallVector<Value> operands(lhs);
+  llvm::append_range(operands, rhs);
+  std::optional<MMATypes> format = getFormat(plan.shape.a)->type;
+  if (!format) {
+    multiplyFp8(b, plan.shape, type, operands, sums);
+    return;
+  }
+  if (format == MMATypes::f16)
+    for (Value &operand : operands)
+      operand =
+          LLVM::BitcastOp::create(b, b.getRunType(plan.shape.a, 2), operand);
+  std::optional<NVVM::MMAIntOverflow> overflow;
+  if (format == MMATypes::s8) {
+    overflow = NVVM::MMAIntOverflow::wrapped;
+    format = isUnsigned ? MMATypes::u8 : MMATypes::s8;
+  }
+  Value result = NVVM::MmaOp::create(
+      b, type, ValueRange(operands).take_front(lhs.size()),
+      ValueRange(operands).drop_front(lhs.size()), ValueRange(sums),
+      {kPiece, kHalfPiece, plan.depth}, /*b1Op=*/std::nullopt, overflow,
+      std::array{*format, *format},
+      std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
+  for (auto [i, sum] : llvm::enumerate(sums))
+    sum = LLVM::ExtractValueOp::create(b, result, int64_t(i));
+}
+
+/// Goes to and fro, so that each instruction shares an operand with the last.
+static void multiplySlice(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
+                          ArrayRef<Value> slice,
+                          MutableArrayRef<Value> accumulator) {
+  int64_t rows = plan.pieces[kRows], columns = 2 * plan.pieces[kColumns];
+  ArrayRef<Value> rhs = slice.drop_front(rows * kFragmentRegisters);
+  for (int64_t column = 0; column < columns; ++column) {
+    for (int64_t i = 0; i < rows; ++i) {
+      int64_t row = column % 2 ? rows - 1 - i : i;
+      multiply(b, plan, isUnsigned,
+               slice.slice(row * kFragmentRegisters, kFragmentRegisters),
+               rhs.slice(column * 2, 2),
+               accumulator.slice((row * columns + column) * kProductRegisters,
+                                 kProductRegisters));
+    }
+  }
+}
+
+/// The pipelined loop that hands the op's result to its next step and does
+/// nothing else with it, or null.
+static scf::ForOp getPipelinedLoop(MmaOp op) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  bool carries = loop && loop.getNumResults() == 1 && op->hasOneUse() &&
+                 op.getAccumulator().hasOneUse() &&
+                 op.getAccumulator() == loop.getRegionIterArg(0) &&
+                 op.getResult() == loop.getYieldedValues()[0];
+  auto runsAhead = [](Value buffer) {
+    RingOp ring = getRing(buffer);
+    return ring && ring.getSlots() > 1;
+  };
+  return carries && runsAhead(op.getA()) && runsAhead(op.getB()) ? loop
+                                                                 : nullptr;
+}
+
+static Slice read(ThreadBuilder &b, ArrayRef<Value> variables) {
+  return llvm::map_to_vector(variables, [&](Value variable) -> Value {
+    return LLVM::LoadOp::create(b, b.getI32Type(), variable);
+  });
+}
+
+/// Lets the lag cross from one step to the next, so that tensor cores have work
+/// while a step's first loads are under way. Returns the variables that carry
+/// the slice. They start as zeros, and are multiplied once more after the loop.
+static SmallVector<Value> carrySlice(const Plan &plan, MmaOp op,
+                                     scf::ForOp loop) {
+  ThreadBuilder b(loop), top(&*getFirstWorkingOp(b.getKernel()));
+  SmallVector<Value> variables(plan.getSliceRegisters());
+  for (Value &variable : variables) {
+    variable = LLVM::AllocaOp::create(top, b.getType<LLVM::LLVMPointerType>(),
+                                      b.getI32Type(), top.i32(1));
+    LLVM::StoreOp::create(b, b.i32(0), variable);
+  }
+  b.setInsertionPointAfter(loop);
+  Value result = loop.getResult(0);
+  SmallVector<Value> sums = b.unpack(result);
+  Operation *unpacking = sums[0].getDefiningOp();
+  multiplySlice(b, plan, op.getIsUnsigned(), read(b, variables), sums);
+  result.replaceAllUsesExcept(b.pack(result.getType(), sums), unpacking);
+  return variables;
+}
+
+namespace {
+
+struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
+  llvm::Expected<Layout> planAccumulator(Attribute, const MmaShape &shape,
+                                         Coord warps,
+                                         const Target &target) const {
+    if (target.vendor != Vendor::NVIDIA)
+      return refuse("{0} has no mma_sync", target.name);
+    if (llvm::Error refusal = checkTypes(shape, target))
+      return refusal;
+    if (shape.m % (warps[kRows] * kPiece))
+      return refuse(
+          "{0} warps down need a multiple of {1} rows, but the tile has {2}",
+          warps[kRows], warps[kRows] * kPiece, shape.m);
+    if (shape.n % (warps[kColumns] * kPiece))
+      return refuse("{0} warps across need a multiple of {1} columns, but the "
+                    "tile has {2}",
+                    warps[kColumns], warps[kColumns] * kPiece, shape.n);
+    Plan plan(shape, warps);
+    if (shape.k % plan.depth)
+      return refuse("mma_sync needs a step along K that is a multiple of {0}, "
+                    "but it is {1}; choose one with transform.heddle.tile_k",
+                    plan.depth, shape.k);
+    Layout layout = plan.getLayout();
+    // With too many threads, the caller has the better reason.
+    if (layout.getThreadCount() <= target.maxThreads &&
+        plan.countRegisters(1) > plan.getAvailableRegisters(target))
+      return refuse("each thread needs {0} registers, {1} of them for "
+                    "accumulators and {2} for operands, but can have {3}; use "
+                    "a smaller tile",
+                    plan.countRegisters(1), layout.getElementCount(),
+                    plan.getSliceRegisters(),
+                    plan.getAvailableRegisters(target));
+    return layout;
+  }
+
+  bool isAsynchronous(Attribute) const { return false; }
+
+  /// ldmatrix transposes only 16-bit elements.
+  bool needsRunsAlongK(Attribute, Type type) const {
+    return getElementBytes(type) != 2;
+  }
+
+  void emitMma(Attribute, ThreadBuilder &b, MmaOp op,
+               MutableArrayRef<Value> accumulator) const {
+    MmaChoiceAttr warps = op.getChoiceAttr();
+    Plan plan(getMmaShape(op), {warps.getRows(), warps.getColumns()});
+    SmallVector<Value> carried;
+    if (scf::ForOp loop = getPipelinedLoop(op);
+        loop &&
+        plan.countRegisters(2) <= plan.getAvailableRegisters(b.getTarget()))
+      carried = carrySlice(plan, op, loop);
+
+    Slice lagging = read(b, carried);
+    for (int64_t k = 0; k < plan.shape.k; k += plan.depth) {
+      Slice slice;
+      loadFragments(b, plan, op.getA(), op.getASlot(), kRows, k, slice);
+      loadFragments(b, plan, op.getB(), op.getBSlot(), kColumns, k, slice);
+      if (!lagging.empty())
+        multiplySlice(b, plan, op.getIsUnsigned(), lagging, accumulator);
+      lagging = std::move(slice);
+    }
+    if (carried.empty())
+      multiplySlice(b, plan, op.getIsUnsigned(), lagging, accumulator);
+    for (auto [value, variable] : llvm::zip(lagging, carried))
+      LLVM::StoreOp::create(b, value, variable);
+  }
+
+  /// Nothing is ever pending.
+  void emitWait(Attribute, ThreadBuilder &, int64_t,
+                MutableArrayRef<Value>) const {}
+};
+
+} // namespace
+
+void attachMmaSync(MLIRContext &context) {
+  MmaSyncAttr::attachInterface<Model>(context);
+}
+
+} // namespace heddle::nvidia

@@ -1,0 +1,128 @@
+// For NVIDIA's GPUs without wgmma: mma.sync, fed by cp.async.
+!op = !transform.any_op
+!n = !transform.param<i64>
+
+module attributes {transform.with_named_sequence} {
+  // Schedules the contractions in %root whose types every mma.sync takes; f32 only if the
+  // knob "tf32" is 1. %depth is the largest tile's step along K, in bytes: three such
+  // steps must fit in shared memory.
+  transform.named_sequence @mma_sync_for_common_types(%root: !op {transform.readonly},
+                                                      %depth: !n {transform.readonly}) {
+    %narrow = transform.collect_matching @has_narrow_inputs in %root : (!op) -> !op
+    transform.include @mma_sync_by_size failures(propagate) (%narrow, %depth) : (!op, !n) -> ()
+    transform.tune.alternatives<"tf32"> {
+      transform.yield
+    }, {
+      %wide = transform.collect_matching @has_f32_inputs in %root : (!op) -> !op
+      transform.include @mma_sync_by_size failures(propagate) (%wide, %depth) : (!op, !n) -> ()
+    }
+    transform.yield
+  }
+
+  // The same for fp8, from sm_89 on.
+  transform.named_sequence @mma_sync_for_fp8(%root: !op {transform.readonly},
+                                             %depth: !n {transform.readonly}) {
+    %fp8 = transform.collect_matching @has_fp8_inputs in %root : (!op) -> !op
+    transform.include @mma_sync_by_size failures(propagate) (%fp8, %depth) : (!op, !n) -> ()
+    transform.yield
+  }
+
+  // Each contraction gets the largest tile of which there are enough to fill a GPU.
+  transform.named_sequence private @mma_sync_by_size(%all: !op {transform.readonly},
+                                                     %depth: !n {transform.readonly}) {
+    %large = transform.collect_matching @fills_large_tiles in %all : (!op) -> !op
+    %medium = transform.collect_matching @fills_medium_tiles in %all : (!op) -> !op
+    %small = transform.collect_matching @fills_small_tiles in %all : (!op) -> !op
+    %computed = transform.collect_matching @has_computed_input in %all : (!op) -> !op
+    transform.foreach %large : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256] : (!op) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile %depth bytes : (!op, !n) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
+      transform.heddle.copy_with %a, %b cp_async : !op, !op
+      transform.heddle.pipeline %k stages 3 : !op
+      transform.heddle.stage_result %grid vector : !op
+      transform.heddle.persist %grid group 8 : !op
+    }
+    transform.foreach %medium : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile 64 bytes : (!op) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op mma_sync warps [2, 2] : !op
+      transform.heddle.copy_with %a, %b cp_async : !op, !op
+      transform.heddle.pipeline %k stages 4 : !op
+      transform.heddle.stage_result %grid vector : !op
+    }
+    transform.foreach %small : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [64, 64] : (!op) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op mma_sync warps [2, 2] : !op
+      transform.heddle.copy_with %a, %b cp_async : !op, !op
+      transform.heddle.pipeline %k stages 3 : !op
+      transform.heddle.stage_result %grid vector : !op
+    }
+    // These inputs pass through registers, so the accumulator leaves room for them.
+    transform.foreach %computed : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile 64 bytes : (!op) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
+      transform.heddle.stage_result %grid vector : !op
+    }
+    transform.yield
+  }
+
+  transform.named_sequence private @has_narrow_inputs(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @has_f32_inputs(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f32] : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @has_fp8_inputs(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f8E4M3FN, f8E5M2] : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @has_computed_input(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op computed true : !op
+    transform.yield %op : !op
+  }
+
+  // Returns a contraction's size in tiles of 128x128, and the least sizes that are medium and
+  // large: about one tile for each multiprocessor, and two waves of the largest.
+  transform.named_sequence private @measure(%op: !op {transform.readonly}) -> (!n, !n, !n) {
+    transform.heddle.match_untiled %op computed false : !op
+    %tiles = transform.heddle.count_tiles %op [128, 128] : (!op) -> !n
+    %medium = transform.param.constant 80 : i64 -> !n
+    %large = transform.param.constant 432 : i64 -> !n
+    transform.yield %tiles, %medium, %large : !n, !n, !n
+  }
+
+  transform.named_sequence private @fills_large_tiles(%op: !op {transform.readonly}) -> !op {
+    %tiles, %medium, %large = transform.include @measure failures(propagate) (%op) : (!op) -> (!n, !n, !n)
+    transform.match.param.cmpi ge %tiles, %large : !n
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @fills_medium_tiles(%op: !op {transform.readonly}) -> !op {
+    %tiles, %medium, %large = transform.include @measure failures(propagate) (%op) : (!op) -> (!n, !n, !n)
+    transform.match.param.cmpi ge %tiles, %medium : !n
+    transform.match.param.cmpi lt %tiles, %large : !n
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @fills_small_tiles(%op: !op {transform.readonly}) -> !op {
+    %tiles, %medium, %large = transform.include @measure failures(propagate) (%op) : (!op) -> (!n, !n, !n)
+    transform.match.param.cmpi lt %tiles, %medium : !n
+    transform.yield %op : !op
+  }
+}
