@@ -30,49 +30,8 @@ bool runsAsMatcher(Operation *caller, Operation *step) {
   return isa<CollectMatchingOp>(caller);
 }
 
-/// Keeps the stack of running steps, and tells the observers.
-class Run : public TransformState::Extension {
-public:
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Run)
-
-  Run(TransformState &state, SmallVectorImpl<Operation *> &stack,
-      ArrayRef<StepObserver *> observers)
-      : Extension(state), stack(stack), observers(observers) {}
-
-  // A step that fails never reaches its second probe, and stays on the stack
-  // until the next probe finds it there.
-  LogicalResult enter(Operation *step) {
-    while (!stack.empty() && !runsDirectly(stack.back(), step))
-      stack.pop_back();
-    stack.push_back(step);
-    return notify(&StepObserver::beforeStep);
-  }
-
-  LogicalResult leave(Operation *step) {
-    while (stack.back() != step)
-      stack.pop_back();
-    LogicalResult result = notify(&StepObserver::afterStep);
-    stack.pop_back();
-    return result;
-  }
-
-private:
-  LogicalResult notify(LogicalResult (StepObserver::*event)(const Step &)) {
-    Step step = {stack.back(), ArrayRef(stack).drop_back(),
-                 /*isInMatcher=*/false, getTransformState()};
-    for (auto [caller, callee] : llvm::zip(stack, llvm::drop_begin(stack)))
-      step.isInMatcher |= runsAsMatcher(caller, callee);
-    return success(llvm::all_of(observers, [&](StepObserver *observer) {
-      return succeeded((observer->*event)(step));
-    }));
-  }
-
-  SmallVectorImpl<Operation *> &stack;
-  ArrayRef<StepObserver *> observers;
-};
-
 class ProbeOp
-    : public Op<ProbeOp, OpTrait::VariadicOperands, OpTrait::ZeroResults,
+    : public Op<ProbeOp, OpTrait::VariadicOperands, OpTrait::VariadicResults,
                 MemoryEffectOpInterface::Trait, TransformOpInterface::Trait,
                 MatchOpInterface::Trait> {
 public:
@@ -80,32 +39,136 @@ public:
   using Op::Op;
 
   static constexpr StringLiteral kBefore = "before";
+  static constexpr StringLiteral kAfter = "after";
+  static constexpr StringLiteral kInstead = "instead";
 
   static constexpr StringLiteral getOperationName() {
     return "transform.heddle.probe";
   }
   static ArrayRef<StringRef> getAttributeNames() { return {}; }
 
-  static ProbeOp create(OpBuilder &builder, Location loc, ValueRange handles) {
+  static ProbeOp create(OpBuilder &builder, Location loc, StringRef role,
+                        ValueRange handles = {}, TypeRange results = {}) {
     OperationState state(loc, getOperationName());
+    state.addAttribute(role, builder.getUnitAttr());
     state.addOperands(handles);
+    state.addTypes(results);
     return cast<ProbeOp>(builder.create(state));
   }
 
   void getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
     onlyReadsHandle((*this)->getOpOperands(), effects);
+    producesHandle((*this)->getOpResults(), effects);
   }
 
-  DiagnosedSilenceableFailure apply(TransformRewriter &, TransformResults &,
-                                    TransformState &state) {
-    Run &run = *state.getExtension<Run>();
-    Operation *probe = getOperation();
-    return succeeded(probe->hasAttr(kBefore) ? run.enter(probe->getNextNode())
-                                             : run.leave(probe->getPrevNode()))
-               ? DiagnosedSilenceableFailure::success()
-               : DiagnosedSilenceableFailure::definiteFailure();
-  }
+  DiagnosedSilenceableFailure apply(TransformRewriter &rewriter,
+                                    TransformResults &results,
+                                    TransformState &state);
 };
+
+/// The steps that are out of the script, each with a probe in its place.
+class SkippedSteps {
+public:
+  ~SkippedSteps() {
+    while (!steps.empty())
+      restore(steps.begin()->first);
+  }
+
+  void skip(Operation *step) {
+    OpBuilder builder(step);
+    Operation *probe = ProbeOp::create(
+        builder, step->getLoc(), ProbeOp::kInstead, {}, step->getResultTypes());
+    step->replaceAllUsesWith(probe);
+    step->remove();
+    steps[probe] = step;
+  }
+
+  /// The step that belongs in the place of `op`, which may be that very step.
+  Operation *restore(Operation *op) {
+    Operation *step = steps.lookup(op);
+    if (!step)
+      return op;
+    steps.erase(op);
+    OpBuilder(op).insert(step);
+    op->replaceAllUsesWith(step);
+    op->erase();
+    return step;
+  }
+
+private:
+  DenseMap<Operation *, Operation *> steps;
+};
+
+/// Keeps the stack of running steps, and tells the observers.
+class Run : public TransformState::Extension {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Run)
+
+  Run(TransformState &state, SmallVectorImpl<Operation *> &stack,
+      SkippedSteps &skipped, ArrayRef<StepObserver *> observers)
+      : Extension(state), stack(stack), skipped(skipped), observers(observers) {
+  }
+
+  // A step that fails never reaches its second probe, and stays on the stack
+  // until the next probe finds it there.
+  LogicalResult enter(Operation *op, RewriterBase &rewriter) {
+    op = skipped.restore(op);
+    while (!stack.empty() && !runsDirectly(stack.back(), op))
+      stack.pop_back();
+    stack.push_back(op);
+    Step step = getStep(rewriter);
+    if (llvm::none_of(observers, [&](StepObserver *observer) {
+          return observer->skipsStep(step);
+        }))
+      return notify(&StepObserver::beforeStep, step);
+    skipped.skip(stack.pop_back_val());
+    return success();
+  }
+
+  LogicalResult leave(Operation *op, RewriterBase &rewriter) {
+    if (isa<ProbeOp>(op))
+      return success();
+    while (stack.back() != op)
+      stack.pop_back();
+    LogicalResult result = notify(&StepObserver::afterStep, getStep(rewriter));
+    stack.pop_back();
+    return result;
+  }
+
+private:
+  Step getStep(RewriterBase &rewriter) {
+    Step step = {stack.back(), ArrayRef(stack).drop_back(),
+                 /*isInMatcher=*/false, getTransformState(), rewriter};
+    for (auto [caller, callee] : llvm::zip(stack, llvm::drop_begin(stack)))
+      step.isInMatcher |= runsAsMatcher(caller, callee);
+    return step;
+  }
+
+  LogicalResult notify(LogicalResult (StepObserver::*event)(const Step &),
+                       const Step &step) {
+    return success(llvm::all_of(observers, [&](StepObserver *observer) {
+      return succeeded((observer->*event)(step));
+    }));
+  }
+
+  SmallVectorImpl<Operation *> &stack;
+  SkippedSteps &skipped;
+  ArrayRef<StepObserver *> observers;
+};
+
+DiagnosedSilenceableFailure ProbeOp::apply(TransformRewriter &rewriter,
+                                           TransformResults &results,
+                                           TransformState &state) {
+  Run &run = *state.getExtension<Run>();
+  Operation *probe = getOperation();
+  results.setRemainingToEmpty(cast<TransformOpInterface>(probe));
+  if ((probe->hasAttr(kBefore) &&
+       failed(run.enter(probe->getNextNode(), rewriter))) ||
+      (probe->hasAttr(kAfter) &&
+       failed(run.leave(probe->getPrevNode(), rewriter))))
+    return DiagnosedSilenceableFailure::definiteFailure();
+  return DiagnosedSilenceableFailure::success();
+}
 
 struct ProbeExtension : TransformDialectExtension<ProbeExtension> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ProbeExtension)
@@ -128,16 +191,25 @@ SmallVector<OwningOpRef<ProbeOp>> insertProbes(ModuleOp script) {
   SmallVector<OwningOpRef<ProbeOp>> probes;
   for (Operation *step : steps) {
     OpBuilder builder(step);
-    auto before = ProbeOp::create(builder, step->getLoc(), step->getOperands());
-    before->setAttr(ProbeOp::kBefore, builder.getUnitAttr());
-    probes.emplace_back(before);
+    probes.emplace_back(ProbeOp::create(builder, step->getLoc(),
+                                        ProbeOp::kBefore, step->getOperands()));
     builder.setInsertionPointAfter(step);
-    probes.emplace_back(ProbeOp::create(builder, step->getLoc(), ValueRange()));
+    probes.emplace_back(
+        ProbeOp::create(builder, step->getLoc(), ProbeOp::kAfter));
   }
   return probes;
 }
 
 } // namespace
+
+InFlightDiagnostic Step::emitError(Operation *payload) const {
+  InFlightDiagnostic error = op->emitError();
+  if (payload)
+    error.attachNote(payload->getLoc()) << "when applied to this op";
+  for (Operation *caller : llvm::reverse(callers))
+    error.attachNote(caller->getLoc()) << "reached from here";
+  return error;
+}
 
 LogicalResult applySchedule(ModuleOp script, ModuleOp payload,
                             ArrayRef<StepObserver *> observers) {
@@ -149,12 +221,13 @@ LogicalResult applySchedule(ModuleOp script, ModuleOp payload,
       });
 
   SmallVector<OwningOpRef<ProbeOp>> probes = insertProbes(script);
+  SkippedSteps skipped;
   SmallVector<Operation *> stack;
   LogicalResult result = applyTransforms(
       payload, findEntry(script), /*extraMapping=*/{},
       TransformOptions().enableExpensiveChecks(),
       /*enforceToplevelTransformOp=*/false, [&](TransformState &state) {
-        state.addExtension<Run>(stack, observers);
+        state.addExtension<Run>(stack, skipped, observers);
       });
   // Some of upstream's steps give their reason as a remark, or not at all.
   if (failed(result) && !hasError && !stack.empty())

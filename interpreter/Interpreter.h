@@ -10,7 +10,7 @@
 //
 // That reaches every step, however it came to run. The first probe reads the
 // step's handles, so TransformState refuses a dead one before an observer can
-// look at it.
+// look at it. It can also skip the step, by putting a third probe in its place.
 
 #ifndef HEDDLE_INTERPRETER_INTERPRETER_H
 #define HEDDLE_INTERPRETER_INTERPRETER_H
@@ -27,6 +27,12 @@ struct Step {
   /// Matchers run on many ops, change nothing, and fail as a matter of course.
   bool isInMatcher;
   const mlir::transform::TransformState &state;
+  /// Keeps handles up to date, for an observer that changes the payload.
+  mlir::RewriterBase &rewriter;
+
+  /// An error at the step, with notes at the op that it was applied to, if
+  /// any, and at its callers.
+  mlir::InFlightDiagnostic emitError(mlir::Operation *payload = nullptr) const;
 };
 
 /// A tracer, a checker or a guard. One that fails must have reported an error,
@@ -35,6 +41,9 @@ class StepObserver {
 public:
   virtual ~StepObserver() = default;
 
+  /// Asked first. No observer hears more of a step that is skipped, and its
+  /// results are empty.
+  virtual bool skipsStep(const Step &) { return false; }
   /// The step's operands are alive.
   virtual mlir::LogicalResult beforeStep(const Step &) {
     return mlir::success();

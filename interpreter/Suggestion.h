@@ -9,7 +9,7 @@
 namespace heddle::interpreter {
 
 /// The end of a message: the closest of the `known` names if one is close, and
-/// else all of them.
+/// else all of them, if they are few.
 inline std::string suggest(llvm::StringRef name,
                            llvm::ArrayRef<std::string> known) {
   if (known.empty())
@@ -23,6 +23,8 @@ inline std::string suggest(llvm::StringRef name,
       });
   if (getDistance(closest) <= (closest.size() + 1) / 3)
     return "; did you mean '" + closest + "'?";
+  if (known.size() > 32)
+    return "; the closest is '" + closest + "'";
   return "; choose from " + llvm::join(known, ", ");
 }
 

@@ -5,6 +5,7 @@
 #include "interpreter/Payload.h"
 #include "interpreter/PrintScript.h"
 #include "interpreter/Trace.h"
+#include "interpreter/guards/Guards.h"
 #include "runtime/Message.h"
 #include "schedules/BuiltIn.h"
 #include "tools/driver/Crash.h"
@@ -103,6 +104,8 @@ void Compilation::applySchedule(interpreter::StepObserver *observer) {
   SmallVector<interpreter::StepObserver *> observers = {&witness};
   if (request.traces)
     observers.push_back(&tracer);
+  interpreter::Guards guards;
+  observers.push_back(&guards);
   if (observer)
     observers.push_back(observer);
   require(interpreter::applySchedule(*schedule, *payload, observers));

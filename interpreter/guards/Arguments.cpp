@@ -1,0 +1,155 @@
+#include "interpreter/guards/Arguments.h"
+
+#include "interpreter/Limits.h"
+
+using namespace mlir;
+
+namespace heddle::interpreter {
+
+StringRef getShortName(Operation *step) {
+  return step->getName().getStringRef().rsplit('.').second;
+}
+
+std::string formatCount(size_t count, StringRef noun) {
+  return (Twine(count) + " " + noun + (count == 1 ? "" : "s")).str();
+}
+
+FailureOr<Numbers> getNumbers(const Step &step, StringRef what, Value handle) {
+  Numbers numbers;
+  if (isa<transform::TransformParamTypeInterface>(handle.getType())) {
+    for (Attribute param : step.state.getParams(handle)) {
+      auto integer = dyn_cast<IntegerAttr>(param);
+      if (!integer || integer.getValue().getBitWidth() > 64 ||
+          !integer.getType().isSignlessIntOrIndex() ||
+          ShapedType::isDynamic(integer.getInt()))
+        return step.emitError() << "a " << what << " must be an i64, but its "
+                                << "param holds " << param;
+      numbers.push_back(integer.getInt());
+    }
+    return numbers;
+  }
+  if (!isa<transform::TransformHandleTypeInterface>(handle.getType()))
+    return step.emitError() << "a " << what << " must be a number, a param or "
+                            << "a handle to an op, not " << handle.getType();
+  for (Operation *op : step.state.getPayloadOps(handle)) {
+    if (op->getNumResults() != 1 || !op->getResult(0).getType().isIndex())
+      return step.emitError(op)
+             << "the " << what << " handle must name an op with one index "
+             << "result, not " << op->getName() << "; give a number or a param";
+    numbers.push_back(
+        getConstantIntValue(op->getResult(0)).value_or(ShapedType::kDynamic));
+  }
+  return numbers;
+}
+
+FailureOr<Numbers> getNumbers(const Step &step, StringRef what,
+                              ArrayRef<OpFoldResult> list, Operation *target) {
+  Numbers numbers;
+  for (OpFoldResult entry : list) {
+    if (auto constant = dyn_cast<Attribute>(entry)) {
+      numbers.push_back(cast<IntegerAttr>(constant).getInt());
+      continue;
+    }
+    FailureOr<Numbers> held = getNumbers(step, what, cast<Value>(entry));
+    if (failed(held))
+      return failure();
+    if (held->size() == 1) {
+      numbers.push_back(held->front());
+      continue;
+    }
+    auto targets =
+        llvm::to_vector(step.state.getPayloadOps(step.op->getOperand(0)));
+    if (held->size() != targets.size())
+      return step.emitError()
+             << "a handle holds " << formatCount(held->size(), what) << " for "
+             << formatCount(targets.size(), "op") << "; give one for each";
+    numbers.push_back((*held)[llvm::find(targets, target) - targets.begin()]);
+  }
+  return numbers;
+}
+
+Numbers getNumbers(ArrayAttr list) {
+  return extractFromIntegerArrayAttr<int64_t>(list);
+}
+
+LogicalResult checkSizes(const Step &step, StringRef what,
+                         ArrayRef<int64_t> sizes, int64_t least) {
+  for (int64_t size : llvm::make_filter_range(sizes, ShapedType::isStatic)) {
+    if (size > kMaxSize)
+      return step.emitError() << what << " " << size
+                              << " is too large; use at most " << kMaxSize;
+    if (size < least)
+      return step.emitError()
+             << what << " " << size
+             << (least == 0 ? " is negative; use a positive number, or 0 to "
+                              "leave a dimension whole"
+                            : " must be positive; use 1 or more");
+  }
+  return success();
+}
+
+LogicalResult checkCount(const Step &step, StringRef what, size_t count,
+                         Operation *target, size_t loops, bool allowsFewer) {
+  if (count == loops || (allowsFewer && count < loops))
+    return success();
+  return step.emitError(target)
+         << formatCount(count, what) << " given for a " << target->getName()
+         << " with " << formatCount(loops, "loop") << "; give "
+         << (allowsFewer ? "at most " : "") << "one for each";
+}
+
+LogicalResult checkPositions(const Step &step, StringRef what,
+                             ArrayRef<int64_t> positions, Operation *target,
+                             size_t count, StringRef thing) {
+  for (int64_t position : positions) {
+    if (position < 0 || size_t(position) >= count)
+      return step.emitError(target)
+             << what << " " << position << " does not exist on a "
+             << target->getName() << " with " << formatCount(count, thing)
+             << "; count from 0";
+    if (llvm::count(positions, position) > 1)
+      return step.emitError()
+             << what << " " << position << " is repeated; name each once";
+  }
+  return success();
+}
+
+LogicalResult checkPermutation(const Step &step, StringRef what,
+                               ArrayRef<int64_t> order, Operation *target,
+                               size_t count, StringRef thing) {
+  if (!order.empty() && order.size() != count)
+    return step.emitError(target)
+           << what << " has " << order.size()
+           << (order.size() == 1 ? " entry for " : " entries for ")
+           << formatCount(count, thing) << "; name each " << thing << " once";
+  return checkPositions(step, (what + " entry").str(), order, target, count,
+                        thing);
+}
+
+LogicalResult checkIsOnTensors(const Step &step, linalg::LinalgOp op) {
+  if (op.hasPureTensorSemantics())
+    return success();
+  return step.emitError(op)
+         << getShortName(step.op) << " needs an op on tensors, but this "
+         << op->getName() << " is on buffers; apply it before bufferization";
+}
+
+LogicalResult checkIsOnBuffers(const Step &step, linalg::LinalgOp op) {
+  if (op.hasPureBufferSemantics())
+    return success();
+  return step.emitError(op)
+         << getShortName(step.op) << " needs buffer operands, but this "
+         << op->getName() << " is on tensors; bufferize first";
+}
+
+LogicalResult checkHasPlainIndices(const Step &step, linalg::LinalgOp op) {
+  for (AffineMap map : op.getIndexingMapsArray())
+    if (!map.isProjectedPermutation())
+      return step.emitError(op)
+             << getShortName(step.op) << " needs each index to be a loop of "
+             << "its own, but an indexing map is " << AffineMapAttr::get(map)
+             << "; leave this op out";
+  return success();
+}
+
+} // namespace heddle::interpreter

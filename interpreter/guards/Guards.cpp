@@ -1,0 +1,18 @@
+#include "interpreter/guards/Guards.h"
+
+using namespace mlir;
+
+namespace heddle::interpreter {
+
+Guards::Guards() { addTilingGuards(*this); }
+
+LogicalResult Guards::beforeStep(const Step &step) {
+  auto found = guards.find(step.op->getName().getStringRef());
+  if (found != guards.end())
+    for (const Guard &guard : found->second)
+      if (failed(guard(step)))
+        return failure();
+  return success();
+}
+
+} // namespace heddle::interpreter

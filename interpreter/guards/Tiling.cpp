@@ -1,0 +1,337 @@
+// Guards on the steps that cut an op into tiles, and fuse others into them.
+
+#include "interpreter/guards/Tiling.h"
+
+#include "interpreter/guards/Arguments.h"
+#include "interpreter/guards/Guards.h"
+
+#include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::transform;
+using linalg::LinalgOp;
+
+namespace heddle::interpreter {
+
+/// Whether the index is a sum of loops with positive factors.
+static bool isIncreasingSum(AffineExpr index) {
+  auto binary = dyn_cast<AffineBinaryOpExpr>(index);
+  if (!binary)
+    return isa<AffineDimExpr>(index);
+  if (index.getKind() == AffineExprKind::Add)
+    return isIncreasingSum(binary.getLHS()) && isIncreasingSum(binary.getRHS());
+  auto factor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+  return index.getKind() == AffineExprKind::Mul && factor &&
+         factor.getValue() > 0 && isIncreasingSum(binary.getLHS());
+}
+
+LogicalResult checkCanCut(const Step &step, Operation *op,
+                          ArrayRef<int64_t> sizes) {
+  auto structured = dyn_cast<LinalgOp>(op);
+  if (!structured)
+    return success();
+  if (llvm::is_contained(structured.getStaticLoopRanges(), 0))
+    return step.emitError(op) << "this " << op->getName() << " has a size of "
+                              << "0, so there is nothing to tile; leave it out";
+  for (AffineMap map : structured.getIndexingMapsArray())
+    for (AffineExpr index : map.getResults())
+      for (auto [loop, size] : llvm::enumerate(sizes))
+        if (size != 0 && index.isFunctionOfDim(loop) && !isIncreasingSum(index))
+          return step.emitError(op)
+                 << "dimension " << loop << " cannot be tiled: in the indexing "
+                 << "map " << AffineMapAttr::get(map) << ", its index is not a "
+                 << "sum of loops with positive factors, so a tile would read "
+                 << "the wrong slice; leave this dimension whole";
+  return success();
+}
+
+static size_t countCuts(ArrayRef<int64_t> sizes) {
+  return sizes.size() - llvm::count(sizes, 0);
+}
+
+static LogicalResult checkTileSizes(const Step &step, StringRef what,
+                                    ArrayRef<int64_t> sizes,
+                                    TilingInterface op) {
+  return failure(failed(checkSizes(step, what, sizes, 0)) ||
+                 failed(checkCount(step, what, sizes.size(), op,
+                                   op.getLoopIteratorTypes().size(),
+                                   /*allowsFewer=*/true)) ||
+                 failed(checkCanCut(step, op, sizes)));
+}
+
+static LogicalResult checkHasLoop(const Step &step, ArrayRef<int64_t> sizes) {
+  if (countCuts(sizes) != 0)
+    return success();
+  return step.emitError() << getShortName(step.op) << " has no non-zero tile "
+                          << "size, so there is no loop to return; give one, "
+                          << "or drop the step";
+}
+
+static LogicalResult checkLoopCount(const Step &step, ArrayRef<int64_t> sizes,
+                                    size_t declared) {
+  if (countCuts(sizes) == declared)
+    return success();
+  return step.emitError() << "the tile sizes [" << sizes << "] make "
+                          << formatCount(countCuts(sizes), "loop")
+                          << ", but the step declares " << declared
+                          << "; a size of 0 makes no loop, even in a param";
+}
+
+/// The first loop that is cut although its iterations share their output.
+static std::optional<size_t> findCutReduction(TilingInterface op,
+                                              ArrayRef<int64_t> sizes) {
+  auto structured = dyn_cast<LinalgOp>(*op);
+  for (auto [loop, kind, size] :
+       llvm::zip(llvm::seq(sizes.size()), op.getLoopIteratorTypes(), sizes)) {
+    bool isShared = kind == utils::IteratorType::reduction;
+    if (structured)
+      for (OpOperand &init : structured.getDpsInitsMutable())
+        isShared |=
+            !structured.getMatchingIndexingMap(&init).isFunctionOfDim(loop);
+    if (size != 0 && isShared)
+      return loop;
+  }
+  return std::nullopt;
+}
+
+static LogicalResult checkIsParallel(const Step &step, TilingInterface op,
+                                     ArrayRef<int64_t> sizes) {
+  std::optional<size_t> loop = findCutReduction(op, sizes);
+  if (!loop)
+    return success();
+  return step.emitError(op)
+         << "dimension " << *loop << " is a reduction, and cannot be "
+         << "distributed with scf.forall: its iterations would race on the "
+         << "output; give it size 0, or use tile_reduction_using_forall";
+}
+
+/// A partial order stands for the same followed by the remaining loops.
+static LogicalResult checkInterchange(const Step &step, Numbers order,
+                                      TilingInterface op) {
+  size_t loops = op.getLoopIteratorTypes().size();
+  if (order.size() < loops)
+    llvm::append_range(order, llvm::seq<int64_t>(order.size(), loops));
+  return checkPermutation(step, "interchange", order, op, loops);
+}
+
+static LogicalResult guardFor(TileUsingForOp tile, const Step &step) {
+  return forEachTarget<TilingInterface>(step, [&](TilingInterface op) {
+    FailureOr<Numbers> sizes =
+        getNumbers(step, "tile size", tile.getMixedSizes(), op);
+    return failure(
+        failed(sizes) ||
+        failed(checkTileSizes(step, "tile size", *sizes, op)) ||
+        failed(checkLoopCount(step, *sizes, tile.getLoops().size())) ||
+        failed(checkInterchange(step, Numbers(tile.getInterchange()), op)));
+  });
+}
+
+static LogicalResult checkMapping(const Step &step, ArrayAttr mapping,
+                                  ArrayRef<int64_t> sizes) {
+  if (!mapping || mapping.empty())
+    return success();
+  size_t count =
+      llvm::count_if(mapping, llvm::IsaPred<DeviceMappingAttrInterface>);
+  if (count == countCuts(sizes))
+    return success();
+  return step.emitError() << "the mapping names " << formatCount(count, "id")
+                          << " for " << formatCount(countCuts(sizes), "loop")
+                          << "; give one for each size that is not 0";
+}
+
+static LogicalResult guardForall(TileUsingForallOp tile, const Step &step) {
+  bool isCount =
+      tile.getPackedNumThreads() || !tile.getMixedNumThreads().empty();
+  StringRef what = isCount ? "num_threads value" : "tile size";
+  Value packed =
+      isCount ? tile.getPackedNumThreads() : tile.getPackedTileSizes();
+  return forEachTarget<TilingInterface>(step, [&](TilingInterface op) {
+    FailureOr<Numbers> sizes =
+        packed ? getNumbers(step, what, packed)
+               : getNumbers(step, what,
+                            isCount ? tile.getMixedNumThreads()
+                                    : tile.getMixedTileSizes(),
+                            op);
+    return failure(failed(sizes) ||
+                   failed(checkTileSizes(step, what, *sizes, op)) ||
+                   failed(checkHasLoop(step, *sizes)) ||
+                   failed(checkIsParallel(step, op, *sizes)) ||
+                   failed(checkMapping(step, tile.getMappingAttr(), *sizes)));
+  });
+}
+
+static LogicalResult checkCanCutAnywhere(const Step &step, Operation *op) {
+  auto structured = dyn_cast<LinalgOp>(op);
+  return checkCanCut(step, op,
+                     Numbers(structured ? structured.getNumLoops() : 0, 1));
+}
+
+/// Checks all that tiling `consumer` would pull into its loops.
+static LogicalResult checkProducers(const Step &step, Operation *consumer) {
+  SetVector<Operation *> fused;
+  fused.insert(consumer);
+  for (size_t next = 0; next < fused.size(); ++next)
+    for (Value operand : fused[next]->getOperands())
+      if (auto producer = operand.getDefiningOp<TilingInterface>())
+        if (fused.insert(producer) &&
+            failed(checkCanCutAnywhere(step, producer)))
+          return failure();
+  return success();
+}
+
+static LogicalResult checkInitStaysOutside(const Step &step, TilingInterface op,
+                                           ArrayRef<int64_t> sizes) {
+  std::optional<size_t> loop = findCutReduction(op, sizes);
+  auto styled = dyn_cast<DestinationStyleOpInterface>(*op);
+  if (!loop || !styled)
+    return success();
+  for (Value init : styled.getDpsInits())
+    if (auto producer = init.getDefiningOp<TilingInterface>())
+      return step.emitError(op)
+             << "dimension " << *loop << " is a reduction, so the fused "
+             << producer->getName() << " would start the sum again in each of "
+             << "its tiles; give it size 0 here, and tile it afterwards with "
+             << "tile_using_for";
+  return success();
+}
+
+static LogicalResult guardFuse(FuseOp fuse, const Step &step) {
+  return forEachTarget<TilingInterface>(step, [&](TilingInterface op) {
+    FailureOr<Numbers> sizes =
+        getNumbers(step, "tile size", fuse.getMixedTileSizes(), op);
+    if (failed(sizes))
+      return failure();
+    FailureOr<Numbers> order =
+        getNumbers(step, "loop position", fuse.getMixedTileInterchange(), op);
+    return failure(
+        failed(order) ||
+        failed(checkTileSizes(step, "tile size", *sizes, op)) ||
+        failed(checkHasLoop(step, *sizes)) ||
+        failed(fuse.getUseForall()
+                   ? checkIsParallel(step, op, *sizes)
+                   : checkLoopCount(step, *sizes, fuse.getLoops().size())) ||
+        failed(checkInterchange(step, *order, op)) ||
+        failed(checkInitStaysOutside(step, op, *sizes)) ||
+        failed(checkProducers(step, op)));
+  });
+}
+
+/// Whether each turn of a loop takes a slice of its own: a slice at the loop's
+/// counter, which is no longer than the loop's step, since tiling made it.
+static bool isSliceOfItsOwn(tensor::ExtractSliceOp slice,
+                            LoopLikeOpInterface loop) {
+  SetVector<Value> sources(slice.getOffsets().begin(),
+                           slice.getOffsets().end());
+  for (size_t next = 0; next < sources.size(); ++next)
+    if (auto apply = sources[next].getDefiningOp<affine::AffineApplyOp>())
+      sources.insert_range(apply->getOperands());
+  return llvm::all_of(
+      loop.getLoopInductionVars().value_or(SmallVector<Value>()),
+      [&](Value counter) { return sources.contains(counter); });
+}
+
+/// A producer of what a loop carries is computed afresh on each slice of it.
+static LogicalResult checkCarriedValue(const Step &step, Operation *producer,
+                                       scf::ForOp loop) {
+  for (auto [init, carried] :
+       llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs()))
+    if (init.getDefiningOp() == producer)
+      for (Operation *user : carried.getUsers())
+        if (auto slice = dyn_cast<tensor::ExtractSliceOp>(user);
+            slice && !isSliceOfItsOwn(slice, loop))
+          return step.emitError(loop)
+                 << "this is a reduction loop, so the fused "
+                 << producer->getName() << " would start the sum again on each "
+                 << "turn; fuse it into a loop over parallel dimensions, "
+                 << "before tiling the reduction";
+  return success();
+}
+
+static LogicalResult guardFuseInto(FuseIntoContainingOp fuse,
+                                   const Step &step) {
+  for (Operation *container : step.state.getPayloadOps(fuse.getContainingOp()))
+    for (Operation *producer : step.state.getPayloadOps(fuse.getProducerOp())) {
+      if (producer->isAncestor(container) || container->isAncestor(producer))
+        return step.emitError(producer)
+               << "this " << producer->getName() << " is not outside the "
+               << container->getName() << " that it is to be fused into; name "
+               << "the producer first, and then the loop";
+      if (!isMemoryEffectFree(producer) &&
+          !isa<bufferization::AllocTensorOp>(producer))
+        return step.emitError(producer)
+               << "this " << producer->getName() << " touches memory, so it "
+               << "cannot be repeated in a loop; fuse before bufferization";
+      auto loop = dyn_cast<scf::ForOp>(container);
+      if (failed(checkCanCutAnywhere(step, producer)) ||
+          (loop && failed(checkCarriedValue(step, producer, loop))))
+        return failure();
+    }
+  return success();
+}
+
+static LogicalResult checkDimension(const Step &step, int64_t dimension,
+                                    LinalgOp op) {
+  if (failed(
+          checkPositions(step, "dimension", dimension, op, op.getNumLoops())))
+    return failure();
+  Numbers cuts(op.getNumLoops(), 0);
+  cuts[dimension] = 1;
+  return checkCanCut(step, op, cuts);
+}
+
+static LogicalResult guardSplit(SplitOp split, const Step &step) {
+  FailureOr<Numbers> points = Numbers{int64_t(split.getStaticChunkSizes())};
+  if (Value handle = split.getDynamicChunkSizes())
+    points = getNumbers(step, "split point", handle);
+  if (failed(points) || failed(checkSizes(step, "split point", *points, 1)))
+    return failure();
+  return forEachTarget<LinalgOp>(step, [&](LinalgOp op) -> LogicalResult {
+    if (failed(checkDimension(step, split.getDimension(), op)))
+      return failure();
+    int64_t extent = op.getStaticLoopRanges()[split.getDimension()];
+    if (ShapedType::isStatic(extent) && points->size() == 1 &&
+        points->front() >= extent)
+      return step.emitError(op)
+             << "split point " << points->front() << " leaves nothing after "
+             << "it; use a point below the dimension's extent, " << extent;
+    return success();
+  });
+}
+
+template <typename Op>
+static LogicalResult guardTargetSize(Op sizes, const Step &step) {
+  if (failed(checkSizes(step, "target_size", sizes.getTargetSize(), 1)))
+    return failure();
+  return forEachTarget<LinalgOp>(step, [&](LinalgOp op) {
+    return checkPositions(step, "dimension", sizes.getDimension(), op,
+                          op.getNumLoops());
+  });
+}
+
+static LogicalResult guardDivisor(MultiTileSizesOp sizes, const Step &step) {
+  return checkSizes(step, "divisor", sizes.getDivisor(), 1);
+}
+
+static LogicalResult guardScalarize(ScalarizeOp, const Step &step) {
+  return forEachTarget<LinalgOp>(step, [&](LinalgOp op) {
+    Numbers cuts;
+    for (int64_t extent : op.getStaticLoopRanges())
+      cuts.push_back(ShapedType::isDynamic(extent));
+    return checkCanCut(step, op, cuts);
+  });
+}
+
+void addTilingGuards(Guards &guards) {
+  guards.add(guardFor);
+  guards.add(guardForall);
+  guards.add(guardFuse);
+  guards.add(guardFuseInto);
+  guards.add(guardSplit);
+  guards.add(guardTargetSize<MultiTileSizesOp>);
+  guards.add(guardTargetSize<ContinuousTileSizesOp>);
+  guards.add(guardDivisor);
+  guards.add(guardScalarize);
+}
+
+} // namespace heddle::interpreter

@@ -1,0 +1,18 @@
+// When upstream can compute a part of an op from slices of its operands.
+
+#ifndef HEDDLE_INTERPRETER_GUARDS_TILING_H
+#define HEDDLE_INTERPRETER_GUARDS_TILING_H
+
+#include "interpreter/Interpreter.h"
+
+namespace heddle::interpreter {
+
+/// Whether `op` may be cut along each loop whose size is not 0. Upstream slices
+/// an operand at `index(start)` and keeps the index as it is, which is right
+/// only if the index is a sum of loops with positive factors.
+mlir::LogicalResult checkCanCut(const Step &step, mlir::Operation *op,
+                                llvm::ArrayRef<int64_t> sizes);
+
+} // namespace heddle::interpreter
+
+#endif // HEDDLE_INTERPRETER_GUARDS_TILING_H
