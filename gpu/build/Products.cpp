@@ -45,6 +45,21 @@ Value TileBuilder::buildKLoop(scf::ForOp loop, const Element &result,
   return made->getResult(0);
 }
 
+/// Whether the first input is a slice that starts at `counter` along K.
+static bool isSlicedAlongK(const Contraction &contraction, Value counter) {
+  linalg::LinalgOp op = contraction.op;
+  Value input;
+  unsigned dim = 0;
+  if (failed(op.mapIterationSpaceDimToOperandDim(contraction.reductionLoop,
+                                                 input, dim)))
+    return false;
+  if (auto promoted = input.getDefiningOp<bufferization::AllocTensorOp>();
+      promoted && promoted.getCopy())
+    input = promoted.getCopy();
+  auto slice = input.getDefiningOp<OffsetSizeAndStrideOpInterface>();
+  return slice && slice.getMixedOffsets()[dim] == OpFoldResult(counter);
+}
+
 Value TileBuilder::buildProduct(const Contraction &contraction,
                                 const Element &result, Frame frame) {
   linalg::LinalgOp op = contraction.op;
@@ -64,7 +79,8 @@ Value TileBuilder::buildProduct(const Contraction &contraction,
            : space.addAxis({b.getAffineConstantExpr(shape->k), shape->k, zero});
   // Elsewhere the offsets show that the loop is along K.
   if (space[k].hasOneStep() &&
-      space[k].extent != op.getStaticLoopRanges()[contraction.reductionLoop])
+      space[k].extent != op.getStaticLoopRanges()[contraction.reductionLoop] &&
+      !isSlicedAlongK(contraction, loop.getInductionVar()))
     return refuseTiling(loc);
   loops[contraction.reductionLoop] = space.getPositionInTile(k);
 
