@@ -12,8 +12,6 @@ namespace {
 
 struct Chunking {
   Layout layout;
-  /// The dimension that is cut.
-  int dim;
   int64_t slots;
 };
 
@@ -22,20 +20,24 @@ struct Chunking {
 /// A run this long fills a line of the cache.
 static constexpr int64_t kLineBytes = 128;
 
-/// The ways to cut a tile, from the best: the narrowest whose runs fill a line,
-/// then ever narrower ones, then cuts across the runs.
-static SmallVector<std::pair<int, int64_t>> getCuts(Coord shape, int minor,
-                                                    int64_t elementBytes) {
-  SmallVector<std::pair<int, int64_t>> cuts;
+/// The shapes of a chunk, from the best: the narrowest whose runs fill a line,
+/// then ever narrower ones, and then the same with fewer and fewer runs.
+static SmallVector<Layout> getChunks(const Layout &layout, int minor,
+                                     int64_t elementBytes) {
+  Coord shape = layout.getShape();
   int64_t line = std::min(shape[minor], kLineBytes / elementBytes);
-  for (int64_t size = line; size <= shape[minor]; ++size)
-    cuts.emplace_back(minor, size);
-  for (int64_t size = line - 1; size > 0; --size)
-    if (size * elementBytes % kChunkBytes == 0)
-      cuts.emplace_back(minor, size);
-  for (int64_t size = shape[1 - minor] - 1; size > 0; --size)
-    cuts.emplace_back(1 - minor, size);
-  return cuts;
+  auto lengths = llvm::to_vector(llvm::seq_inclusive(line, shape[minor]));
+  for (int64_t length = line - 1; length > 0; --length)
+    if (length * elementBytes % kChunkBytes == 0)
+      lengths.push_back(length);
+
+  SmallVector<Layout> chunks;
+  for (int64_t runs = shape[1 - minor]; runs > 0; --runs)
+    if (std::optional<Layout> band = layout.takeFront(1 - minor, runs))
+      for (int64_t length : lengths)
+        if (std::optional<Layout> chunk = band->takeFront(minor, length))
+          chunks.push_back(*chunk);
+  return chunks;
 }
 
 static llvm::Expected<Chunking> planChunks(StoreOp store, bool isAsync,
@@ -44,16 +46,13 @@ static llvm::Expected<Chunking> planChunks(StoreOp store, bool isAsync,
   int minor = store.getView().getMinorDim();
   int64_t elementBytes = getElementBytes(store.getValue().getType());
   int64_t least = std::numeric_limits<int64_t>::max();
-  for (auto [dim, size] : getCuts(layout.getShape(), minor, elementBytes)) {
-    std::optional<Layout> chunk = layout.takeFront(dim, size);
-    if (!chunk)
-      continue;
+  for (const Layout &chunk : getChunks(layout, minor, elementBytes)) {
     int64_t bytes =
-        SharedLayout{chunk->getShape(), elementBytes, minor}.getSlotBytes();
+        SharedLayout{chunk.getShape(), elementBytes, minor}.getSlotBytes();
     least = std::min(least, bytes);
-    bool overlaps = isAsync && size < layout.getShape()[dim];
+    bool overlaps = isAsync && chunk.getShape() != layout.getShape();
     if (bytes <= freeBytes)
-      return Chunking{*chunk, dim, overlaps && 2 * bytes <= freeBytes ? 2 : 1};
+      return Chunking{chunk, overlaps && 2 * bytes <= freeBytes ? 2 : 1};
   }
   return refuse("staging the result needs {0} bytes of shared memory, but the "
                 "operands leave {1}; use fewer stages or a smaller tile",
@@ -81,20 +80,21 @@ static LogicalResult stage(KernelOp kernel, StoreOp store,
   Value buffer = AllocOp::create(b, getSharedType(shape, type),
                                  store.getView().getMinorDim(), plan->slots);
   b.setInsertionPoint(store);
-  int dim = plan->dim;
-  for (int64_t chunk = 0;
-       chunk * shape[dim] < getTileShape(store.getValue())[dim]; ++chunk) {
-    Coord at = {0, 0};
-    at[dim] = chunk * shape[dim];
+  Coord whole = getTileShape(store.getValue());
+  int64_t across = whole[kColumns] / shape[kColumns];
+  for (int64_t chunk = 0; chunk < whole[kRows] / shape[kRows] * across;
+       ++chunk) {
+    Coord at = {chunk / across * shape[kRows],
+                chunk % across * shape[kColumns]};
     Value part =
         ExtractOp::create(b, getRegisterType(plan->layout, type),
                           store.getValue(), ArrayRef(at), ArrayRef(shape));
     Value slot = arith::ConstantIndexOp::create(b, chunk % plan->slots);
     WriteOp::create(b, part, buffer, slot);
     SmallVector<Value> origin = store.getOrigin();
-    Value &moved = origin[origin.size() - 2 + dim];
-    moved = affine::AffineApplyOp::create(b, b.getAffineDimExpr(0) + at[dim],
-                                          ValueRange(moved));
+    for (auto [index, by] : llvm::zip(MutableArrayRef(origin).take_back(2), at))
+      index = affine::AffineApplyOp::create(b, b.getAffineDimExpr(0) + by,
+                                            ValueRange(index));
     CopyOutOp::create(b, store.getView(), origin, store.getInBounds(), buffer,
                       slot, copy);
   }
