@@ -81,9 +81,9 @@ LogicalResult formClusters(KernelOp kernel, const Target &target) {
       clearInBounds(kernel, tileCoords[dim]);
     count = count.ceilDiv(shape[dim]);
     AffineExpr rank = dim == kRows ? d1 : d1.floorDiv(shape[kRows]);
-    auto coord =
-        affine::AffineApplyOp::create(b, AffineMap::get(2, 0, d0 * shape[dim] + rank % shape[dim]),
-                                      ValueRange{tileCoords[dim], block});
+    auto coord = affine::AffineApplyOp::create(
+        b, AffineMap::get(2, 0, d0 * shape[dim] + rank % shape[dim]),
+        ValueRange{tileCoords[dim], block});
     tileCoords[dim].replaceAllUsesExcept(coord, coord);
   }
   coords.setCounts(getLaunchMap(counts));

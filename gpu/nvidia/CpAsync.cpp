@@ -98,15 +98,27 @@ static void waitForReaders(AcquireOp acquire) {
   }
 }
 
-/// A warp that issues its copies in one burst stalls, and its tensor core with
-/// it. So those under `guard` each move behind one of the `ldmatrix`es that
-/// follow: the fewer the slots, the earlier. Returns the last op that copies.
-static Operation *interleave(scf::IfOp guard, int64_t slots) {
-  SmallVector<Operation *> loads;
-  for (Operation *op = guard; op && !isa<ReleaseOp>(op); op = op->getNextNode())
+/// The last `ldmatrix` of each batch of them, from `op` to the end of the step.
+static SmallVector<Operation *> findLoadBatches(Operation *op) {
+  SmallVector<Operation *> ends;
+  Operation *load = nullptr;
+  for (; op && !isa<ReleaseOp>(op); op = op->getNextNode()) {
     if (isa<NVVM::LdMatrixOp>(op))
-      loads.push_back(op);
-  if (loads.empty() || !isa<scf::ForOp>(guard->getParentOp()))
+      load = op;
+    else if (load && isa<NVVM::MmaOp, LLVM::CallIntrinsicOp>(op))
+      ends.push_back(std::exchange(load, nullptr));
+  }
+  return ends;
+}
+
+/// A warp that issues its copies in one burst stalls, and its tensor core with
+/// it. So those under `guard` are shared out between the step's batches of
+/// `ldmatrix`: the fewer the slots, the earlier. Returns the last op that
+/// copies. A finer mix costs more than it gains, since ptxas puts three idle
+/// loads between an `ldmatrix` and a copy.
+static Operation *interleave(scf::IfOp guard, int64_t slots) {
+  SmallVector<Operation *> batches = findLoadBatches(guard);
+  if (batches.empty() || !isa<scf::ForOp>(guard->getParentOp()))
     return guard;
 
   // Addresses are harmless to compute, and the only loads are the cursor's.
@@ -115,10 +127,10 @@ static Operation *interleave(scf::IfOp guard, int64_t slots) {
     if (isMemoryEffectFree(&op) || isa<LLVM::LoadOp>(op))
       op.moveBefore(guard);
   auto copies = llvm::to_vector(guard.thenBlock()->getOps<NVVM::CpAsyncOp>());
-  size_t span = loads.size() * (slots - 1) / slots;
+  size_t used = llvm::divideCeil(batches.size() * (slots - 1), slots);
   Operation *last = guard;
   for (auto [i, copy] : llvm::enumerate(copies)) {
-    Operation *load = loads[(i + 1) * span / copies.size()];
+    Operation *load = batches[i * used / copies.size()];
     ThreadBuilder b(copy);
     b.setInsertionPointAfter(last->isBeforeInBlock(load) ? load : last);
     auto branch = scf::IfOp::create(b, guard.getCondition());

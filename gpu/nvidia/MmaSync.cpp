@@ -221,8 +221,9 @@ static void multiplySlice(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
 /// nothing else with it, or null.
 static scf::ForOp getPipelinedLoop(MmaOp op) {
   auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  // The accumulator's second use is the cast that unpacked it.
   bool carries = loop && loop.getNumResults() == 1 && op->hasOneUse() &&
-                 op.getAccumulator().hasOneUse() &&
+                 op.getAccumulator().hasNUses(2) &&
                  op.getAccumulator() == loop.getRegionIterArg(0) &&
                  op.getResult() == loop.getYieldedValues()[0];
   auto runsAhead = [](Value buffer) {

@@ -19,11 +19,25 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  // The same for fp8, from sm_89 on.
+  // The same for fp8, from sm_89 on. Its partial sums take registers, so a warp's part stays
+  // at 64x32.
   transform.named_sequence @mma_sync_for_fp8(%root: !op {transform.readonly},
                                              %depth: !n {transform.readonly}) {
     %fp8 = transform.collect_matching @has_fp8_inputs in %root : (!op) -> !op
-    transform.include @mma_sync_by_size failures(propagate) (%fp8, %depth) : (!op, !n) -> ()
+    %large = transform.collect_matching @outgrows_small_tiles in %fp8 : (!op) -> !op
+    transform.foreach %large : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile 64 bytes : (!op) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
+      transform.heddle.copy_with %a, %b cp_async : !op, !op
+      transform.heddle.pipeline %k stages 4 : !op
+      transform.heddle.stage_result %grid vector : !op
+      transform.heddle.persist %grid group 8 : !op
+    }
+    %rest = transform.collect_matching @has_fp8_inputs in %root : (!op) -> !op
+    transform.include @mma_sync_by_size failures(propagate) (%rest, %depth) : (!op, !n) -> ()
     transform.yield
   }
 
@@ -117,6 +131,12 @@ module attributes {transform.with_named_sequence} {
     %tiles, %medium, %large = transform.include @measure failures(propagate) (%op) : (!op) -> (!n, !n, !n)
     transform.match.param.cmpi ge %tiles, %medium : !n
     transform.match.param.cmpi lt %tiles, %large : !n
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @outgrows_small_tiles(%op: !op {transform.readonly}) -> !op {
+    %tiles, %medium, %large = transform.include @measure failures(propagate) (%op) : (!op) -> (!n, !n, !n)
+    transform.match.param.cmpi ge %tiles, %medium : !n
     transform.yield %op : !op
   }
 
