@@ -2,6 +2,7 @@
 // aligned accesses to global memory.
 
 #include "gpu/blocks/Passes.h"
+#include "gpu/blocks/Transposition.h"
 
 using namespace mlir;
 
@@ -10,10 +11,29 @@ namespace heddle::tile {
 template <typename CopyOp>
 static Type getCarrierType(KernelOp kernel, CopyOp copy) {
   ViewAttr view = copy.getView();
+  Value buffer = copy.getBuffer();
+  SharedLayout shared = getSharedLayout(buffer.getDefiningOp<AllocOp>());
+  int64_t run = view.getRunAlignment();
   return getRegisterType(
-      spreadOverThreads(kernel, getTileShape(copy.getBuffer()),
-                        view.getMinorDim(), view.getRunAlignment()),
+      shared.minor == view.getMinorDim()
+          ? spreadOverThreads(kernel, shared.shape, shared.minor, run)
+          : planTransposition(shared, run, int64_t(kernel.getThreads())),
       view.getElementType());
+}
+
+/// Renumbers each thread's elements, where that makes the write wider.
+static void turnForWriting(WriteOp write) {
+  Value tile = write.getValue();
+  Layout layout = getLayout(tile.getType());
+  Layout turned = putRunsFirst(
+      layout, int(write.getBuffer().getDefiningOp<AllocOp>().getMinor()));
+  if (turned == layout)
+    return;
+  ImplicitLocOpBuilder b(write.getLoc(), write);
+  Coord origin = {0, 0}, shape = layout.getShape();
+  write.getValueMutable().set(
+      ExtractOp::create(b, getRegisterType(turned, getElementTypeOrSelf(tile)),
+                        tile, ArrayRef(origin), ArrayRef(shape)));
 }
 
 LogicalResult expandVectorCopies(KernelOp kernel, const Target &) {
@@ -37,6 +57,7 @@ LogicalResult expandVectorCopies(KernelOp kernel, const Target &) {
                     tile);
     copy.erase();
   }
+  llvm::for_each(collect<WriteOp>(kernel), turnForWriting);
   return success();
 }
 

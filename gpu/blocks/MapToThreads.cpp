@@ -3,6 +3,7 @@
 // memory it goes to.
 
 #include "gpu/blocks/Passes.h"
+#include "gpu/blocks/Transposition.h"
 #include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -43,6 +44,20 @@ static void assignLayout(Value start, const Layout &layout) {
     for (Operation *user : tile.getUsers())
       pending.append(getTiedTiles(user));
   }
+}
+
+/// The first load of adjacent elements that a tile is computed from, or null.
+static LoadOp findWideLoad(Value tile) {
+  if (auto map = tile.getDefiningOp<MapOp>())
+    for (Value input : map.getInputs())
+      if (LoadOp load = findWideLoad(input))
+        return load;
+  auto load = tile.getDefiningOp<LoadOp>();
+  // A scale or a bias repeats along the other dimension.
+  if (!load || load.getView().getTileStride(kRows) == 0 ||
+      load.getView().getTileStride(kColumns) == 0)
+    return {};
+  return load;
 }
 
 static void awaitAtOnce(MmaOp mma) {
@@ -116,9 +131,15 @@ LogicalResult mapToThreads(KernelOp kernel, const Target &target) {
                                          std::min(alignment, share)));
   };
   kernel.walk([&](WriteOp write) {
-    spread(write.getValue(),
-           write.getBuffer().getDefiningOp<AllocOp>().getMinor(),
-           kChunkBytes / getElementBytes(write.getValue().getType()));
+    SharedLayout shared =
+        getSharedLayout(write.getBuffer().getDefiningOp<AllocOp>());
+    LoadOp load = findWideLoad(write.getValue());
+    if (load && load.getView().getMinorDim() != shared.minor)
+      assignLayout(write.getValue(),
+                   planTransposition(shared, load.getView().getRunAlignment(),
+                                     int64_t(kernel.getThreads())));
+    else
+      spread(write.getValue(), shared.minor, kChunkBytes / shared.elementBytes);
   });
   kernel.walk([&](StoreOp store) {
     spread(store.getValue(), store.getView().getMinorDim(),

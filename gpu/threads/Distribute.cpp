@@ -17,23 +17,40 @@ namespace heddle::tile {
 
 using Values = SmallVector<Value>;
 
+/// The first op in its block that uses `op`'s results, or else `op`.
+static Operation *findFirstUser(Operation *op) {
+  Operation *first = nullptr;
+  for (Operation *user : op->getUsers()) {
+    user = op->getBlock()->findAncestorOpInBlock(*user);
+    if (!first || user->isBeforeInBlock(first))
+      first = user;
+  }
+  return first ? first : op;
+}
+
 /// A masked load reads the view's first element instead, and drops it. So loads
-/// need no branches, and can all be in flight at once.
+/// need no branches, and can all be in flight at once. Nothing touches what
+/// they loaded, and so waits for it, until the tile is used.
 static void lower(ThreadBuilder &b, LoadOp op) {
   Layout layout = getLayout(op.getType());
   GlobalTile tile(b, op, layout);
   Type element = op.getView().getElementType();
   int64_t length = tile.getRunLength();
   Type type = b.getRunType(element, length);
-  Values elements;
+  SmallVector<std::pair<Value, Value>> runs;
   for (int64_t i = 0; i < layout.getElementCount(); i += length) {
     Coord offset = layout.getElementOffset(i);
     Value address = tile.getAddress(offset), inside = tile.isInside(offset);
     if (inside)
       address =
           LLVM::SelectOp::create(b, inside, address, tile.getFirstAddress());
-    Value run = LLVM::LoadOp::create(b, type, address,
-                                     length * getElementBytes(element));
+    runs.emplace_back(LLVM::LoadOp::create(b, type, address,
+                                           length * getElementBytes(element)),
+                      inside);
+  }
+  b.setInsertionPoint(findFirstUser(op));
+  Values elements;
+  for (auto [run, inside] : runs) {
     if (inside)
       run =
           LLVM::SelectOp::create(b, inside, run, LLVM::ZeroOp::create(b, type));
