@@ -23,11 +23,14 @@ mlir::LogicalResult stageResult(KernelOp kernel, const Target &target);
 /// Turns `vector` copies into loads and stores of register tiles.
 mlir::LogicalResult expandVectorCopies(KernelOp kernel, const Target &target);
 
-/// Turns products that use no matrix instruction into outer products.
-mlir::LogicalResult expandFma(KernelOp kernel, const Target &target);
+/// Loads a step's operands into registers while the step before it computes.
+mlir::LogicalResult prefetch(KernelOp kernel, const Target &target);
 
 /// Orders the accesses to shared memory that no ring orders.
 mlir::LogicalResult placeBarriers(KernelOp kernel, const Target &target);
+
+/// Turns products that use no matrix instruction into outer products.
+mlir::LogicalResult expandFma(KernelOp kernel, const Target &target);
 
 /// Gives each shared buffer its swizzle and its offset.
 mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);

@@ -101,16 +101,26 @@ static void skew(scf::ForOp loop, int64_t distance, Operation *anchor,
       op->erase();
 }
 
+static bool copiesThroughRegisters(scf::ForOp loop) {
+  return llvm::any_of(*loop.getBody(), [](Operation &op) {
+    return isa<WriteOp, CopyInOp>(op) && !fillsRing(&op);
+  });
+}
+
 LogicalResult pipeline(KernelOp kernel, const Target &target) {
   for (scf::ForOp loop : collect<scf::ForOp>(kernel)) {
-    auto choice = takeChoice<PipelineChoiceAttr>(loop);
-    if (!choice || choice.getStages() == 1)
-      continue;
+    // Copies through registers are left to `prefetch`, and so is the choice.
+    bool prefetches = copiesThroughRegisters(loop);
+    auto choice = prefetches ? getChoice<PipelineChoiceAttr>(loop)
+                             : takeChoice<PipelineChoiceAttr>(loop);
     auto awaits = loop.getOps<AwaitOp>();
+    if (!choice || choice.getStages() == 1 || (prefetches && awaits.empty()))
+      continue;
     if (!llvm::hasSingleElement(awaits))
       return emitError(choice.getStep())
-             << "only asynchronous copies can run ahead; apply "
-                "transform.heddle.copy_with tma to this loop's operands";
+             << "only copies to shared memory can run ahead, and this loop has "
+                "none; apply transform.heddle.promote_operands to its "
+                "contraction";
     AwaitOp await = *awaits.begin();
     if (failed(deepen(kernel, await.getRing().getDefiningOp<RingOp>(), choice,
                       target)))

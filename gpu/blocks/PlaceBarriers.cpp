@@ -137,6 +137,12 @@ void Placer::visit(Operation *op) {
         if (barrier.getForAsync())
           state.unfenced.clear();
       })
+      .Case([&](scf::IfOp branch) {
+        // All threads take it or none does, and it has no `else`.
+        Unordered skipped = state;
+        walk(*branch.thenBlock());
+        state.join(skipped);
+      })
       .Case([&](scf::ForOp loop) {
         Unordered atTop = state;
         do {
