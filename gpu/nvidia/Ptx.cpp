@@ -2,12 +2,11 @@
 
 #include "gpu/nvidia/Models.h"
 #include "gpu/threads/CodeGenerator.h"
+#include "gpu/threads/TemporaryFile.h"
 
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 #include "llvm/Support/CommandLine.h"
-#include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/TargetSelect.h"
@@ -22,10 +21,14 @@ static void initializeNvptx() {
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
-    // 32-bit pointers into shared memory. Only this option asks for them.
-    return llvm::cl::getRegisteredOptions()["nvptx-short-ptr"]->addOccurrence(
-        0, "nvptx-short-ptr", "true");
+    return true;
   }();
+  // 32-bit pointers into shared memory. Only this option asks for them, and lld
+  // resets every option when it links for another target.
+  llvm::cl::Option *option =
+      llvm::cl::getRegisteredOptions()["nvptx-short-ptr"];
+  if (option->getNumOccurrences() == 0)
+    option->addOccurrence(0, option->ArgStr, "true");
 }
 
 /// An old PTX version, so that old drivers load it.
@@ -47,37 +50,6 @@ static llvm::ErrorOr<std::string> findPtxas() {
       llvm::sys::findProgramByName("ptxas", {folder});
   return path || !home.empty() ? path : llvm::sys::findProgramByName("ptxas");
 }
-
-namespace {
-
-class TemporaryFile {
-public:
-  llvm::Error create(StringRef suffix, StringRef contents = "") {
-    int descriptor = -1;
-    if (std::error_code error = llvm::sys::fs::createTemporaryFile(
-            "heddle", suffix, descriptor, path))
-      return refuse("cannot make a temporary file: {0}", error.message());
-    remover.setFile(path);
-    llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
-    out << contents;
-    out.close();
-    std::error_code error = out.error();
-    out.clear_error();
-    return error ? llvm::createFileError(path, error) : llvm::Error::success();
-  }
-
-  std::string read() const {
-    auto buffer = llvm::MemoryBuffer::getFile(path);
-    return buffer ? (*buffer)->getBuffer().str() : "";
-  }
-
-  SmallString<128> path;
-
-private:
-  llvm::FileRemover remover;
-};
-
-} // namespace
 
 static llvm::Error assemble(StringRef ptxas, const Target &target,
                             GeneratedCode &code) {

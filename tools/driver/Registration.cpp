@@ -1,6 +1,7 @@
 #include "tools/driver/Registration.h"
 
 #include "gpu/Registration.h"
+#include "gpu/amd/Backend.h"
 #include "gpu/nvidia/Backend.h"
 #include "interpreter/Normalize.h"
 #include "transforms/Extension.h"
@@ -19,6 +20,7 @@ mlir::DialectRegistry createRegistry() {
   mlir::registerAllExtensions(registry);
   registerTransformOps(registry);
   registerTileDialect(registry);
+  amd::registerBackend(registry);
   nvidia::registerBackend(registry);
   return registry;
 }

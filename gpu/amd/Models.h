@@ -1,0 +1,18 @@
+// The parts of the back end.
+
+#ifndef HEDDLE_GPU_AMD_MODELS_H
+#define HEDDLE_GPU_AMD_MODELS_H
+
+#include "gpu/threads/ThreadBuilder.h"
+
+namespace heddle::amd {
+
+void attachPlatform(mlir::MLIRContext &context);
+void attachMatrixCores(mlir::MLIRContext &context);
+
+mlir::FailureOr<GeneratedCode>
+generateHsaco(mlir::ModuleOp threads, const Target &target, CodeLevel level);
+
+} // namespace heddle::amd
+
+#endif // HEDDLE_GPU_AMD_MODELS_H

@@ -1,0 +1,186 @@
+// A product on the matrix cores: for each slab along K, read a lane's runs of
+// both operands from LDS, and multiply each of A's by each of B's.
+
+#include "gpu/amd/MatrixCores.h"
+#include "gpu/amd/Models.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle::amd {
+
+using Values = SmallVector<Value>;
+
+static Type getPackedType(Builder &b, Packing packing, int64_t bytes) {
+  Type element = packing == Packing::F32    ? Type(b.getF32Type())
+                 : packing == Packing::F16  ? Type(b.getF16Type())
+                 : packing == Packing::BF16 ? Type(b.getBF16Type())
+                 : packing == Packing::I16  ? Type(b.getI16Type())
+                 : packing == Packing::I32  ? Type(b.getI32Type())
+                                            : Type(b.getI64Type());
+  int64_t length = bytes / getElementBytes(element);
+  return length == 1 ? element : VectorType::get(length, element);
+}
+
+namespace {
+
+class Emitter {
+public:
+  Emitter(ThreadBuilder &b, MmaOp op)
+      : b(b), op(op), shape(getMmaShape(op)),
+        plan(llvm::cantFail(ProductPlan::create(
+            shape,
+            {op.getChoiceAttr().getRows(), op.getChoiceAttr().getColumns()},
+            b.getTarget()))),
+        isMfma(hasMfma(getFamily(b.getTarget()))) {}
+
+  void emit(MutableArrayRef<Value> accumulator);
+
+private:
+  SmallVector<Values> read(Value buffer, Value slot, int kDim, int64_t k);
+  Value issue(Value lhs, Value rhs, Value sum);
+  Value multiplyUnsigned(Value lhs, Value rhs, Value sum);
+
+  ThreadBuilder &b;
+  MmaOp op;
+  MmaShape shape;
+  ProductPlan plan;
+  bool isMfma;
+};
+
+} // namespace
+
+/// The slab from `k` on: for each instruction along K, the lane's operand for
+/// each instruction down or across.
+SmallVector<Values> Emitter::read(Value buffer, Value slot, int kDim,
+                                  int64_t k) {
+  Layout layout = plan.getOperandLayout(kDim);
+  Place origin = b.getOrigin(layout);
+  int64_t elementBytes = getElementBytes(shape.a), run = plan.getRunLength();
+  int64_t access = std::min(run, kChunkBytes / elementBytes);
+  Type word = b.getI32Type();
+  int64_t perWord = getElementBytes(word) / elementBytes;
+  Type packed = getPackedType(b, plan.getInstruction().packing,
+                              plan.getLaneDepth() * elementBytes);
+
+  SmallVector<Values> operands(run / plan.getLaneDepth());
+  for (int64_t first = 0; first < layout.getElementCount(); first += run) {
+    Values words;
+    for (int64_t i = first; i < first + run; i += access) {
+      Coord offset = layout.getElementOffset(i);
+      offset[kDim] += k;
+      words.append(b.splitRun(
+          LLVM::LoadOp::create(b, b.getRunType(word, access / perWord),
+                               b.getSharedAddress(buffer, slot, origin, offset),
+                               access * elementBytes),
+          word));
+    }
+    size_t each = words.size() / operands.size();
+    for (auto [step, list] : llvm::enumerate(operands))
+      list.push_back(b.createOrFold<LLVM::BitcastOp>(
+          packed, b.joinRun(ArrayRef(words).slice(step * each, each))));
+  }
+  return operands;
+}
+
+Value Emitter::issue(Value lhs, Value rhs, Value sum) {
+  OperationState state(b.getLoc(), plan.getInstruction().opName,
+                       {rhs, lhs, sum}, sum.getType());
+  // MFMA can also broadcast blocks and permute lanes: cbsz, abid and blgp.
+  if (isMfma)
+    state.addOperands(Values(3, b.i32(0)));
+  else if (shape.a.isInteger())
+    for (StringRef sign : {"signA", "signB"})
+      state.addAttribute(sign, b.getBoolAttr(!op.getIsUnsigned()));
+  return b.OpBuilder::create(state)->getResult(0);
+}
+
+/// MFMA's bytes are signed. With x = u - 128 and y = v - 128, which are,
+///
+///     u * v = x * y + ~x * -128 + -128 * ~y + (128 * 128 - 2 * 128)
+Value Emitter::multiplyUnsigned(Value lhs, Value rhs, Value sum) {
+  auto splat = [&](Type type, const APInt &value) -> Value {
+    Type element = getElementTypeOrSelf(type);
+    TypedAttr all = b.getIntegerAttr(
+        element, APInt::getSplat(element.getIntOrFloatBitWidth(), value));
+    if (auto vector = dyn_cast<VectorType>(type))
+      all = DenseElementsAttr::get(vector, Attribute(all));
+    return arith::ConstantOp::create(b, all);
+  };
+  Value least = splat(lhs.getType(), APInt::getSignedMinValue(8));
+  Value greatest = splat(lhs.getType(), APInt::getSignedMaxValue(8));
+  auto flip = [&](Value bytes, Value bits) -> Value {
+    return arith::XOrIOp::create(b, bytes, bits);
+  };
+  Value x = flip(lhs, least), y = flip(rhs, least);
+  sum = issue(x, y, sum);
+  sum = issue(flip(lhs, greatest), least, sum);
+  sum = issue(least, flip(rhs, greatest), sum);
+  int64_t rest = (128 * 128 - 2 * 128) * plan.getInstruction().depth;
+  return arith::AddIOp::create(b, sum, splat(sum.getType(), APInt(32, rest)));
+}
+
+void Emitter::emit(MutableArrayRef<Value> accumulator) {
+  size_t length = kSide * kSide / b.getTarget().warpSize;
+  Values sums;
+  for (size_t i = 0; i < accumulator.size(); i += length)
+    sums.push_back(b.joinRun(accumulator.slice(i, length)));
+
+  int64_t slab = plan.getOperandLayout(kRows).getShape()[kRows];
+  for (int64_t k = 0; k < shape.k; k += slab) {
+    SmallVector<Values> down = read(op.getA(), op.getASlot(), kColumns, k);
+    SmallVector<Values> across = read(op.getB(), op.getBSlot(), kRows, k);
+    for (auto [rows, columns] : llvm::zip(down, across)) {
+      for (auto [i, sum] : llvm::enumerate(sums)) {
+        Value lhs = rows[i / columns.size()], rhs = columns[i % columns.size()];
+        sum = isMfma && op.getIsUnsigned() && shape.a.isInteger()
+                  ? multiplyUnsigned(lhs, rhs, sum)
+                  : issue(lhs, rhs, sum);
+      }
+    }
+  }
+  for (auto [i, sum] : llvm::enumerate(sums))
+    llvm::copy(b.splitRun(sum, shape.accumulator), &accumulator[i * length]);
+}
+
+namespace {
+
+template <typename Attr>
+struct Model : MatrixInstruction::ExternalModel<Model<Attr>, Attr> {
+  llvm::Expected<Layout> planAccumulator(Attribute self, const MmaShape &shape,
+                                         Coord warps,
+                                         const Target &target) const {
+    StringRef name = getHardwareName(self);
+    if (target.vendor != Vendor::AMD)
+      return refuse("{0} has no {1}; use mma_sync", target.name, name);
+    if (bool isCdna = hasMfma(getFamily(target)); isCdna != isa<MfmaAttr>(self))
+      return refuse("{0} has no {1}; use {2}", target.name, name,
+                    isCdna ? "mfma" : "wmma");
+    llvm::Expected<ProductPlan> plan =
+        ProductPlan::create(shape, warps, target);
+    if (!plan)
+      return plan.takeError();
+    return plan->getAccumulatorLayout();
+  }
+
+  bool isAsynchronous(Attribute) const { return false; }
+  bool needsRunsAlongK(Attribute, Type) const { return true; }
+
+  void emitMma(Attribute, ThreadBuilder &b, MmaOp op,
+               MutableArrayRef<Value> accumulator) const {
+    Emitter(b, op).emit(accumulator);
+  }
+
+  /// Nothing is ever pending.
+  void emitWait(Attribute, ThreadBuilder &, int64_t,
+                MutableArrayRef<Value>) const {}
+};
+
+} // namespace
+
+void attachMatrixCores(MLIRContext &context) {
+  MfmaAttr::attachInterface<Model<MfmaAttr>>(context);
+  WmmaAttr::attachInterface<Model<WmmaAttr>>(context);
+}
+
+} // namespace heddle::amd

@@ -1,0 +1,108 @@
+// Barriers, ids and the calling convention.
+
+#include "gpu/amd/MatrixCores.h"
+#include "gpu/amd/Models.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle::amd {
+
+/// RDNA4 splits the barrier in two, and gives the workgroup's this id.
+static constexpr int kWorkgroupBarrier = -1;
+
+/// The fences order LDS alone, so loads from global memory stay in flight
+/// (LLVM's AMDGPU guide, "Fence and Address Spaces").
+static void lowerBarrier(BarrierOp op) {
+  ThreadBuilder b(op);
+  auto fence = [&](LLVM::AtomicOrdering ordering) {
+    LLVM::FenceOp::create(b, ordering, "workgroup")
+        ->setDiscardableAttr(
+            LLVM::LLVMDialect::getMmraAttrName(),
+            b.getAttr<LLVM::MMRATagAttr>("amdgpu-synchronize-as", "local"));
+  };
+  // Or the scheduler hoists the first uses of those loads, and the wait with
+  // them.
+  ROCDL::SchedBarrier::create(b, /*mask=*/0);
+  fence(LLVM::AtomicOrdering::release);
+  if (getFamily(b.getTarget()) == Family::RDNA4) {
+    ROCDL::BarrierSignalOp::create(b, kWorkgroupBarrier);
+    ROCDL::BarrierWaitOp::create(b, kWorkgroupBarrier);
+  } else {
+    ROCDL::SBarrierOp::create(b);
+  }
+  fence(LLVM::AtomicOrdering::acquire);
+  op.erase();
+}
+
+/// No register holds the size of the grid. The kernel computes it as the
+/// launcher does, and so needs none of the runtime's hidden arguments.
+static void lowerGridSize(gpu::GridDimOp op) {
+  ThreadBuilder b(op);
+  ArrayRef<AffineExpr> limits = b.getKernel().getClusters().getResults();
+  Value size = b.apply(limits.front());
+  for (AffineExpr limit : limits.drop_front())
+    size = arith::MinSIOp::create(b, size, b.apply(limit));
+  op.replaceAllUsesWith(size);
+  op.erase();
+}
+
+/// Reads an id once, at the top.
+template <typename Id, typename Register>
+static void lowerId(LLVM::LLVMFuncOp function) {
+  auto b =
+      ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
+  Value id = arith::IndexCastUIOp::create(b, b.getIndexType(),
+                                          Register::create(b, b.getI32Type()));
+  for (Id op : collect<Id>(function)) {
+    op.replaceAllUsesWith(id);
+    op.erase();
+  }
+}
+
+namespace {
+
+struct Model : Platform::ExternalModel<Model, AmdAttr> {
+  llvm::Expected<RolePlan> planRoles(Attribute, int64_t,
+                                     const Target &target) const {
+    return refuse("{0} has no copy engine for a producer to drive; "
+                  "transform.heddle.pipeline overlaps its copies without one",
+                  target.name);
+  }
+
+  void lowerBlockOps(Attribute, KernelOp kernel) const {
+    llvm::for_each(collect<BarrierOp>(kernel), lowerBarrier);
+    llvm::for_each(collect<gpu::GridDimOp>(kernel), lowerGridSize);
+  }
+
+  void finishKernel(Attribute, LLVM::LLVMFuncOp function,
+                    LaunchAttr launch) const {
+    Builder b(function.getContext());
+    auto *rocdl = b.getContext()->getLoadedDialect<ROCDL::ROCDLDialect>();
+    rocdl->getKernelAttrHelper().setAttr(function, b.getUnitAttr());
+    rocdl->getFlatWorkGroupSizeAttrHelper().setAttr(
+        function,
+        b.getStringAttr(llvm::formatv("{0},{0}", launch.getThreads())));
+    rocdl->getReqdWorkGroupSizeAttrHelper().setAttr(
+        function, b.getDenseI32ArrayAttr({int32_t(launch.getThreads()), 1, 1}));
+    lowerId<gpu::ThreadIdOp, ROCDL::ThreadIdXOp>(function);
+    lowerId<gpu::BlockIdOp, ROCDL::BlockIdXOp>(function);
+  }
+
+  FailureOr<GeneratedCode> generateCode(Attribute, ModuleOp threads,
+                                        const Target &target,
+                                        CodeLevel level) const {
+    return generateHsaco(threads, target, level);
+  }
+};
+
+} // namespace
+
+void attachPlatform(MLIRContext &context) {
+  AmdAttr::attachInterface<Model>(context);
+}
+
+} // namespace heddle::amd
