@@ -17,12 +17,13 @@ public:
   explicit ScopeBarrier(std::span<Thread> threads)
       : threads(threads), steps(threads.size()) {}
 
-  void arrive(Thread &thread) {
+  void arrive(Thread &thread, Order order) {
     if (++getSteps(thread) % 2 == 0)
       fail("arrives at the barrier twice, with no wait in between");
+    thread.timeline.release(arrivals, order);
   }
 
-  void wait(Thread &thread) {
+  void wait(Thread &thread, Order order) {
     int64_t step = getSteps(thread);
     if (step % 2 == 0)
       fail("waits at a barrier that it has not arrived at");
@@ -34,6 +35,7 @@ public:
                            " to arrive at the barrier");
                      });
     ++getSteps(thread);
+    thread.timeline.acquire(completed, order);
   }
 
 private:
@@ -46,6 +48,7 @@ private:
       if (!threads[arrived].hasExited && steps[arrived] <= 2 * phase)
         return false;
     ++phase;
+    completed = arrivals;
     arrived = 0;
     return true;
   }
@@ -56,12 +59,16 @@ private:
   int64_t phase = 0;
   /// The threads before this one are known to have arrived in this phase.
   size_t arrived = 0;
+  /// What has been released so far, and by the end of the last phase.
+  Clock arrivals, completed;
 };
 
 struct CountedBarrier {
   int64_t phase = 0;
   int arrived = 0;
   int expected = 0;
+  /// What this phase releases. Its waiters may outlast the next.
+  std::shared_ptr<Clock> arrivals = std::make_shared<Clock>();
 };
 
 struct Barriers : Unit {
@@ -81,18 +88,18 @@ ScopeBarrier &getBarrier(Thread &thread, Scope scope, int id) {
 
 } // namespace
 
-void arriveAtBarrier(Thread &thread, Scope scope, int id) {
-  getBarrier(thread, scope, id).arrive(thread);
+void arriveAtBarrier(Thread &thread, Scope scope, Order order) {
+  getBarrier(thread, scope, 0).arrive(thread, order);
 }
 
-void waitAtBarrier(Thread &thread, Scope scope, int id) {
-  getBarrier(thread, scope, id).wait(thread);
+void waitAtBarrier(Thread &thread, Scope scope, Order order) {
+  getBarrier(thread, scope, 0).wait(thread, order);
 }
 
 void synchronizeBlock(Thread &thread, int id) {
   ScopeBarrier &barrier = getBarrier(thread, Scope::Block, id);
-  barrier.arrive(thread);
-  barrier.wait(thread);
+  barrier.arrive(thread, Order::Ordered);
+  barrier.wait(thread, Order::Ordered);
 }
 
 void arriveAtCountedBarrier(Thread &thread, int id, int count, bool waits) {
@@ -104,15 +111,19 @@ void arriveAtCountedBarrier(Thread &thread, int id, int count, bool waits) {
   barrier.expected = count;
 
   int64_t phase = barrier.phase;
+  std::shared_ptr<Clock> arrivals = barrier.arrivals;
+  thread.timeline.release(*arrivals);
   if (++barrier.arrived == count)
     barrier = {.phase = phase + 1};
-  if (waits)
-    thread.waitUntil([&] { return barrier.phase > phase; },
-                     [&] {
-                       return concat(count, " threads at barrier ", id,
-                                     ", of which ", barrier.arrived,
-                                     " have come");
-                     });
+  if (!waits)
+    return;
+  thread.waitUntil([&] { return barrier.phase > phase; },
+                   [&] {
+                     return concat(count, " threads at barrier ", id,
+                                   ", of which ", barrier.arrived,
+                                   " have come");
+                   });
+  thread.timeline.acquire(*arrivals);
 }
 
 } // namespace heddle::simulator

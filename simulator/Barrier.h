@@ -12,8 +12,8 @@ enum class Scope { Block, Cluster };
 
 /// The halves of a barrier: a thread arrives, may do other work, and then waits
 /// until all have arrived.
-void arriveAtBarrier(Thread &thread, Scope scope, int id = 0);
-void waitAtBarrier(Thread &thread, Scope scope, int id = 0);
+void arriveAtBarrier(Thread &thread, Scope scope, Order order);
+void waitAtBarrier(Thread &thread, Scope scope, Order order);
 
 /// Both halves at once, for the block.
 void synchronizeBlock(Thread &thread, int id = 0);

@@ -2,6 +2,7 @@
 
 #include "simulator/Polling.h"
 
+#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -15,6 +16,7 @@ struct AccessSite : Site {
   int64_t alignment;
   /// Whether a loop may wait on it for another thread.
   bool mayPoll;
+  std::optional<Atomic> atomic;
   /// Of the variable that the pointer derives from, if that is known.
   uint64_t variableBytes;
 };
@@ -23,14 +25,21 @@ void executeInstruction(const Instruction *instruction, std::byte *frame) {
   Thread::getCurrent().execute(*instruction, frame);
 }
 
-std::byte *accessMemory(const AccessSite *site, Address address, int64_t size) {
+std::byte *accessMemory(const AccessSite *site, Address address, int64_t size,
+                        int64_t isDropped) {
   Thread &thread = Thread::getCurrent();
   thread.site = site;
-  std::byte *bytes =
-      access(thread, site->use, site->space, address, size, site->alignment);
-  if (site->mayPoll)
-    poll(thread, {bytes, bytes + size});
-  return bytes;
+  if (isDropped || site->mayPoll || site->atomic) {
+    std::byte *bytes =
+        locate(thread, site->use, site->space, address, size, site->alignment);
+    if (site->mayPoll)
+      poll(thread, {bytes, bytes + size});
+    if (site->atomic)
+      accessAtomically(thread, *site->atomic, site->space, address, size);
+    if (isDropped || site->atomic)
+      return bytes;
+  }
+  return access(thread, site->use, site->space, address, size, site->alignment);
 }
 
 std::byte *accessVariable(const AccessSite *site, std::byte *address,
@@ -56,7 +65,50 @@ bool mayPoll(Operation *op) {
   return isa<LLVM::AtomicCmpXchgOp>(op);
 }
 
+std::optional<Atomic> describeAtomic(Operation *op) {
+  using LLVM::AtomicOrdering;
+  auto ordering = AtomicOrdering::not_atomic;
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<LLVM::LoadOp, LLVM::StoreOp, LLVM::AtomicRMWOp>(
+          [&](auto access) { ordering = access.getOrdering(); })
+      .Case([&](LLVM::AtomicCmpXchgOp exchange) {
+        ordering = exchange.getSuccessOrdering();
+      });
+  if (ordering == AtomicOrdering::not_atomic)
+    return std::nullopt;
+  Atomic atomic;
+  if (!isa<LLVM::StoreOp>(op))
+    atomic.acquire = acquires(ordering) ? Order::Ordered : Order::Relaxed;
+  if (!isa<LLVM::LoadOp>(op))
+    atomic.release = releases(ordering) ? Order::Ordered : Order::Relaxed;
+  return atomic;
+}
+
+/// The mask of a load that is masked without a branch, or null:
+///
+///     select(mask, load(select(mask, address, any valid address)), other)
+Value findMask(Operation *op) {
+  auto load = dyn_cast<LLVM::LoadOp>(op);
+  if (!load || !load->hasOneUse())
+    return {};
+  auto address = load.getAddr().getDefiningOp<LLVM::SelectOp>();
+  auto value = dyn_cast<LLVM::SelectOp>(*load->user_begin());
+  if (!address || !value || value.getCondition() != address.getCondition() ||
+      value.getTrueValue() != load)
+    return {};
+  return value.getCondition();
+}
+
 } // namespace
+
+bool acquires(LLVM::AtomicOrdering ordering) {
+  return ordering >= LLVM::AtomicOrdering::acquire &&
+         ordering != LLVM::AtomicOrdering::release;
+}
+
+bool releases(LLVM::AtomicOrdering ordering) {
+  return ordering >= LLVM::AtomicOrdering::release;
+}
 
 Space getSpace(Value pointer) {
   switch (cast<LLVM::LLVMPointerType>(pointer.getType()).getAddressSpace()) {
@@ -125,12 +177,16 @@ Value CallEmitter::emitAccess(Operation *op, Use use, Value pointer, Value size,
                               int64_t alignment, Variable variable) {
   auto site = std::make_shared<AccessSite>(
       AccessSite{describeSite(op), use, getSpace(pointer), alignment,
-                 mayPoll(op), variable.bytes});
+                 mayPoll(op), describeAtomic(op), variable.bytes});
   if (!size.getType().isInteger(64))
     size = LLVM::ZExtOp::create(builder, builder.getI64Type(), size);
   if (variable.address)
     return emitCall(accessVariable, site, {pointer, size, variable.address});
-  return emitCall(accessMemory, site, {pointer, size});
+  Value isDropped = emitInteger(0);
+  if (Value mask = findMask(op))
+    isDropped =
+        LLVM::SelectOp::create(builder, mask, isDropped, emitInteger(1));
+  return emitCall(accessMemory, site, {pointer, size, isDropped});
 }
 
 template <typename Result, typename... Parameters>

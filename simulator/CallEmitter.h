@@ -16,6 +16,9 @@ inline constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3, kClusterSpace = 7;
 
 Space getSpace(mlir::Value pointer);
 
+bool acquires(mlir::LLVM::AtomicOrdering ordering);
+bool releases(mlir::LLVM::AtomicOrdering ordering);
+
 /// An `alloca`, or a global of the module's own.
 struct Variable {
   mlir::Value address = {};

@@ -11,18 +11,36 @@ using runtime::concat;
 using runtime::fail;
 using runtime::formatList;
 
+static std::string describe(const Launch &launch, const Site &site,
+                            const Dim3 &block, const Dim3 &thread) {
+  return concat(site.location, ": '", site.opName, "' in block ",
+                formatList(block), ", thread ", formatList(thread), " of '",
+                launch.kernel.name, "'");
+}
+
 std::string Origin::describe() const {
-  return concat(site->location, ": '", site->opName, "' in block ",
-                formatList(thread->block.id), ", thread ",
-                formatList(thread->getId()), " of '",
-                thread->cluster.launch.kernel.name, "'");
+  return simulator::describe(thread->cluster.launch, *site, thread->block.id,
+                             thread->getId());
+}
+
+std::string describeOrigin(const Launch &launch, const Access &access) {
+  int64_t blockSize = getVolume(launch.kernel.block);
+  return describe(
+      launch, *access.site,
+      launch.getBlockId(access.end.actor.cluster, access.thread / blockSize),
+      delinearize(access.thread % blockSize, launch.kernel.block));
 }
 
 constinit thread_local Thread *Thread::current = nullptr;
 
 Thread::Thread(Block &block, int index, Fiber &fiber)
     : block(block), cluster(block.cluster), fiber(fiber), index(index),
-      lane(index % cluster.launch.code.warpSize) {}
+      lane(index % cluster.launch.code.warpSize),
+      timeline({cluster.position, static_cast<uint32_t>(getPosition())}) {}
+
+int Thread::getPosition() const {
+  return block.rank * getVolume(cluster.launch.kernel.block) + index;
+}
 
 Dim3 Thread::getId() const {
   return delinearize(index, cluster.launch.kernel.block);
@@ -43,32 +61,31 @@ void Thread::waitUntil(llvm::function_ref<bool()> condition,
   fiber.suspend();
 }
 
-Cluster::Cluster(const Launch &launch, Dim3 id, std::span<Fiber> fibers)
-    : launch(launch), id(id) {
+Cluster::Cluster(const Launch &launch, int64_t position,
+                 std::span<Fiber> fibers)
+    : launch(launch), position(position),
+      id(delinearize(position, launch.getClusters())), actors(fibers.size()) {
   const runtime::Kernel &kernel = launch.kernel;
   size_t blockSize = getVolume(kernel.block);
+  size_t sharedBytes = launch.code.staticSharedBytes + kernel.sharedBytes;
   // Blocks and threads point at each other, so neither may move.
   blocks.reserve(getVolume(kernel.cluster));
   threads.reserve(fibers.size());
   for (int rank = 0; rank < getVolume(kernel.cluster); ++rank) {
-    Dim3 blockId = delinearize(rank, kernel.cluster);
-    for (int axis = 0; axis < 3; ++axis)
-      blockId[axis] += id[axis] * kernel.cluster[axis];
-    blocks.push_back(
-        {.cluster = *this,
-         .id = blockId,
-         .rank = rank,
-         .threads = {},
-         .liveThreads = blockSize,
-         .shared = std::vector(
-             launch.code.staticSharedBytes + kernel.sharedBytes, kPoison)});
-    blocks.back().lastStores.resize(blocks.back().shared.size() / kChunkBytes +
-                                    1);
+    blocks.push_back({.cluster = *this,
+                      .id = launch.getBlockId(position, rank),
+                      .rank = rank,
+                      .threads = {},
+                      .liveThreads = blockSize,
+                      .shared = std::vector(sharedBytes, kPoison),
+                      .history = {History::Kind::Shared, sharedBytes}});
     for (size_t index = 0; index < blockSize; ++index)
       threads.emplace_back(blocks.back(), index, fibers[threads.size()]);
     blocks.back().threads = std::span(threads).last(blockSize);
   }
 }
+
+Actor Cluster::addActor() { return {position, actors++}; }
 
 bool Cluster::run() {
   bool hasRun = false;
@@ -101,9 +118,11 @@ bool Cluster::runThread(Thread &thread) {
   } catch (const runtime::Error &error) {
     fail(thread.getOrigin().describe(), ": ", error.what());
   }
-  if (thread.hasExited && --thread.block.liveThreads == 0)
+  if (thread.hasExited && --thread.block.liveThreads == 0) {
     for (auto &[key, unit] : units)
       unit->retire(thread.block);
+    checkVisitsAreOver(thread.block);
+  }
   return true;
 }
 

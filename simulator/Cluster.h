@@ -3,8 +3,8 @@
 // Each thread is a fiber that runs until it must wait. The scheduler always
 // takes the first warp that can go on, as far as it can go, and lets
 // asynchronous work complete only when no warp can. That is the order a
-// kernel's author thinks least about, so a missing barrier or wait gives a
-// wrong result; and it is the same on every run.
+// kernel's author thinks least about, and it is the same on every run. Races
+// are found whatever the order: see History.h.
 //
 // A target without clusters has clusters of one block.
 
@@ -33,11 +33,8 @@ struct Origin {
   const Site *site;
 };
 
-struct SharedStore {
-  Origin origin = {};
-  /// The block's count at the time.
-  int64_t proxyFences = -1;
-};
+/// The same words, for an access whose cluster may be gone.
+std::string describeOrigin(const Launch &launch, const Access &access);
 
 struct Block {
   bool hasExited() const { return liveThreads == 0; }
@@ -49,9 +46,9 @@ struct Block {
   std::span<Thread> threads;
   size_t liveThreads;
   std::vector<std::byte> shared;
-  /// For each 16 bytes of `shared`. See `Agent` in Memory.h.
-  std::vector<SharedStore> lastStores = {};
-  int64_t proxyFences = 0;
+  History history;
+  /// The last access to `shared` from each thread of the other blocks.
+  std::map<const Thread *, Access> visits = {};
 };
 
 class Thread {
@@ -63,6 +60,8 @@ public:
 
   Origin getOrigin() const { return {this, site}; }
   Dim3 getId() const;
+  /// Among the cluster's threads.
+  int getPosition() const;
 
   /// Runs the instruction's model on the values in `frame`.
   void execute(const Instruction &instruction, std::byte *frame);
@@ -96,6 +95,7 @@ public:
   /// In the block, and in the warp.
   const int index;
   const int lane;
+  Timeline timeline;
   bool hasExited = false;
   /// The op that it is in, or was in last.
   const Site *site = nullptr;
@@ -129,7 +129,7 @@ public:
 class Cluster {
 public:
   /// Takes a fiber for each thread.
-  Cluster(const Launch &launch, Dim3 id, std::span<Fiber> fibers);
+  Cluster(const Launch &launch, int64_t position, std::span<Fiber> fibers);
   Cluster(const Cluster &) = delete;
 
   /// Until no thread can go on. Returns whether anything happened, and throws
@@ -138,6 +138,9 @@ public:
   bool hasExited() const;
   /// What the threads that are left wait for, a line at a time.
   std::string describeWaits() const;
+
+  /// For hardware that keeps an order of its own. See Clock.h.
+  Actor addActor();
 
   /// The cluster's unit of this type, which is made at its first use.
   template <typename T>
@@ -152,6 +155,7 @@ public:
 
   const Launch &launch;
   /// Among the clusters.
+  const uint32_t position;
   const Dim3 id;
   /// By rank.
   std::vector<Block> blocks;
@@ -165,6 +169,8 @@ private:
   bool runThread(Thread &thread);
   bool advanceUnits();
 
+  /// The threads are the first.
+  uint32_t actors;
   std::vector<std::pair<const void *, std::unique_ptr<Unit>>> units;
 };
 

@@ -82,4 +82,14 @@ bool isActive(std::span<const Thread> warp, LaneMask mask, int lane) {
   return lane < std::ssize(warp) && (mask >> lane & 1) && !warp[lane].hasExited;
 }
 
+void orderLanes(std::span<Thread> warp, LaneMask mask) {
+  Clock all;
+  for (Thread &thread : warp)
+    if (isActive(warp, mask, thread.lane))
+      thread.timeline.release(all);
+  for (Thread &thread : warp)
+    if (isActive(warp, mask, thread.lane))
+      thread.timeline.acquire(all);
+}
+
 } // namespace heddle::simulator

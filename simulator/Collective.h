@@ -29,6 +29,9 @@ void convergeLanes(Thread &thread, LaneMask mask, CollectiveWork work,
 /// Whether `lane` takes part in work that `convergeLanes` does for `mask`.
 bool isActive(std::span<const Thread> warp, LaneMask mask, int lane);
 
+/// Puts what each of those lanes has done before all that they do next.
+void orderLanes(std::span<Thread> warp, LaneMask mask);
+
 } // namespace heddle::simulator
 
 #endif // HEDDLE_SIMULATOR_COLLECTIVE_H

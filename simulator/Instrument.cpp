@@ -37,6 +37,15 @@ Model modelMaskedAccess(Use use, Space space, int count, int width,
   };
 }
 
+Model modelFence(LLVM::AtomicOrdering ordering) {
+  return [=](Thread &thread) {
+    if (acquires(ordering))
+      thread.timeline.fenceAcquire();
+    if (releases(ordering))
+      thread.timeline.fenceRelease();
+  };
+}
+
 Model modelFault(const char *message) {
   return [=](Thread &) { runtime::fail(message); };
 }
@@ -214,7 +223,10 @@ LogicalResult Instrumenter::rewrite(Operation *op) {
             calls.emitAddress(shared->second, address.getType()));
         address.erase();
       })
-      .Case<LLVM::FenceOp, LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
+      .Case([&](LLVM::FenceOp fence) {
+        replaceByInstruction(op, {modelFence(fence.getOrdering())});
+      })
+      .Case<LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
           [&](auto) { op->erase(); })
       .Case<LLVM::SDivOp, LLVM::UDivOp, LLVM::SRemOp, LLVM::URemOp>(
           [&](auto) { guardDivision(op); })

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <numeric>
 
 namespace heddle::simulator {
 namespace {
@@ -51,31 +52,16 @@ struct Seat {
        seat->cluster->describeWaits());
 }
 
-} // namespace
-
-Dim3 Launch::getGrid() const {
-  return {kernel.grid[0].evaluate(bindings), kernel.grid[1].evaluate(bindings),
-          kernel.grid[2].evaluate(bindings)};
-}
-
-void Launch::run() const {
-  Dim3 grid = getGrid(), clusters;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (grid[axis] < 0 || grid[axis] % kernel.cluster[axis] != 0)
-      fail("the grid of '", kernel.name, "' must be whole clusters of ",
-           formatList(kernel.cluster), " blocks, but is ", formatList(grid));
-    clusters[axis] = grid[axis] / kernel.cluster[axis];
-  }
-
-  std::vector<uint64_t> arguments = evaluateArguments(*this);
+void runClusters(const Launch &launch, std::span<const int64_t> positions) {
+  std::vector<uint64_t> arguments = evaluateArguments(launch);
   std::vector<void *> pointers;
   for (uint64_t &argument : arguments)
     pointers.push_back(&argument);
 
   std::deque<Seat> seats;
-  int64_t maxSeats =
-      std::max<int64_t>(multiprocessors / getVolume(kernel.cluster), 1);
-  for (int64_t started = 0;;) {
+  int64_t maxSeats = std::max<int64_t>(
+      launch.multiprocessors / getVolume(launch.kernel.cluster), 1);
+  for (size_t started = 0;;) {
     bool hasRun = false;
     for (Seat &seat : seats)
       hasRun |= seat.cluster->run();
@@ -83,16 +69,60 @@ void Launch::run() const {
       continue;
 
     auto hasExited = [](const Seat &seat) { return seat.cluster->hasExited(); };
-    if (started == getVolume(clusters) && std::ranges::all_of(seats, hasExited))
+    if (started == positions.size() && std::ranges::all_of(seats, hasExited))
       return;
     auto free = std::ranges::find_if(seats, hasExited);
-    if (started == getVolume(clusters) ||
+    if (started == positions.size() ||
         (free == seats.end() && std::ssize(seats) == maxSeats))
       reportDeadlock(seats);
     Seat &seat =
-        free != seats.end() ? *free : seats.emplace_back(*this, pointers);
-    seat.cluster.emplace(*this, delinearize(started++, clusters), seat.fibers);
+        free != seats.end() ? *free : seats.emplace_back(launch, pointers);
+    seat.cluster.emplace(launch, positions[started++], seat.fibers);
   }
+}
+
+} // namespace
+
+Dim3 Launch::getGrid() const {
+  return {kernel.grid[0].evaluate(bindings), kernel.grid[1].evaluate(bindings),
+          kernel.grid[2].evaluate(bindings)};
+}
+
+Dim3 Launch::getClusters() const {
+  Dim3 grid = getGrid(), clusters;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid[axis] < 0 || grid[axis] % kernel.cluster[axis] != 0)
+      fail("the grid of '", kernel.name, "' must be whole clusters of ",
+           formatList(kernel.cluster), " blocks, but is ", formatList(grid));
+    clusters[axis] = grid[axis] / kernel.cluster[axis];
+  }
+  return clusters;
+}
+
+Dim3 Launch::getBlockId(int64_t position, int rank) const {
+  Dim3 cluster = delinearize(position, getClusters());
+  Dim3 id = delinearize(rank, kernel.cluster);
+  for (int axis = 0; axis < 3; ++axis)
+    id[axis] += cluster[axis] * kernel.cluster[axis];
+  return id;
+}
+
+void Launch::run() const {
+  std::vector<int64_t> all(getVolume(getClusters()));
+  std::iota(all.begin(), all.end(), 0);
+  run(all);
+}
+
+void Launch::run(std::span<const int64_t> positions) const {
+  try {
+    runClusters(*this, positions);
+  } catch (const runtime::Error &error) {
+    if (unwrittenRead)
+      fail(*unwrittenRead, "\n  and then: ", error.what());
+    throw;
+  }
+  if (unwrittenRead)
+    fail(*unwrittenRead);
 }
 
 } // namespace heddle::simulator

@@ -4,6 +4,7 @@
 #define HEDDLE_SIMULATOR_LAUNCH_H
 
 #include "runtime/Manifest.h"
+#include "simulator/History.h"
 
 #include <span>
 
@@ -38,16 +39,26 @@ struct Launch {
   /// next starts, if there is a multiprocessor for each of its blocks. Throws
   /// at the first fault, and on a deadlock.
   void run() const;
+  /// The same for the clusters at these positions alone.
+  void run(std::span<const int64_t> positions) const;
 
-  /// In blocks.
+  /// In blocks, and in clusters.
   Dim3 getGrid() const;
+  Dim3 getClusters() const;
+  /// Of the block of this rank, in the cluster at this position.
+  Dim3 getBlockId(int64_t position, int rank) const;
 
   const runtime::Manifest &manifest;
   const runtime::Kernel &kernel;
   const HostKernel &code;
   const runtime::Bindings &bindings;
   std::span<const std::span<std::byte>> buffers;
+  /// One for each buffer.
+  std::span<History> histories;
   int64_t multiprocessors;
+  /// The message for the first read of what nobody wrote. It is held back until
+  /// the launch ends, since a write may yet come that the read races with.
+  mutable std::optional<std::string> unwrittenRead = {};
 };
 
 } // namespace heddle::simulator

@@ -42,44 +42,36 @@ struct Request {
   Address address;
   int64_t size;
   int64_t alignment;
-  Agent agent = Agent::Thread;
 };
 
-/// Keeps track of the stores that engines cannot see yet.
-void trackStores(Thread &thread, Block &block, const Request &request) {
-  size_t offset = request.address - kSharedBase;
-  for (size_t chunk = offset / kChunkBytes;
-       chunk * kChunkBytes < offset + request.size; ++chunk) {
-    SharedStore &store = block.lastStores[chunk];
-    if (request.use == Use::Write)
-      store = request.agent == Agent::Thread
-                  ? SharedStore{thread.getOrigin(), block.proxyFences}
-                  : SharedStore{};
-    else if (store.proxyFences == block.proxyFences)
-      fail(request.describe(offset, "shared memory"),
-           ", but no fence.proxy.async has followed a store there\n  ",
-           store.origin.describe(), ": is that store");
-  }
-}
+/// What a request falls in.
+struct Place {
+  std::byte *host;
+  /// Null for memory that no other thread can write.
+  History *history = nullptr;
+  size_t offset = 0;
+  /// One of the two, if there is a history.
+  Block *block = nullptr;
+  const runtime::Buffer *buffer = nullptr;
+};
 
-std::byte *accessShared(Thread &thread, Block &block, const Request &request) {
+Place findShared(Block &block, const Request &request) {
   request.check(kSharedBase, block.shared.size(),
                 [] { return "shared memory"; });
-  if (request.use == Use::Write || request.agent == Agent::Engine)
-    trackStores(thread, block, request);
-  return block.shared.data() + (request.address - kSharedBase);
+  size_t offset = request.address - kSharedBase;
+  return {block.shared.data() + offset, &block.history, offset, &block};
 }
 
-std::byte *accessClusterShared(Thread &thread, Request request) {
+Place findClusterShared(Thread &thread, Request request) {
   Block &block = findBlock(thread, request.address);
   if (block.hasExited())
     fail("uses the shared memory of block ", runtime::formatList(block.id),
          ", which has exited; end the kernel with a cluster barrier");
   request.address %= Address{1} << kRankShift;
-  return accessShared(thread, block, request);
+  return findShared(block, request);
 }
 
-std::byte *accessGlobal(const Launch &launch, const Request &request) {
+Place findGlobal(const Launch &launch, const Request &request) {
   size_t index = (request.address - kGlobalBase) >> kWindowShift;
   if (index >= launch.buffers.size())
     fail("out of bounds: the address 0x", std::hex, request.address,
@@ -89,11 +81,73 @@ std::byte *accessGlobal(const Launch &launch, const Request &request) {
   Address base = getBufferAddress(launch, index);
   request.check(base, launch.buffers[index].size(),
                 [&] { return concat("'", buffer.name, "'"); });
-  if (request.use == Use::Write &&
-      (buffer.role == runtime::Buffer::Role::Input ||
-       buffer.role == runtime::Buffer::Role::Constant))
+  bool isReadOnly = buffer.role == runtime::Buffer::Role::Input ||
+                    buffer.role == runtime::Buffer::Role::Constant;
+  if (request.use == Use::Write && isReadOnly)
     fail("writes to '", buffer.name, "', which is only to be read");
-  return launch.buffers[index].data() + (request.address - base);
+  size_t offset = request.address - base;
+  return {launch.buffers[index].data() + offset,
+          isReadOnly ? nullptr : &launch.histories[index], offset, nullptr,
+          &buffer};
+}
+
+Place find(Thread &thread, Space space, Request request) {
+  if (space == Space::Shared) {
+    // Shared pointers have 32 bits, and wrap.
+    request.address = static_cast<int32_t>(request.address);
+    return findShared(thread.block, request);
+  }
+  if (space == Space::ClusterShared ||
+      (space == Space::Generic && request.address < kSharedEnd))
+    return findClusterShared(thread, request);
+
+  auto *host = reinterpret_cast<std::byte *>(request.address);
+  if (space == Space::Generic && request.address < kGlobalBase &&
+      thread.fiber.isOnStack(host, request.size))
+    return {host};
+  return findGlobal(thread.cluster.launch, request);
+}
+
+void report(const Thread &thread, const Request &request, const Place &place,
+            const Hazard &hazard) {
+  std::string what = request.describe(
+      place.offset, place.buffer ? concat("'", place.buffer->name, "'")
+                    : place.block == &thread.block
+                        ? "shared memory"
+                        : concat("the shared memory of block ",
+                                 runtime::formatList(place.block->id)));
+  const Launch &launch = thread.cluster.launch;
+  if (hazard.kind == Hazard::Kind::Unwritten) {
+    launch.unwrittenRead = concat(thread.getOrigin().describe(), ": ", what,
+                                  ", which nobody has written");
+    return;
+  }
+
+  launch.unwrittenRead.reset();
+  std::string earlier = describeOrigin(launch, hazard.earlier);
+  if (hazard.kind == Hazard::Kind::Unfenced)
+    fail("race: ", what,
+         ", but no fence.proxy.async lies between a write there and this\n  ",
+         earlier, ": is that write");
+  const char *use = hazard.earlier.use == Use::Read ? "read" : "write";
+  fail("race: ", what, ", but no barrier or wait lies between a ", use,
+       " there and this\n  ", earlier, ": is that ", use);
+}
+
+void record(Thread &thread, const Request &request, const Place &place,
+            const Agent &agent) {
+  if (!place.history)
+    return;
+  Access access = {thread.site, agent.end,
+                   static_cast<uint16_t>(thread.getPosition()), request.use,
+                   agent.path};
+  if (auto hazard =
+          place.history->add(access, agent.start, place.offset, request.size);
+      hazard && (hazard->kind != Hazard::Kind::Unwritten ||
+                 !thread.cluster.launch.unwrittenRead))
+    report(thread, request, place, *hazard);
+  if (place.block && place.block != &thread.block)
+    place.block->visits[&thread] = access;
 }
 
 } // namespace
@@ -129,42 +183,61 @@ Block &findBlock(Thread &thread, Address shared) {
   return window == 0 ? thread.block : thread.cluster.blocks[window - 1];
 }
 
-std::byte *access(Thread &thread, Use use, Space space, Address address,
-                  int64_t size, int64_t alignment, Agent agent) {
-  Request request = {use, address, size, alignment, agent};
-  if (space == Space::Shared) {
-    // Shared pointers have 32 bits, and wrap.
-    request.address = static_cast<int32_t>(address);
-    return accessShared(thread, thread.block, request);
-  }
-  if (space == Space::ClusterShared ||
-      (space == Space::Generic && address < kSharedEnd))
-    return accessClusterShared(thread, request);
-
-  auto *host = reinterpret_cast<std::byte *>(address);
-  if (space == Space::Generic && address < kGlobalBase &&
-      thread.fiber.isOnStack(host, size))
-    return host;
-  return accessGlobal(thread.cluster.launch, request);
+std::byte *locate(Thread &thread, Use use, Space space, Address address,
+                  int64_t size, int64_t alignment) {
+  return find(thread, space, {use, address, size, alignment}).host;
 }
 
-void fenceForEngines(Thread &thread) { ++thread.block.proxyFences; }
+std::byte *access(Thread &thread, Use use, Space space, Address address,
+                  int64_t size, int64_t alignment) {
+  return access(thread, use, space, address, size, alignment,
+                {thread.timeline.getClock(), thread.timeline.getNow()});
+}
+
+std::byte *access(Thread &thread, Use use, Space space, Address address,
+                  int64_t size, int64_t alignment, const Agent &agent) {
+  Request request = {use, address, size, alignment};
+  Place place = find(thread, space, request);
+  record(thread, request, place, agent);
+  return place.host;
+}
+
+void accessAtomically(Thread &thread, Atomic atomic, Space space,
+                      Address address, int64_t size) {
+  Request request = {atomic.release ? Use::Write : Use::Read, address, size, 1};
+  Place place = find(thread, space, request);
+  if (!place.history)
+    return;
+  Timeline &timeline = thread.timeline;
+  Agent agent = {timeline.getClock(), timeline.getNow(), Path::Atomic};
+  Clock &channel = place.history->channels[place.offset];
+  if (atomic.acquire) {
+    timeline.acquire(channel, *atomic.acquire);
+    record(thread, {Use::Read, address, size, 1}, place, agent);
+  } else {
+    channel = {};
+  }
+  if (atomic.release) {
+    record(thread, request, place, agent);
+    timeline.release(channel, *atomic.release);
+  }
+}
+
+void checkVisitsAreOver(const Block &block) {
+  for (const auto &[visitor, visit] : block.visits)
+    if (std::ranges::none_of(block.threads, [&](const Thread &thread) {
+          return thread.timeline.getClock().covers(visit.end);
+        }))
+      fail(describeOrigin(block.cluster.launch, visit),
+           ": race: uses the shared memory of block ",
+           runtime::formatList(block.id),
+           ", which may have exited; end the kernel with a cluster barrier");
+}
 
 void checkVariableAccess(Use use, int64_t offset, int64_t size,
                          int64_t variableBytes) {
   Request{use, static_cast<Address>(offset), size, 1}.check(
       0, variableBytes, [] { return "a variable"; });
-}
-
-void Snapshot::add(const std::byte *chunk) {
-  std::memcpy(chunks.emplace_back().second.data(), chunk, kChunkBytes);
-  chunks.back().first = chunk;
-}
-
-bool Snapshot::hasChanged() const {
-  return std::ranges::any_of(chunks, [](const auto &chunk) {
-    return std::memcmp(chunk.first, chunk.second.data(), kChunkBytes) != 0;
-  });
 }
 
 } // namespace heddle::simulator

@@ -25,12 +25,13 @@ using Address = uint64_t;
 /// Where a pointer's type says that it points.
 enum class Space { Generic, Global, Shared, ClusterShared };
 
-enum class Use { Read, Write };
-
-/// Who makes an access. Engines that work on their own, such as TMA and wgmma,
-/// have another path to shared memory (PTX ISA: "Async Proxy"), and see what
-/// threads stored there only after a fence.
-enum class Agent { Thread, Engine };
+/// Whatever makes an access for a thread, at any time from when all that
+/// `start` covers is past, until `end`.
+struct Agent {
+  const Clock &start;
+  Moment end;
+  Path path = Path::Plain;
+};
 
 /// The unit in which engines move data.
 inline constexpr int kChunkBytes = 16;
@@ -53,29 +54,31 @@ Address mapToBlock(Address shared, int rank);
 Block &findBlock(Thread &thread, Address shared);
 
 /// Where `size` bytes at `address` are on the host. Throws if they are out of
-/// bounds, misaligned or not to be written. Every access goes through here,
-/// whether a thread makes it or an engine makes it for a thread.
-std::byte *access(Thread &thread, Use use, Space space, Address address,
-                  int64_t size, int64_t alignment, Agent agent = Agent::Thread);
+/// bounds, misaligned or not to be written.
+std::byte *locate(Thread &thread, Use use, Space space, Address address,
+                  int64_t size, int64_t alignment);
 
-/// Lets engines see all that has been stored in the block's shared memory.
-void fenceForEngines(Thread &thread);
+/// The same, and throws on a race. Every access
+/// goes through here, whether a thread makes it or has it made.
+std::byte *access(Thread &thread, Use use, Space space, Address address,
+                  int64_t size, int64_t alignment);
+std::byte *access(Thread &thread, Use use, Space space, Address address,
+                  int64_t size, int64_t alignment, const Agent &agent);
+
+/// An atomic load has no `release`, and an atomic store no `acquire`.
+struct Atomic {
+  std::optional<Order> acquire, release;
+};
+void accessAtomically(Thread &thread, Atomic atomic, Space space,
+                      Address address, int64_t size);
+
+/// Throws if the block, which has exited, did not wait for the other blocks to
+/// be done with its shared memory.
+void checkVisitsAreOver(const Block &block);
 
 /// Checks an access to a variable of the kernel's own, such as an `alloca`.
 void checkVariableAccess(Use use, int64_t offset, int64_t size,
                          int64_t variableBytes);
-
-/// A copy of what asynchronous work has read. The hardware may read at any time
-/// until the work is complete, so until then the memory must not change.
-class Snapshot {
-public:
-  void add(const std::byte *chunk);
-  bool hasChanged() const;
-
-private:
-  std::vector<std::pair<const std::byte *, std::array<std::byte, kChunkBytes>>>
-      chunks;
-};
 
 } // namespace heddle::simulator
 

@@ -1,5 +1,6 @@
 #include "simulator/Simulator.h"
 
+#include "runtime/Image.h"
 #include "simulator/Instrument.h"
 #include "simulator/Jit.h"
 #include "simulator/Launch.h"
@@ -7,16 +8,51 @@
 #include "simulator/nvidia/Decoder.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/SetOperations.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
 namespace heddle::simulator {
 namespace {
 
-class Simulator : public runtime::Executor {
+using Role = runtime::Buffer::Role;
+
+/// The buffers that the kernel may write.
+llvm::SmallDenseSet<int> getWritable(const runtime::Manifest &manifest,
+                                     const runtime::Kernel &kernel) {
+  llvm::SmallDenseSet<int> buffers;
+  auto add = [&](int buffer) {
+    if (!llvm::is_contained({Role::Input, Role::Constant},
+                            manifest.buffers[buffer].role))
+      buffers.insert(buffer);
+  };
+  for (const runtime::Parameter &parameter : kernel.parameters) {
+    if (auto *pointer = std::get_if<runtime::PointerParameter>(&parameter))
+      add(pointer->buffer);
+    else if (auto *map = std::get_if<runtime::TensorMapParameter>(&parameter))
+      add(map->buffer);
+  }
+  return buffers;
+}
+
+/// A persistent kernel's grid is one cluster short of its tiles with this many.
+std::optional<int64_t> countToSpareOneCluster(const runtime::Kernel &kernel,
+                                              runtime::Bindings bindings) {
+  auto countBlocks = [&](int64_t multiprocessors) {
+    bindings[std::string(runtime::kMultiprocessors)] = multiprocessors;
+    return kernel.grid[0].evaluate(bindings);
+  };
+  int64_t most = countBlocks(std::numeric_limits<int32_t>::max());
+  if (most == countBlocks(1))
+    return std::nullopt;
+  return most - kernel.cluster[0];
+}
+
+class JitSimulator : public Simulator {
 public:
-  Simulator(runtime::Bundle bundle, const Options &options, int warpSize,
-            Instrumentation instrumentation, std::unique_ptr<Jit> jit)
+  JitSimulator(runtime::Bundle bundle, const Options &options, int warpSize,
+               Instrumentation instrumentation, std::unique_ptr<Jit> jit)
       : bundle(std::move(bundle)), options(options), warpSize(warpSize),
         instrumentation(std::move(instrumentation)), jit(std::move(jit)) {}
 
@@ -29,22 +65,106 @@ public:
   void launch(const runtime::Variant &variant,
               const runtime::Bindings &bindings,
               std::span<const std::span<std::byte>> buffers) override {
-    for (const runtime::Kernel &kernel : variant.kernels) {
-      HostKernel code = {jit->getKernel(kernel.name), jit->getStackBytes(),
-                         instrumentation.staticSharedBytes, warpSize};
-      Launch{bundle.manifest, kernel,  code,
-             bindings,        buffers, options.multiprocessors}
-          .run();
-    }
+    forEachLaunch(variant, bindings, buffers,
+                  [](const Launch &launch) { launch.run(); });
   }
 
+  Sample sample(std::span<const runtime::Array> inputs) override;
+
 private:
+  void forEachLaunch(const runtime::Variant &variant,
+                     const runtime::Bindings &bindings,
+                     std::span<const std::span<std::byte>> buffers,
+                     function_ref<void(const Launch &)> run);
+
   runtime::Bundle bundle;
   Options options;
   int warpSize;
   Instrumentation instrumentation;
   std::unique_ptr<Jit> jit;
 };
+
+void JitSimulator::forEachLaunch(const runtime::Variant &variant,
+                                 const runtime::Bindings &bindings,
+                                 std::span<const std::span<std::byte>> buffers,
+                                 function_ref<void(const Launch &)> run) {
+  std::vector<History> histories;
+  for (auto [buffer, image] : llvm::zip(bundle.manifest.buffers, buffers))
+    histories.emplace_back(buffer.role == Role::Output ||
+                                   buffer.role == Role::Scratch
+                               ? History::Kind::Undefined
+                               : History::Kind::Defined,
+                           image.size());
+  for (const runtime::Kernel &kernel : variant.kernels) {
+    HostKernel code = {jit->getKernel(kernel.name), jit->getStackBytes(),
+                       instrumentation.staticSharedBytes, warpSize};
+    run({bundle.manifest, kernel, code, bindings, buffers, histories,
+         options.multiprocessors});
+    for (History &history : histories)
+      history.endKernel();
+  }
+}
+
+Sample JitSimulator::sample(std::span<const runtime::Array> inputs) {
+  const runtime::Manifest &manifest = bundle.manifest;
+  llvm::SaveAndRestore multiprocessors(options.multiprocessors);
+  std::optional<runtime::Invocation> call(std::in_place, *this, inputs);
+  for (const runtime::Kernel &kernel : call->variant.kernels)
+    options.multiprocessors = countToSpareOneCluster(kernel, call->bindings)
+                                  .value_or(options.multiprocessors);
+  if (options.multiprocessors != multiprocessors.get())
+    call.emplace(*this, inputs);
+
+  Sample sample;
+  // Of each output, the bytes that the last kernel to write it has written.
+  std::map<int, std::vector<std::byte>> marks;
+  for (int output : manifest.getOutputs())
+    marks[output].resize(call->images[output].size());
+  std::span later(call->variant.kernels);
+  auto run = [&](const Launch &launch) {
+    later = later.subspan(1);
+    auto writable = getWritable(manifest, launch.kernel);
+    int64_t clusters = getVolume(launch.getClusters());
+    std::vector<int64_t> chosen = {0, clusters * 5 / 8, clusters - 1};
+    std::vector<int64_t> others;
+    bool isNeeded = llvm::any_of(later, [&](const runtime::Kernel &kernel) {
+      return llvm::set_intersects(writable, getWritable(manifest, kernel));
+    });
+    llvm::erase_if(chosen,
+                   [&](int64_t at) { return at < 0 || at >= clusters; });
+    chosen.erase(llvm::unique(chosen), chosen.end());
+    for (int64_t at = 0; isNeeded && at < clusters; ++at)
+      if (!llvm::is_contained(chosen, at))
+        others.push_back(at);
+    launch.run(chosen);
+    llvm::for_each(launch.histories, std::mem_fn(&History::stopWatching));
+    launch.run(others);
+
+    int64_t clusterSize = getVolume(launch.kernel.cluster);
+    sample.allBlocks += clusters * clusterSize;
+    sample.blocks += std::ssize(chosen) * clusterSize;
+    for (auto &[output, bytes] : marks) {
+      std::vector<std::byte> written(bytes.size());
+      launch.histories[output].markWrites(written);
+      if (llvm::is_contained(written, std::byte{1}))
+        bytes = std::move(written);
+    }
+  };
+  forEachLaunch(call->variant, call->bindings, call->images, run);
+
+  sample.outputs = call->getOutputs();
+  for (int output : manifest.getOutputs()) {
+    runtime::Array elements =
+        runtime::ImageLayout(manifest.buffers[output], call->bindings)
+            .unpack(marks[output]);
+    int64_t width = runtime::getByteWidth(elements.type);
+    std::vector<int64_t> &written = sample.written.emplace_back();
+    for (int64_t index = 0, size = elements.size(); index < size; ++index)
+      if (elements.bytes[index * width] != std::byte{0})
+        written.push_back(index);
+  }
+  return sample;
+}
 
 /// Checks that the function takes what the manifest passes.
 LogicalResult prepareKernel(ModuleOp module, const runtime::Kernel &kernel) {
@@ -74,8 +194,8 @@ LogicalResult prepareKernel(ModuleOp module, const runtime::Kernel &kernel) {
 
 } // namespace
 
-std::unique_ptr<runtime::Executor>
-load(ModuleOp threads, runtime::Bundle bundle, const Options &options) {
+std::unique_ptr<Simulator> load(ModuleOp threads, runtime::Bundle bundle,
+                                const Options &options) {
   const std::string &target = bundle.manifest.target;
   std::optional<Architecture> architecture = nvidia::getArchitecture(target);
   if (!architecture)
@@ -102,7 +222,7 @@ load(ModuleOp threads, runtime::Bundle bundle, const Options &options) {
   std::unique_ptr<Jit> jit = Jit::compile(*module, names);
   if (!jit)
     return nullptr;
-  return std::make_unique<Simulator>(
+  return std::make_unique<JitSimulator>(
       std::move(bundle), options, architecture->warpSize,
       std::move(*instrumentation), std::move(jit));
 }

@@ -14,16 +14,33 @@ struct Options {
   int64_t multiprocessors = 4;
 };
 
+/// What a few blocks of a large launch have done.
+struct Sample {
+  std::vector<runtime::Array> outputs;
+  /// For each output, the row-major indices of the elements that are final.
+  std::vector<std::vector<int64_t>> written;
+  /// How many were checked, and how many the launches have.
+  int64_t blocks = 0, allBlocks = 0;
+};
+
+/// A launch throws `runtime::Error` on a race, an access out of bounds or a
+/// deadlock, and names the block, the thread and the place.
+class Simulator : public runtime::Executor {
+public:
+  /// Runs the first cluster of each kernel, the last, and one between them. If
+  /// a later kernel may need them, the others run too, unchecked for races in
+  /// global memory. If the grid depends on
+  /// the number of multiprocessors, there are so many that the first cluster
+  /// takes two turns, and the others one.
+  virtual Sample sample(std::span<const runtime::Array> inputs) = 0;
+};
+
 /// Compiles per-thread IR for the CPU, and leaves `threads` as it was. The
 /// module has an `llvm.func` for each kernel of the bundle's manifest. Returns
 /// null after a diagnostic if it holds an op that the simulator has no model
 /// of.
-///
-/// A launch throws `runtime::Error` on an access out of bounds, a misaligned
-/// access or a deadlock, and names the block, the thread and the place.
-std::unique_ptr<runtime::Executor> load(mlir::ModuleOp threads,
-                                        runtime::Bundle bundle,
-                                        const Options &options = {});
+std::unique_ptr<Simulator> load(mlir::ModuleOp threads, runtime::Bundle bundle,
+                                const Options &options = {});
 
 } // namespace heddle::simulator
 

@@ -43,7 +43,8 @@ Decoded decodeSplitBarrier(Operation *op, bool waits) {
   if (!id || !id.getValue().isAllOnes())
     return {};
   return {[waits](Thread &thread) {
-    (waits ? waitAtBarrier : arriveAtBarrier)(thread, Scope::Block, 0);
+    (waits ? waitAtBarrier : arriveAtBarrier)(thread, Scope::Block,
+                                              Order::Relaxed);
   }};
 }
 
@@ -103,8 +104,14 @@ Decoded decode(Generation generation, Operation *op) {
 
   if (auto multiply = findMatrixInstruction(generation, name))
     return decodeMatrixOp(op, *multiply);
-  if (name == "barrier" || name == "s.barrier")
+  if (name == "barrier")
     return {[](Thread &thread) { synchronizeBlock(thread); }};
+  // The instruction by itself waits for no load or store.
+  if (name == "s.barrier")
+    return {[](Thread &thread) {
+      arriveAtBarrier(thread, Scope::Block, Order::Relaxed);
+      waitAtBarrier(thread, Scope::Block, Order::Relaxed);
+    }};
   if (generation == Generation::RDNA4 &&
       (name == "s.barrier.signal" || name == "s.barrier.wait"))
     return decodeSplitBarrier(op, name.ends_with("wait"));

@@ -4,6 +4,8 @@
 #ifndef HEDDLE_SIMULATOR_NVIDIA_ASYNCGROUPS_H
 #define HEDDLE_SIMULATOR_NVIDIA_ASYNCGROUPS_H
 
+#include "simulator/Clock.h"
+
 #include <deque>
 #include <utility>
 #include <vector>
@@ -16,9 +18,19 @@ public:
   void issue(Work work) { groups.back().push_back(std::move(work)); }
 
   /// Closes a group of all that was issued since the last, even of nothing.
-  void commit() { groups.emplace_back(); }
+  void commit() {
+    groups.emplace_back();
+    ++committed;
+  }
 
-  /// Visits what a wait covers that lets the `newest` groups stay pending.
+  /// The number of the group that new work joins, and of the last that a wait
+  /// covers that lets the `newest` stay pending.
+  Time getOpenGroup() const { return committed + 1; }
+  Time getLastAwaited(size_t newest) const {
+    return newest < committed ? committed - newest : 0;
+  }
+
+  /// Visits what such a wait covers.
   template <typename Visitor>
   void visitAwaited(size_t newest, Visitor visit) {
     for (size_t group = 0; group + newest + 1 < groups.size(); ++group)
@@ -37,6 +49,7 @@ public:
 private:
   /// Oldest first. The last is not committed yet.
   std::deque<std::vector<Work>> groups{1};
+  Time committed = 0;
 };
 
 } // namespace heddle::simulator::nvidia

@@ -15,12 +15,20 @@ struct Copy {
   std::array<std::byte, 16> bytes = {};
 };
 
-struct Copies : Unit {
-  std::unordered_map<const Thread *, AsyncGroups<Copy>> ofThreads;
+struct Queue : AsyncGroups<Copy> {
+  explicit Queue(Cluster &cluster) : actor(cluster.addActor()) {}
+
+  Actor actor;
 };
 
-AsyncGroups<Copy> &getCopies(Thread &thread) {
-  return thread.cluster.getUnit<Copies>().ofThreads[&thread];
+struct Copies : Unit {
+  std::unordered_map<const Thread *, Queue> ofThreads;
+};
+
+Queue &getCopies(Thread &thread) {
+  return thread.cluster.getUnit<Copies>()
+      .ofThreads.try_emplace(&thread, thread.cluster)
+      .first->second;
 }
 
 } // namespace
@@ -31,16 +39,20 @@ Model modelAsyncCopy(int size) {
     if (sourceSize < 0 || sourceSize > size)
       runtime::fail("the source size must be from 0 to ", size, ", but is ",
                     sourceSize);
+    Queue &queue = getCopies(thread);
+    Agent agent = {thread.timeline.getClock(),
+                   {queue.actor, queue.getOpenGroup()}};
     Copy copy = {access(thread, Use::Write, Space::Shared,
-                        thread.getOperand<Address>(0), size, size),
+                        thread.getOperand<Address>(0), size, size, agent),
                  size};
     if (sourceSize > 0)
       std::memcpy(copy.bytes.data(),
                   access(thread, Use::Read, Space::Global,
-                         thread.getOperand<Address>(1), sourceSize, size),
+                         thread.getOperand<Address>(1), sourceSize, size,
+                         agent),
                   sourceSize);
     std::fill_n(copy.destination, size, kPoison);
-    getCopies(thread).issue(copy);
+    queue.issue(copy);
   };
 }
 
@@ -48,7 +60,9 @@ void commitAsyncCopies(Thread &thread) { getCopies(thread).commit(); }
 
 Model modelAsyncCopyWait(int newest) {
   return [=](Thread &thread) {
-    getCopies(thread).wait(newest, [](const Copy &copy) {
+    Queue &queue = getCopies(thread);
+    thread.timeline.observe({queue.actor, queue.getLastAwaited(newest)});
+    queue.wait(newest, [](const Copy &copy) {
       std::memcpy(copy.destination, copy.bytes.data(), copy.size);
     });
   };

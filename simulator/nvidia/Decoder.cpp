@@ -42,6 +42,15 @@ Space getSharedSpace(Value pointer) {
              : Space::ClusterShared;
 }
 
+Order getOrder(bool isRelaxed) {
+  return isRelaxed ? Order::Relaxed : Order::Ordered;
+}
+
+void fence(Thread &thread) {
+  thread.timeline.fenceAcquire();
+  thread.timeline.fenceRelease();
+}
+
 /// By PTX's name.
 std::optional<Format> parseFormat(StringRef name, bool saturates = false) {
   return llvm::StringSwitch<std::optional<Format>>(name)
@@ -217,10 +226,12 @@ Decoded decodeAmpere(Operation *op) {
       })
       .Case([](MBarrierArriveOp op) -> Decoded {
         return {
-            modelMBarrierArrive(getSharedSpace(op.getAddr())),
+            modelMBarrierArrive(getSharedSpace(op.getAddr()),
+                                getOrder(op.getRelaxed())),
             {op.getAddr(), valueOr(op.getCount(), op, 1), getConstant(op, 0)}};
       })
-      .Case<PrefetchOp, MembarOp>([](auto) -> Decoded { return {doNothing}; })
+      .Case([](MembarOp) -> Decoded { return {fence}; })
+      .Case([](PrefetchOp) -> Decoded { return {doNothing}; })
       .Default([](Operation *op) -> Decoded {
         StringRef name = op->getName().getStringRef();
         if (!name.consume_front("nvvm.read.ptx.sreg."))
@@ -281,13 +292,15 @@ Decoded decodeHopper(Operation *op) {
       })
       .Case<StMatrixOp>(decodeStoreMatrix)
       .Case([](MBarrierArriveExpectTxOp op) -> Decoded {
-        return {modelMBarrierArrive(getSharedSpace(op.getAddr())),
+        return {modelMBarrierArrive(getSharedSpace(op.getAddr()),
+                                    getOrder(op.getRelaxed())),
                 {op.getAddr(), getConstant(op, 1), op.getTxcount()},
                 op.getPredicate()};
       })
       .Case([](MBarrierExpectTxOp op) -> Decoded {
-        return {modelMBarrierArrive(getSharedSpace(op.getAddr())),
-                {op.getAddr(), getConstant(op, 0), op.getTxcount()}};
+        return {
+            modelMBarrierArrive(getSharedSpace(op.getAddr()), Order::Relaxed),
+            {op.getAddr(), getConstant(op, 0), op.getTxcount()}};
       })
       .Case<MBarrierTryWaitParityOp, MBarrierTryWaitOp>([](auto op) -> Decoded {
         return {modelMBarrierWait(getSharedSpace(op.getAddr())),
@@ -295,12 +308,17 @@ Decoded decodeHopper(Operation *op) {
       })
       .Case(
           [](MapaOp op) -> Decoded { return {mapAddress, op->getOperands()}; })
-      .Case<ClusterArriveOp, ClusterArriveRelaxedOp>([](auto) -> Decoded {
-        return {
-            [](Thread &thread) { arriveAtBarrier(thread, Scope::Cluster); }};
-      })
+      .Case<ClusterArriveOp, ClusterArriveRelaxedOp>(
+          [](Operation *op) -> Decoded {
+            Order order = getOrder(isa<ClusterArriveRelaxedOp>(op));
+            return {[order](Thread &thread) {
+              arriveAtBarrier(thread, Scope::Cluster, order);
+            }};
+          })
       .Case([](ClusterWaitOp) -> Decoded {
-        return {[](Thread &thread) { waitAtBarrier(thread, Scope::Cluster); }};
+        return {[](Thread &thread) {
+          waitAtBarrier(thread, Scope::Cluster, Order::Ordered);
+        }};
       })
       .Case<CpAsyncBulkTensorGlobalToSharedClusterOp>(decodeTensorLoad)
       .Case<CpAsyncBulkTensorSharedCTAToGlobalOp>(decodeTensorStore)
@@ -312,10 +330,13 @@ Decoded decodeHopper(Operation *op) {
       .Case([](FenceProxyOp op) -> Decoded {
         bool coversShared = op.getKind() == ProxyKind::async ||
                             op.getKind() == ProxyKind::async_shared;
-        return {coversShared ? fenceForEngines : doNothing};
+        if (!coversShared)
+          return {doNothing};
+        return {[](Thread &thread) { thread.timeline.fenceProxy(); }};
       })
-      .Case<FenceMbarrierInitOp, FenceScClusterOp, CpAsyncBulkTensorPrefetchOp>(
-          [](auto) -> Decoded { return {doNothing}; })
+      .Case<FenceMbarrierInitOp, FenceScClusterOp>(
+          [](auto) -> Decoded { return {fence}; })
+      .Case([](CpAsyncBulkTensorPrefetchOp) -> Decoded { return {doNothing}; })
       .Default(Decoded{});
 }
 

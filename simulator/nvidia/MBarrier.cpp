@@ -27,22 +27,32 @@ struct MBarrier {
     pendingBytes += bytes;
     if (pendingArrivals == 0 && pendingBytes == 0) {
       ++phase;
+      arrived.advanceTo(getEndOf(phase - 1));
+      completed = arrived;
       pendingArrivals = expectedArrivals;
     }
   }
 
+  Moment getEndOf(int64_t which) const {
+    return {actor, static_cast<Time>(which + 1)};
+  }
+
+  Actor actor;
   int64_t expectedArrivals = 0;
   int64_t pendingArrivals = 0;
   /// Negative if bytes come before they are expected.
   int64_t pendingBytes = 0;
   int64_t phase = 0;
   int waiters = 0;
+  /// What has been released so far, and by the end of the last phase.
+  Clock arrived = {}, completed = {};
 };
 
 struct Transfer {
   Origin origin;
   const Block *destination;
   MBarrier *barrier;
+  int64_t phase;
   int64_t bytes;
   std::function<void()> complete;
 };
@@ -54,6 +64,11 @@ struct MBarriers : Unit {
     });
     if (transfer == transfers.end())
       return false;
+    if (transfer->phase != transfer->barrier->phase)
+      fail(transfer->origin.describe(),
+           ": race: this copy was issued in phase ", transfer->phase,
+           " of its mbarrier, which did not wait for it; its "
+           "bytes may count for that phase or for a later one");
     transfer->complete();
     transfer->barrier->count(0, -transfer->bytes);
     transfers.erase(transfer);
@@ -75,18 +90,30 @@ struct MBarriers : Unit {
   std::list<Transfer> transfers;
 };
 
-std::byte *accessBarrier(Thread &thread, Space space, Address address) {
-  // A generic address must be a shared one too.
-  return access(thread, Use::Write,
-                space == Space::Shared ? space : Space::ClusterShared, address,
-                sizeof kSignature, sizeof kSignature);
+/// A generic address must be a shared one too.
+Space narrow(Space space) {
+  return space == Space::Shared ? space : Space::ClusterShared;
 }
 
-MBarrier &getBarrier(Thread &thread, Space space, Address address) {
-  std::byte *bytes = accessBarrier(thread, space, address);
+/// Every use counts as a read, and so races with the initialization alone.
+std::byte *accessBarrier(Thread &thread, Use use, Space space,
+                         Address address) {
+  return access(thread, use, narrow(space), address, sizeof kSignature,
+                sizeof kSignature);
+}
+
+MBarrier &findBarrier(Thread &thread, Space space, Address address) {
+  std::byte *bytes = locate(thread, Use::Write, narrow(space), address,
+                            sizeof kSignature, sizeof kSignature);
   if (std::memcmp(bytes, &kSignature, sizeof kSignature) != 0)
     fail("uses an mbarrier that is not initialized, or was overwritten");
   return thread.cluster.getUnit<MBarriers>().barriers[bytes];
+}
+
+MBarrier &getBarrier(Thread &thread, Space space, Address address) {
+  MBarrier &barrier = findBarrier(thread, space, address);
+  accessBarrier(thread, Use::Read, space, address);
+  return barrier;
 }
 
 } // namespace
@@ -98,20 +125,22 @@ Model modelMBarrierInit(Space space) {
       fail("an mbarrier's count must be from 1 to ", kMaxCount, ", but is ",
            count);
     std::byte *bytes =
-        accessBarrier(thread, space, thread.getOperand<Address>(0));
+        accessBarrier(thread, Use::Write, space, thread.getOperand<Address>(0));
     std::memcpy(bytes, &kSignature, sizeof kSignature);
-    thread.cluster.getUnit<MBarriers>().barriers[bytes] = {count, count};
+    thread.cluster.getUnit<MBarriers>().barriers[bytes] = {
+        thread.cluster.addActor(), count, count};
   };
 }
 
 Model modelMBarrierInvalidate(Space space) {
   return [=](Thread &thread) {
-    std::fill_n(accessBarrier(thread, space, thread.getOperand<Address>(0)),
-                sizeof kSignature, kPoison);
+    std::fill_n(
+        accessBarrier(thread, Use::Write, space, thread.getOperand<Address>(0)),
+        sizeof kSignature, kPoison);
   };
 }
 
-Model modelMBarrierArrive(Space space) {
+Model modelMBarrierArrive(Space space, Order order) {
   return [=](Thread &thread) {
     MBarrier &barrier =
         getBarrier(thread, space, thread.getOperand<Address>(0));
@@ -120,6 +149,7 @@ Model modelMBarrierArrive(Space space) {
       fail("an mbarrier can expect ", kMaxCount, " bytes, but is to expect ",
            barrier.pendingBytes + bytes);
     thread.setResult(barrier.phase);
+    thread.timeline.release(barrier.arrived, order);
     barrier.count(thread.getOperand<int32_t>(1), bytes);
   };
 }
@@ -140,16 +170,30 @@ Model modelMBarrierWait(Space space) {
                                      barrier.pendingBytes, " bytes");
                      });
     --barrier.waiters;
+    // Unless it knew that the phase before was over, the thread could as well
+    // have passed on the one before that, which has the same parity.
+    if (barrier.phase < 2 ||
+        thread.timeline.getClock().covers(barrier.getEndOf(barrier.phase - 2)))
+      thread.timeline.acquire(barrier.completed);
     thread.setResult(true);
   };
 }
 
+Agent getTransferAgent(Thread &issuer, Address barrier) {
+  MBarrier &state = findBarrier(issuer, Space::ClusterShared, barrier);
+  Agent agent = {issuer.timeline.getClock(), state.getEndOf(state.phase)};
+  access(issuer, Use::Read, Space::ClusterShared, barrier, sizeof kSignature,
+         sizeof kSignature, agent);
+  agent.path = Path::Engine;
+  return agent;
+}
+
 void postTransfer(Thread &issuer, Address barrier, int64_t bytes,
                   std::function<void()> complete) {
+  MBarrier &state = findBarrier(issuer, Space::ClusterShared, barrier);
   issuer.cluster.getUnit<MBarriers>().transfers.push_back(
-      {issuer.getOrigin(), &findBlock(issuer, barrier),
-       &getBarrier(issuer, Space::ClusterShared, barrier), bytes,
-       std::move(complete)});
+      {issuer.getOrigin(), &findBlock(issuer, barrier), &state, state.phase,
+       bytes, std::move(complete)});
 }
 
 } // namespace heddle::simulator::nvidia

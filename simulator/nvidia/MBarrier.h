@@ -18,10 +18,14 @@ Model modelMBarrierInit(Space space);
 Model modelMBarrierInvalidate(Space space);
 /// Then a number of arrivals, and a number of bytes to expect before those.
 /// Gives a token for the phase.
-Model modelMBarrierArrive(Space space);
+Model modelMBarrierArrive(Space space, Order order);
 /// Then a parity or a token, whose low bit is its parity. Gives true: a wait
 /// that may time out has no need to.
 Model modelMBarrierWait(Space space);
+
+/// What makes the accesses of a copy that will count bytes at the barrier: they
+/// are over when its present phase is.
+Agent getTransferAgent(Thread &issuer, Address barrier);
 
 /// Work that counts `bytes` at the barrier when it is done. It is done only
 /// when a thread waits at that barrier, and no thread can go on.

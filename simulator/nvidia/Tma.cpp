@@ -33,16 +33,17 @@ std::vector<int64_t> getCoordinates(const Thread &thread, int first, int rank) {
 void load(Thread &thread, std::span<const int64_t> coordinates,
           Address destination, Address barrier) {
   TensorMap map(thread.cluster.launch, thread.getOperand<Address>(0));
+  Agent agent = getTransferAgent(thread, barrier);
   std::vector<Write> writes;
   for (auto [shared, global, inside] : map.cutBox(coordinates, destination)) {
     writes.push_back({access(thread, Use::Write, Space::ClusterShared, shared,
-                             kChunkBytes, kChunkBytes, Agent::Engine),
+                             kChunkBytes, kChunkBytes, agent),
                       kChunkBytes});
     if (inside > 0)
-      std::memcpy(writes.back().bytes.data(),
-                  access(thread, Use::Read, Space::Global, global, inside, 1,
-                         Agent::Engine),
-                  inside);
+      std::memcpy(
+          writes.back().bytes.data(),
+          access(thread, Use::Read, Space::Global, global, inside, 1, agent),
+          inside);
     writes.back().poison();
   }
   // Zeros count as bytes too.
@@ -53,23 +54,19 @@ void load(Thread &thread, std::span<const int64_t> coordinates,
 }
 
 struct Store {
-  void finishReading() {
-    if (source && source->hasChanged())
-      fail("the shared memory that a store reads has changed since it was "
-           "issued\n  ",
-           origin.describe(), ": is that store");
-    source.reset();
-  }
-
-  void complete() {
-    finishReading();
-    std::ranges::for_each(writes, &Write::complete);
-  }
+  void complete() const { std::ranges::for_each(writes, &Write::complete); }
 
   Origin origin;
-  /// Until it has been read.
-  std::optional<Snapshot> source;
-  std::vector<Write> writes;
+  std::vector<Write> writes = {};
+  bool isReading = true;
+};
+
+/// A store is done reading before it is done writing.
+struct Queue : AsyncGroups<Store> {
+  explicit Queue(Cluster &cluster)
+      : reads(cluster.addActor()), writes(cluster.addActor()) {}
+
+  Actor reads, writes;
 };
 
 struct Stores : Unit {
@@ -79,7 +76,7 @@ struct Stores : Unit {
         continue;
       groups.commit();
       groups.wait(0, [](Store &store) {
-        if (store.source)
+        if (store.isReading)
           fail(store.origin.describe(),
                ": the block exits while this store may still read its shared "
                "memory; commit the store and wait for its group first");
@@ -88,11 +85,13 @@ struct Stores : Unit {
     }
   }
 
-  std::map<const Thread *, AsyncGroups<Store>> ofThreads;
+  std::map<const Thread *, Queue> ofThreads;
 };
 
-AsyncGroups<Store> &getStores(Thread &thread) {
-  return thread.cluster.getUnit<Stores>().ofThreads[&thread];
+Queue &getStores(Thread &thread) {
+  return thread.cluster.getUnit<Stores>()
+      .ofThreads.try_emplace(&thread, thread.cluster)
+      .first->second;
 }
 
 } // namespace
@@ -128,21 +127,27 @@ Model modelTensorStore(int rank) {
       fail("a store's coordinates must not be negative, but are ",
            runtime::formatList(coordinates));
 
-    Store store = {thread.getOrigin(), Snapshot(), {}};
+    Queue &queue = getStores(thread);
+    const Clock &now = thread.timeline.getClock();
+    Agent reader = {now, {queue.reads, queue.getOpenGroup()}, Path::Engine};
+    Agent writer = {now, {queue.writes, queue.getOpenGroup()}, Path::Engine};
+    Store store = {thread.getOrigin()};
     for (auto [shared, global, inside] :
          map.cutBox(coordinates, thread.getOperand<Address>(1))) {
-      const std::byte *source = access(thread, Use::Read, Space::Shared, shared,
-                                       kChunkBytes, kChunkBytes, Agent::Engine);
-      if (inside == 0)
+      if (inside == 0) {
+        locate(thread, Use::Read, Space::Shared, shared, kChunkBytes,
+               kChunkBytes);
         continue;
-      store.source->add(source);
-      store.writes.push_back({access(thread, Use::Write, Space::Global, global,
-                                     inside, 1, Agent::Engine),
-                              inside});
+      }
+      const std::byte *source = access(thread, Use::Read, Space::Shared, shared,
+                                       inside, kChunkBytes, reader);
+      store.writes.push_back(
+          {access(thread, Use::Write, Space::Global, global, inside, 1, writer),
+           inside});
       std::memcpy(store.writes.back().bytes.data(), source, inside);
       store.writes.back().poison();
     }
-    getStores(thread).issue(std::move(store));
+    queue.issue(std::move(store));
   };
 }
 
@@ -150,11 +155,13 @@ void commitBulkGroup(Thread &thread) { getStores(thread).commit(); }
 
 Model modelBulkWait(int newest, bool onlyForReads) {
   return [=](Thread &thread) {
+    Queue &queue = getStores(thread);
+    thread.timeline.observe({queue.reads, queue.getLastAwaited(newest)});
     if (onlyForReads)
-      getStores(thread).visitAwaited(newest,
-                                     std::mem_fn(&Store::finishReading));
-    else
-      getStores(thread).wait(newest, std::mem_fn(&Store::complete));
+      return queue.visitAwaited(newest,
+                                [](Store &store) { store.isReading = false; });
+    thread.timeline.observe({queue.writes, queue.getLastAwaited(newest)});
+    queue.wait(newest, std::mem_fn(&Store::complete));
   };
 }
 

@@ -44,13 +44,14 @@ std::optional<int> findSourceLane(Shuffle mode, int lane, int offset,
 Model modelMatrixMove(Use use, int count, bool transposes) {
   constexpr int kRowBytes = 16, kElementBytes = 2;
   return [=](Thread &thread) {
+    // A row counts as an access by the lane whose address it is.
+    if (thread.lane < 8 * count)
+      access(thread, use, Space::Shared, thread.getOperand<Address>(0),
+             kRowBytes, kRowBytes);
     auto getRow = [&](Thread &lane) {
-      return access(lane, use, Space::Shared, lane.getOperand<Address>(0),
+      return locate(lane, use, Space::Shared, lane.getOperand<Address>(0),
                     kRowBytes, kRowBytes);
     };
-    // Here, so that a fault names the lane whose address it is.
-    if (thread.lane < 8 * count)
-      getRow(thread);
     converge(thread, kWarpSize, [&](std::span<Thread> warp) {
       for (int matrix = 0; matrix < count; ++matrix)
         for (int i = 0; i < 8; ++i) {
@@ -79,6 +80,8 @@ Model modelShuffle(Shuffle mode, bool givesValidity) {
       std::optional<int> source =
           findSourceLane(mode, member.lane, member.getOperand<int32_t>(2),
                          member.getOperand<int32_t>(3));
+      if (member.lane == std::countr_zero(active))
+        orderLanes(warp, active);
       int lane = source.value_or(member.lane);
       if (active >> lane & 1)
         member.setResult(warp[lane].template getOperand<uint32_t>(1));
@@ -114,7 +117,10 @@ void elect(Thread &thread) {
 
 void synchronizeWarp(Thread &thread) {
   static const char kind = 0;
-  convergeLanes(thread, thread.getOperand<uint32_t>(0), [](auto) {}, &kind);
+  LaneMask mask = thread.getOperand<uint32_t>(0);
+  convergeLanes(
+      thread, mask, [&](std::span<Thread> warp) { orderLanes(warp, mask); },
+      &kind);
 }
 
 Model modelLoadMatrix(int count, bool transposes) {

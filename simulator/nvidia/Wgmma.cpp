@@ -55,7 +55,7 @@ private:
 
 /// Reads A, as operand 0, or B, as operand 1. `size` is M or N.
 Matrix readOperand(Thread &thread, std::span<Thread> warpgroup, int index,
-                   Wgmma::Operand operand, int size, Snapshot &snapshot) {
+                   Wgmma::Operand operand, int size, const Agent &agent) {
   auto bits = thread.getOperand<uint64_t>(index);
   for (const Thread &other : warpgroup)
     if (other.getOperand<uint64_t>(index) != bits)
@@ -73,8 +73,7 @@ Matrix readOperand(Thread &thread, std::span<Thread> warpgroup, int index,
       const std::byte *chunk =
           access(thread, Use::Read, Space::Shared,
                  descriptor.locate(operand.isKMajor, line, i * width),
-                 kChunkBytes, kChunkBytes, Agent::Engine);
-      snapshot.add(chunk);
+                 kChunkBytes, kChunkBytes, agent);
       for (int byte = 0; byte < kChunkBytes; byte += width, ++i)
         matrix[linesAreRows ? Coordinate{line, i} : Coordinate{i, line}] =
             decode(operand.format, chunk + byte);
@@ -106,14 +105,10 @@ struct Result {
   bool isCollected = false;
 };
 
-struct Issued {
-  Origin origin;
-  uint32_t result;
-  Snapshot operands;
-};
-
 class Warpgroup {
 public:
+  explicit Warpgroup(Cluster &cluster) : actor(cluster.addActor()) {}
+
   void fence() { isFenced = true; }
   void commit() { groups.commit(); }
   void issue(Thread &thread, std::span<Thread> threads, const Wgmma &wgmma);
@@ -123,7 +118,9 @@ private:
   /// Null unless the register holds a ticket.
   Result *findResult(Ticket ticket);
 
-  AsyncGroups<Issued> groups;
+  Actor actor;
+  /// Of keys to `results`.
+  AsyncGroups<uint32_t> groups;
   std::map<uint32_t, Result> results;
   uint32_t nextResult = 0;
   /// Whether a fence has come since threads last had accumulators in hand.
@@ -173,35 +170,37 @@ void Warpgroup::issue(Thread &thread, std::span<Thread> threads,
           decode(wgmma.accumulator, static_cast<const std::byte *>(value));
     }
 
-  Issued issued = {thread.getOrigin(), nextResult++ % Ticket::kResults, {}};
-  sum.addProduct(
-      readOperand(thread, threads, 0, wgmma.a, kM, issued.operands),
-      readOperand(thread, threads, 1, wgmma.b, wgmma.n, issued.operands),
-      wgmma.scale);
+  // No warp need wait for the others before it reads.
+  Clock start = threads[0].timeline.getClock();
+  for (int i = kWarpSize; i < kWarpgroupSize; i += kWarpSize)
+    start.intersect(threads[i].timeline.getClock());
+  Agent agent = {start, {actor, groups.getOpenGroup()}, Path::Engine};
+  uint32_t key = nextResult++ % Ticket::kResults;
+  sum.addProduct(readOperand(thread, threads, 0, wgmma.a, kM, agent),
+                 readOperand(thread, threads, 1, wgmma.b, wgmma.n, agent),
+                 wgmma.scale);
 
   // The hardware works in place.
   if (previous && previous->slots == slots)
     results.erase(first.result);
-  Result &result = results[issued.result] = {
-      slots, std::vector<uint32_t>(kWarpgroupSize * slots)};
+  Result &result =
+      results[key] = {slots, std::vector<uint32_t>(kWarpgroupSize * slots)};
   for (int i = 0; i < kWarpgroupSize; ++i)
     for (int slot = 0; slot < slots; ++slot) {
       encode(wgmma.accumulator,
              reinterpret_cast<std::byte *>(&result.values[i * slots + slot]),
              sum[locateInWarpgroup(i, slot)]);
-      Ticket ticket = {static_cast<uint32_t>(slot), issued.result};
+      Ticket ticket = {static_cast<uint32_t>(slot), key};
       std::memcpy(threads[i].getResultBytes() + 4 * slot, &ticket, 4);
     }
-  groups.issue(std::move(issued));
+  groups.issue(key);
 }
 
 void Warpgroup::wait(std::span<Thread> threads, int newest, int registers) {
-  groups.wait(newest, [&](const Issued &issued) {
-    if (issued.operands.hasChanged())
-      fail("the shared memory that a wgmma reads has changed since it was "
-           "issued\n  ",
-           issued.origin.describe(), ": is that wgmma");
-    if (auto result = results.find(issued.result); result != results.end())
+  for (Thread &thread : threads)
+    thread.timeline.observe({actor, groups.getLastAwaited(newest)});
+  groups.wait(newest, [&](uint32_t key) {
+    if (auto result = results.find(key); result != results.end())
       result->second.isComplete = true;
   });
 
@@ -227,7 +226,9 @@ void onWarpgroup(
     Thread &thread,
     llvm::function_ref<void(Warpgroup &, std::span<Thread>)> work) {
   converge(thread, kWarpgroupSize, [&](std::span<Thread> threads) {
-    work(thread.cluster.getUnit<TensorCores>().warpgroups[&threads[0]],
+    work(thread.cluster.getUnit<TensorCores>()
+             .warpgroups.try_emplace(&threads[0], thread.cluster)
+             .first->second,
          threads);
   });
 }

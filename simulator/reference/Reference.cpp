@@ -51,6 +51,12 @@ evaluateSamples(const LazyOutput &output, int64_t count, const Work &work) {
   return elements;
 }
 
+SmallVector<LazyTensor> viewAll(std::span<const runtime::Array> inputs) {
+  return llvm::map_to_vector(inputs, [](const runtime::Array &input) {
+    return viewBytes(input.type, input.shape, input.bytes.data());
+  });
+}
+
 } // namespace
 
 struct Reference::Payload {
@@ -91,11 +97,8 @@ std::unique_ptr<Reference> Reference::create(func::FuncOp function,
 
 Expectation Reference::expect(std::span<const runtime::Array> inputs) const {
   checkInputs(payload->type.getInputs(), getArrayTypes(inputs));
-  SmallVector<LazyTensor> arguments;
-  for (const runtime::Array &input : inputs)
-    arguments.push_back(viewBytes(input.type, input.shape, input.bytes.data()));
   Work work;
-  std::vector<LazyOutput> outputs = payload->getOutputs(arguments, work);
+  std::vector<LazyOutput> outputs = payload->getOutputs(viewAll(inputs), work);
   for (const LazyOutput &output : outputs)
     work.whole +=
         runtime::countElements(output.tensor.getShape().vec()) * Work::kBody;
@@ -108,6 +111,24 @@ Expectation Reference::expect(std::span<const runtime::Array> inputs) const {
         {output.type, output.tensor.getShape().vec(),
          isSampled ? evaluateSamples(output, options.sampleCount, work)
                    : evaluateAll(output)});
+  return expectation;
+}
+
+Expectation
+Reference::expectAmong(std::span<const runtime::Array> inputs,
+                       std::span<const std::vector<int64_t>> indices) const {
+  checkInputs(payload->type.getInputs(), getArrayTypes(inputs));
+  Work work;
+  Expectation expectation;
+  for (auto [output, among] :
+       llvm::zip_equal(payload->getOutputs(viewAll(inputs), work), indices)) {
+    Expectation::Output &wanted = expectation.outputs.emplace_back(
+        Expectation::Output{output.type, output.tensor.getShape().vec(), {}});
+    for (int64_t position :
+         chooseSamples({std::ssize(among)}, payload->options.sampleCount))
+      wanted.elements.push_back(evaluate(output, among[position]));
+    std::ranges::sort(wanted.elements, {}, &Expectation::Element::index);
+  }
   return expectation;
 }
 

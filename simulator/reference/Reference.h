@@ -43,6 +43,10 @@ public:
   /// function.
   Expectation expect(std::span<const runtime::Array> inputs) const;
 
+  /// Samples of each output, from among the row-major indices given for it.
+  Expectation expectAmong(std::span<const runtime::Array> inputs,
+                          std::span<const std::vector<int64_t>> indices) const;
+
   /// At most `sampleCount` elements of each output, for a bundle. The manifest
   /// gives the inputs' shapes in terms of `sizes`. No input is ever built, so
   /// the problem may be of any size. Elements that have no finite bound are

@@ -41,6 +41,8 @@ int main(int argc, char **argv) try {
     throw runtime::Error("usage: simulate KERNELS MANIFEST BUFFER...");
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   context.loadDialect<mlir::NVVM::NVVMDialect, mlir::ROCDL::ROCDLDialect>();
+  // The compiler leaves attributes of its own on a kernel.
+  context.allowUnregisteredDialects();
   auto module = mlir::parseSourceFile<mlir::ModuleOp>(argv[1], &context);
   if (!module)
     return 1;

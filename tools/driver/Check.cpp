@@ -43,20 +43,45 @@ static std::string describeArrays(std::span<const Array> arrays) {
   return arrays.empty() ? "no inputs" : "small integers in " + join(texts);
 }
 
+static bool isSampled(const reference::Expectation &wanted) {
+  return llvm::any_of(wanted.outputs, [](const auto &output) {
+    return std::ssize(output.elements) < countElements(output.shape);
+  });
+}
+
 static void checkKernel(Compilation &compilation, Bundle bundle,
                         std::span<const Array> inputs,
                         const reference::Expectation &wanted,
                         const Arguments &arguments) {
   std::string kernel = concat("the ", bundle.manifest.target, " kernel");
   auto executor = simulate(compilation, std::move(bundle), arguments);
-  reference::Comparison comparison = wanted.compare(execute(*executor, inputs));
+  reference::Comparison comparison;
+  std::string extent;
+  if (isSampled(wanted)) {
+    simulator::Sample sample = executor->sample(inputs);
+    if (sample.blocks < sample.allBlocks)
+      extent = concat("in ", sample.blocks, " of its ", sample.allBlocks,
+                      " blocks, the first and the last among them");
+    comparison =
+        (extent.empty()
+             ? wanted
+             : createReference(compilation, executor->getBundle().manifest)
+                   ->expectAmong(inputs, sample.written))
+            .compare(sample.outputs);
+    if (comparison.compared == 0)
+      fail(kernel, " wrote no output ", extent);
+  } else {
+    comparison = wanted.compare(execute(*executor, inputs));
+  }
+  if (extent.empty())
+    extent = "on " +
+             formatCount(executor->getMultiprocessorCount(), "multiprocessor");
   if (!comparison.passed())
     compilation.require(compilation.getUnscheduledFunction().emitError()
                         << kernel << " gives a wrong result in the simulator: "
                         << comparison.str());
-  std::cout << kernel << ", simulated on "
-            << formatCount(executor->getMultiprocessorCount(), "multiprocessor")
-            << ": " << comparison.str() << "\n";
+  std::cout << kernel << ", simulated " << extent << ": " << comparison.str()
+            << "\n";
 }
 
 static int check(const Arguments &arguments) {

@@ -2,7 +2,6 @@
 
 #include "runtime/Commands.h"
 #include "runtime/Message.h"
-#include "simulator/Simulator.h"
 
 using namespace heddle::runtime;
 
@@ -54,8 +53,8 @@ Option getMultiprocessorsOption() {
                          simulator::Options().multiprocessors, ")")};
 }
 
-std::unique_ptr<Executor> simulate(Compilation &compilation, Bundle bundle,
-                                   const Arguments &arguments) {
+std::unique_ptr<simulator::Simulator>
+simulate(Compilation &compilation, Bundle bundle, const Arguments &arguments) {
   constexpr uint64_t kMost = 65536;
   simulator::Options options;
   if (std::optional<uint64_t> count =
@@ -65,7 +64,7 @@ std::unique_ptr<Executor> simulate(Compilation &compilation, Bundle bundle,
           concat("--multiprocessors takes 1 to ", kMost, ", not ", *count));
     options.multiprocessors = *count;
   }
-  std::unique_ptr<Executor> executor =
+  std::unique_ptr<simulator::Simulator> executor =
       simulator::load(compilation.getPayload(), std::move(bundle), options);
   compilation.require(executor != nullptr);
   return executor;

@@ -4,7 +4,7 @@
 #define HEDDLE_TOOLS_DRIVER_KERNEL_H
 
 #include "gpu/Compiler.h"
-#include "runtime/Executor.h"
+#include "simulator/Simulator.h"
 #include "simulator/reference/Reference.h"
 #include "tools/driver/Compilation.h"
 
@@ -25,7 +25,7 @@ runtime::Bundle scheduleAndLower(Compilation &compilation);
 
 /// These two take the payload once it is lowered.
 GeneratedCode generate(Compilation &compilation, CodeLevel level);
-std::unique_ptr<runtime::Executor>
+std::unique_ptr<simulator::Simulator>
 simulate(Compilation &compilation, runtime::Bundle bundle,
          const runtime::Arguments &arguments);
 

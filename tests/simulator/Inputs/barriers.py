@@ -1,7 +1,10 @@
 import unittest
 
 import numpy as np
-from harness import POISON, TestCase, at, load, run, store, when
+from harness import TestCase, alone, at, load, run, store, when
+
+RELEASE, ACQUIRE = (f' llvm.fence syncscope("workgroup") {way} ' for way in ("release", "acquire"))
+SPLIT_BARRIER = "rocdl.s.barrier.signal id = -1 rocdl.s.barrier.wait id = -1"
 
 
 def swap(barrier, distance, block, **options):
@@ -22,33 +25,41 @@ class Block(TestCase):
             ("sm_80", "nvvm.barrier"),
             ("sm_80", "nvvm.barrier id = %c15"),
             ("gfx90a", "rocdl.barrier"),
-            ("gfx1100", 'llvm.fence syncscope("workgroup") release rocdl.s.barrier'),
-            ("gfx1201", "rocdl.s.barrier.signal id = -1 rocdl.s.barrier.wait id = -1"),
+            ("gfx1100", RELEASE + "rocdl.s.barrier" + ACQUIRE),
+            ("gfx1201", RELEASE + SPLIT_BARRIER + ACQUIRE),
         ]:
             with self.subTest(barrier):
                 self.equal(swap(barrier, 64, 128, target=target), np.arange(128) ^ 64)
 
-    def test_missing_barrier_shows(self):
-        self.equal(swap("", 64, 128)[:64], POISON)
+    def test_amd_barriers_need_both_fences(self):
+        for barrier in (RELEASE + "rocdl.s.barrier", SPLIT_BARRIER + ACQUIRE):
+            with self.subTest(barrier), self.faults("race"):
+                swap(barrier, 64, 128, target="gfx1201")
 
     def test_warp_barrier_serves_the_warp_alone(self):
-        barrier = "nvvm.bar.warp.sync %c-1 : i32"
-        self.equal(swap(barrier, 1, 64), np.arange(64) ^ 1)
-        self.equal(swap(barrier, 32, 64)[:32], POISON)
+        shuffle = "%unused = nvvm.shfl.sync idx %c-1, %tid, %c0, %c31 : i32 -> i32"
+        for barrier in ("nvvm.bar.warp.sync %c-1 : i32", shuffle):
+            self.equal(swap(barrier, 1, 64), np.arange(64) ^ 1)
+            with self.faults("race"):
+                swap(barrier, 32, 64)
 
     def test_counted_barriers(self):
         barrier = """%half = arith.divui %tid, %c64 : i32
             nvvm.barrier id = %half number_of_threads = %c64"""
         self.equal(swap(barrier, 32, 128), np.arange(128) ^ 32)
-        self.equal(swap(barrier, 64, 128)[:32], POISON)
+        with self.faults("race"):
+            swap(barrier, 64, 128)
 
     def test_arrive_does_not_wait(self):
         barrier = when("uge, %tid, %c32", "nvvm.barrier.arrive id = %c1 number_of_threads = %c64")
         barrier += when("ult, %tid, %c32", "nvvm.barrier id = %c1 number_of_threads = %c64")
-        self.equal(swap(barrier, 32, 64), np.arange(64) ^ 32)
+        with self.faults("race: reads", "thread [0, 0, 0]", "is that write"):
+            swap(barrier, 32, 64)
 
     def test_threads_that_exit_are_not_awaited(self):
-        self.equal(swap(when("ult, %tid, %c32", "nvvm.barrier0"), 32, 64), np.arange(64) ^ 32)
+        barrier = when("ult, %tid, %c64", "nvvm.barrier0")
+        barrier += when("uge, %tid, %c64", "nvvm.bar.warp.sync %c-1 : i32")
+        self.equal(swap(barrier, 1, 96), np.arange(96) ^ 1)
 
     def test_deadlock(self):
         body = when("ult, %tid, %c32", "nvvm.barrier0") + "\n"
@@ -83,15 +94,17 @@ class Cluster(TestCase):
             %other = arith.xori %rank, %c1 : i32
             %p = nvvm.mapa %smem, {rank} : !llvm.ptr<3> -> !llvm.ptr<7>
             %x = llvm.load %p : !llvm.ptr<7> -> i32 {store("%x", "%out", "%bid")} {after}"""
-        run(body, out=out, grid=4, cluster=2, shared=4)
+        run(body, out=out, grid=4, block=1, cluster=2, shared=4)
         return out
 
     def test_remote_shared_memory(self):
         self.equal(self.read_neighbour(self.BARRIER, self.BARRIER), [1, 0, 3, 2])
-        self.equal(self.read_neighbour("", self.BARRIER), [POISON, 0, POISON, 2])
+        for before in ("", "nvvm.cluster.arrive.relaxed nvvm.cluster.wait"):
+            with self.faults("race", "'llvm.", "block [0, 0, 0]"):
+                self.read_neighbour(before, self.BARRIER)
 
     def test_block_that_has_exited(self):
-        with self.faults("uses the shared memory of block", "which has exited"):
+        with self.faults("uses the shared memory of block", "exited"):
             self.read_neighbour(self.BARRIER, "")
 
     def test_rank_beyond_the_cluster(self):
@@ -141,10 +154,11 @@ class MBarrier(TestCase):
             run(initialize(1) + wait("%c0"), shared=16)
 
     def test_remote_arrival(self):
+        answer = load("%x", "%out", 1) + store("%x", "%out", 2)
         body = f"""{initialize(64)}
             %remote = nvvm.mapa %bar, %c0 : !llvm.ptr<3> -> !llvm.ptr<7>
-            {store("%c7", "%out", "%bid")} nvvm.mbarrier.arrive %remote : !llvm.ptr<7>
-            {when("eq, %bid, %c0", wait("%c0") + load("%x", "%out", 1) + store("%x", "%out", 2))}
+            {alone(store("%c7", "%out", "%bid"))} nvvm.mbarrier.arrive %remote : !llvm.ptr<7>
+            {when("eq, %bid, %c0", wait("%c0") + alone(answer))}
             {Cluster.BARRIER}"""
         out = np.zeros(3, np.int32)
         run(body, out=out, grid=2, cluster=2, shared=16)
@@ -164,7 +178,7 @@ class MBarrier(TestCase):
             initialize(1) + "nvvm.mbarrier.inval %bar : !llvm.ptr<3> ",
         ):
             with self.faults("not initialized, or was overwritten"):
-                run(setup + ARRIVE, shared=16)
+                run(setup + ARRIVE, block=1, shared=16)
         with self.faults("count must be from 1 to 1048575, but is 0"):
             run(initialize(0), shared=16)
         with self.faults("misaligned"):

@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import POISON, TestCase, at, copy, run, store
+from harness import TestCase, at, copy, run, store
 
 SOURCE = np.arange(1, 33, dtype=np.int8)
 COMMIT = "nvvm.cp.async.commit.group "
@@ -14,13 +14,13 @@ def issue(to, size, source=0, source_size=None):
             : !llvm.ptr<3>, !llvm.ptr<1>{extra[1]} """
 
 
-def observe(body, newest=0):
-    """The 32 bytes of shared memory, which start as 0x07070707, after a wait."""
+def observe(body, newest=0, size=32):
+    """The first of 32 bytes of shared memory, which start as 0x07070707, after a wait."""
     out = np.zeros(32, np.int8)
     fill = "".join(store("%c117901063", "%smem", i) for i in range(8))
-    body = f"{fill} {body} nvvm.cp.async.wait.group {newest} {copy('%smem', '%out', 8, 1)}"
+    body = f"{fill} {body} nvvm.cp.async.wait.group {newest} {copy('%smem', '%out', size // 4, 1)}"
     run(body, source=SOURCE, out=out, target="sm_80", block=1, shared=32)
-    return list(out)
+    return list(out[:size])
 
 
 class CpAsync(TestCase):
@@ -32,10 +32,13 @@ class CpAsync(TestCase):
         out = observe(issue(0, 16, 16, source_size=3) + issue(16, 16, 4096, source_size=0) + COMMIT)
         self.equal(out, [17, 18, 19] + [0] * 29)
 
-    def test_poison_until_a_wait_covers_the_group(self):
+    def test_a_wait_covers_old_groups_that_are_committed(self):
         body = issue(0, 8) + COMMIT + issue(8, 8) + COMMIT + issue(16, 8)
-        self.equal(observe(body, newest=1), [*SOURCE[:8]] + [POISON] * 16 + [7] * 8)
-        self.equal(observe(body, newest=0), [*SOURCE[:8]] * 2 + [POISON] * 8 + [7] * 8)
+        self.equal(observe(body, newest=1, size=8), SOURCE[:8])
+        self.equal(observe(body, newest=0, size=16), [*SOURCE[:8]] * 2)
+        for newest, offset in ((1, 8), (0, 16)):
+            with self.faults(f"race: reads 4 bytes at offset {offset}", "cp.async", "that write"):
+                observe(body, newest)
 
     def test_faults(self):
         with self.faults("misaligned: writes 16 bytes at offset 8 of shared memory"):

@@ -5,7 +5,8 @@
 
 The body is MLIR in the llvm, nvvm, rocdl, arith, scf and vector dialects. Each keyword argument
 that `run` does not know is a parameter: an array, a `TensorMap` or an integer. The body can also
-use %tid and %bid (the x coordinates), %smem (dynamic shared memory) and %cN (the i32 N).
+use %tid and %bid (the x coordinates), %smem (dynamic shared memory) and %cN (the i32 N). An array
+named `fresh` is an output, which has no value until the kernel writes it.
 """
 
 import contextlib
@@ -63,7 +64,7 @@ def describe_parameter(value, buffer):
 def describe_buffer(name, array):
     return {
         "name": name,
-        "role": "inout" if array.flags.writeable else "input",
+        "role": "output" if name == "fresh" else "inout" if array.flags.writeable else "input",
         "type": TYPES[array.itemsize],
         "shape": [array.size],
         "strides": [1],
@@ -164,6 +165,10 @@ def when(condition, body):
     """`condition` is that of an `arith.cmpi` on i32, such as "eq, %tid, %c0"."""
     holds = next(names)
     return f"{holds} = arith.cmpi {condition} : i32 scf.if {holds} {{ {body} }}"
+
+
+def alone(body):
+    return when("eq, %tid, %c0", body)
 
 
 def small_integers(*shape):

@@ -42,6 +42,7 @@ class Launch(TestCase):
                 llvm.return %y : i64 }""",
             out=out,
             n=2**40 + 1,
+            block=1,
         )
         self.equal(out, [2**41 + 2])
 
@@ -56,7 +57,7 @@ class Launch(TestCase):
 
     def test_undefined_values_are_poison(self):
         out = np.zeros(1, np.int32)
-        run("%x = llvm.mlir.undef : i32 " + store("%x", "%out", 0), out=out)
+        run("%x = llvm.mlir.undef : i32 " + store("%x", "%out", 0), out=out, block=1)
         self.equal(out, POISON)
 
     def test_empty_grid(self):
@@ -71,7 +72,7 @@ class Launch(TestCase):
     def test_division_by_zero(self):
         with self.faults("thread [5, 0, 0]", "divides by zero"):
             body = "%d = arith.subi %tid, %c5 : i32 %q = arith.divsi %c1, %d : i32 "
-            run(body + store("%q", "%smem", 0), shared=4)
+            run(body + store("%q", "%smem", "%tid"), shared=128)
 
     def test_trap(self):
         with self.faults("kernel.mlir:2", "traps"):

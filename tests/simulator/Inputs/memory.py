@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import POISON, TestCase, at, copy, load, run, store, when
+from harness import POISON, TestCase, at, copy, load, run, store
 
 
 class Global(TestCase):
@@ -9,10 +9,11 @@ class Global(TestCase):
         with self.faults(
             "kernel.mlir:3:",
             "'llvm.store' in block [1, 0, 0], thread [31, 0, 0] of 'kernel'",
-            "out of bounds: writes 4 bytes at offset 128 of 'out', which has 128",
+            "out of bounds: writes 4 bytes at offset 252 of 'out', which has 252",
         ):
-            body = "%i = arith.addi %tid, %bid : i32\n" + store("%c0", "%out", "%i")
-            run(body, out=np.zeros(32, np.int32), grid=2)
+            body = "%base = arith.muli %bid, %c32 : i32 %i = arith.addi %tid, %base : i32\n"
+            body += store("%c0", "%out", "%i")
+            run(body, out=np.zeros(63, np.int32), grid=2)
 
     def test_before_the_start(self):
         with self.faults("out of bounds: reads 4 bytes at offset -4 of 'b'"):
@@ -66,19 +67,13 @@ class Global(TestCase):
         body = """"llvm.intr.memcpy"(%out, %a, %n) <{isVolatile = false}>
             : (!llvm.ptr<1>, !llvm.ptr<1>, i64) -> ()"""
         a, out = np.arange(4, dtype=np.int32), np.zeros(3, np.int32)
-        run(body, a=a, out=out, n=12)
+        run(body, a=a, out=out, n=12, block=1)
         self.equal(out, a[:3])
         with self.faults("out of bounds: writes 16 bytes"):
             run(body, a=a, out=out, n=16)
 
 
 class Shared(TestCase):
-    def test_starts_poisoned_in_every_block(self):
-        out = np.zeros(2, np.int32)
-        body = load("%x", "%smem", 0) + store("%x", "%out", "%bid") + store("%c7", "%smem", 0)
-        run(body, out=out, grid=2, block=1, shared=4)
-        self.equal(out, POISON)
-
     def test_past_the_end(self):
         with self.faults("thread [16, 0, 0]", "offset 64 of shared memory, which has 64"):
             run(store("%c0", "%smem", "%tid"), shared=64)
@@ -101,7 +96,7 @@ class Shared(TestCase):
             %x = llvm.load %p : !llvm.ptr<3> -> i32 {load("%y", "%smem", 0)}
             {store("%x", "%out", 0)} {store("%y", "%out", 1)}"""
         fixed = "llvm.mlir.global internal @fixed() {addr_space = 3 : i32} : i32"
-        run(body, declarations=fixed, out=out, shared=4)
+        run(body, declarations=fixed, out=out, block=1, shared=4)
         self.equal(out, [1, 2])
 
 
@@ -116,7 +111,8 @@ class Polling(TestCase):
               scf.condition(%unset) %flag : i32
             }} do {{ ^bb0(%unused: i32): scf.yield }}
             %mine = arith.addi %seen, %c1 : i32
-            {when("eq, %tid, %c0", store("%mine", "%flags", "%bid"))}"""
+            {at("%q", "%flags", "%bid", "i32")}
+            llvm.store %mine, %q atomic release {{alignment = 4}} : i32, !llvm.ptr<1>"""
         run(body, flags=flags, grid=blocks)
         return flags
 

@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import POISON, TensorMap, TestCase, at, copy, run, store, swizzle, when
+from harness import TensorMap, TestCase, at, copy, run, store, swizzle, when
 
 WAIT = "nvvm.mbarrier.try_wait.parity %bar, %c0, %c1000 : !llvm.ptr<3>, i32, i32"
 COMMIT = "nvvm.cp.async.bulk.commit.group "
@@ -85,12 +85,13 @@ class Load(TestCase):
         with self.faults("mask 5 names a rank beyond the cluster's 2 blocks"):
             load_box(TensorMap(count(8), (8,)), (0,), blocks=2, mask=5)
 
-    def test_poison_until_the_wait(self):
-        self.equal(load_box(TensorMap(count(8), (8,)), (0,), CLUSTER_BARRIER, WAIT), POISON)
+    def test_read_before_the_wait(self):
+        with self.faults("race: reads", "'nvvm.cp.async.bulk.tensor", "is that write"):
+            load_box(TensorMap(count(8), (8,)), (0,), CLUSTER_BARRIER, WAIT)
 
     def test_exit_without_a_wait(self):
         with self.faults("'nvvm.cp.async.bulk.tensor", "exits while this copy may still write"):
-            load_box(TensorMap(count(8), (8,)), (0,), before="")
+            load_box(TensorMap(count(8), (8,)), (0,), before="", offset=128)
 
     def test_refusals(self):
         for source, corner, offset, message in [
@@ -131,7 +132,7 @@ class Store(TestCase):
         self.equal(overwrite(COMMIT + wait_for_stores(0, "{read}")), count(4))
         self.equal(overwrite(COMMIT + COMMIT + wait_for_stores(1, "{read}")), count(4))
         for waits in (COMMIT + wait_for_stores(1, "{read}"), wait_for_stores(0)):
-            with self.faults("has changed since it was issued", "is that store"):
+            with self.faults("race: writes", "'nvvm.cp.async.bulk.tensor", "is that read"):
                 overwrite(waits)
 
     def test_exit_without_a_wait(self):

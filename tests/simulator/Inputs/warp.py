@@ -66,10 +66,13 @@ class Exchange(TestCase):
             self.equal(evaluate(swap, 128, target=target), threads ^ 17)
 
     def test_amd_dimensions(self):
-        options = {"target": "gfx950", "grid": [1, 3, 1], "block": 5}
+        options = {"target": "gfx950", "block": 5}
         self.equal(evaluate("%x = rocdl.workgroup.dim.x : i32", **options), 5)
-        body = "%wide = rocdl.grid.dim.y : i64 %x = arith.trunci %wide : i64 to i32"
-        self.equal(evaluate(body, **options), 3)
+        body = "%wide = rocdl.grid.dim.y : i64 %x = arith.trunci %wide : i64 to i32 "
+        body += "%y = rocdl.workgroup.id.y : i32 " + store("%x", "%out", "%y")
+        out = np.zeros(3, np.int32)
+        run(body, out=out, target="gfx950", grid=[1, 3, 1], block=1)
+        self.equal(out, 3)
 
 
 class MatrixMoves(TestCase):
@@ -103,18 +106,19 @@ class MatrixMoves(TestCase):
 
     def test_store(self):
         for count, layout in [(1, "col"), (2, "row"), (4, "row"), (4, "col")]:
-            body = self.ADDRESS
+            body = "".join(store("%c-1", "%smem", i) for i in range(128 - 32 * count))
+            body = when("eq, %tid, %c0", body) + self.ADDRESS
             for i in range(count):
                 body += f""" %i{i} = arith.addi %tid, %c{32 * i} : i32
                     {at(f"%q{i}", "%registers", f"%i{i}", "i32")}
                     %r{i} = llvm.load %q{i} : !llvm.ptr<1> -> i32"""
             body += f""" nvvm.stmatrix %p, {", ".join(f"%r{i}" for i in range(count))}
                 {{{self.describe(layout)}}} : !llvm.ptr<3>{", i32" * count}
-                {copy("%smem", "%out", 128)}"""
+                nvvm.bar.warp.sync %c-1 : i32 {copy("%smem", "%out", 128)}"""
             out = np.zeros((32, 8), np.int16)
             run(body, registers=self.get_registers(count, layout).copy(), out=out, shared=512)
             self.equal(out[32 - 8 * count :], self.ROWS[32 - 8 * count :])
-            self.equal(out[: 32 - 8 * count], POISON)
+            self.equal(out[: 32 - 8 * count], -1)
 
     def test_misaligned_row(self):
         with self.faults("thread [1, 0, 0]", "misaligned"):

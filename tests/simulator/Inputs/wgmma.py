@@ -1,7 +1,18 @@
 import unittest
 
 import numpy as np
-from harness import PROXY_FENCE, TestCase, at, copy, encode, run, small_integers, store, swizzle
+from harness import (
+    PROXY_FENCE,
+    TestCase,
+    at,
+    copy,
+    encode,
+    run,
+    small_integers,
+    store,
+    swizzle,
+    when,
+)
 
 FENCE = "nvvm.wgmma.fence.aligned "
 COMMIT = "nvvm.wgmma.commit.group.sync.aligned "
@@ -154,13 +165,19 @@ class Asynchrony(TestCase):
                 k.run(body)
 
     def test_missing_proxy_fence(self):
-        with self.faults("no fence.proxy.async has followed", "'llvm.store'", "is that store"):
+        with self.faults("race", "no fence.proxy.async", "'llvm.store'", "is that write"):
             self.kernel.run(proxy_fence="")
+
+    def test_proxy_fence_covers_only_what_happens_before_it(self):
+        with self.faults("race", "no fence.proxy.async", "is that write"):
+            self.kernel.run(proxy_fence=when("eq, %tid, %c127", PROXY_FENCE))
+        after_barrier = "nvvm.barrier0 " + when("eq, %tid, %c127", PROXY_FENCE)
+        self.equal(self.kernel.run(proxy_fence=after_barrier), self.product + self.kernel.c)
 
     def test_operand_overwritten_in_flight(self):
         k = self.kernel
         body = FENCE + k.multiply("%d") + COMMIT + store("%c77", "%smem", 0)
-        with self.faults("has changed since it was issued", "is that wgmma"):
+        with self.faults("race: writes", "'nvvm.wgmma.mma_async'", "is that read"):
             k.run(body + k.wait("%result", "%d"))
 
     def test_descriptor_out_of_bounds(self):

@@ -1,0 +1,100 @@
+#include "simulator/History.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+namespace heddle::simulator {
+
+History::History(Kind kind, size_t bytes)
+    : kind(kind),
+      defined(bytes / kCellBytes + 1, kind == Kind::Defined ? 0xffff : 0),
+      pages(defined.size() / kPageCells + 1) {}
+
+std::optional<Hazard> History::add(const Access &access, const Clock &start,
+                                   size_t offset, size_t size) {
+  std::optional<Hazard> unwritten;
+  while (size > 0) {
+    size_t first = offset % kCellBytes;
+    size_t count = std::min(size, kCellBytes - first);
+    auto bytes = static_cast<Bytes>(((1U << count) - 1) << first);
+    if (isWatching)
+      if (auto hazard = addToCell(offset / kCellBytes, {access, bytes}, start))
+        return hazard;
+    if (access.use == Use::Write)
+      defined[offset / kCellBytes] |= bytes;
+    if (bytes & ~defined[offset / kCellBytes])
+      unwritten = {Hazard::Kind::Unwritten};
+    offset += count;
+    size -= count;
+  }
+  return unwritten;
+}
+
+std::optional<Hazard> History::addToCell(size_t index, const Entry &entry,
+                                         const Clock &start) {
+  std::unique_ptr<Page> &page = pages[index / kPageCells];
+  if (!page)
+    page = std::make_unique<Page>();
+  Cell &cell = (*page)[index % kPageCells];
+  const Access &access = entry.access;
+
+  auto races = [&](const Entry &old) {
+    return (old.bytes & entry.bytes) && !start.covers(old.access.end) &&
+           (access.path != Path::Atomic || old.access.path != Path::Atomic);
+  };
+  auto forgetCovered = [&](llvm::SmallVectorImpl<Entry> &entries) {
+    for (Entry &old : entries)
+      if ((old.bytes & entry.bytes) && start.covers(old.access.end) &&
+          (access.path != Path::Atomic || old.access.path == Path::Atomic))
+        old.bytes &= ~entry.bytes;
+    llvm::erase_if(entries, [](const Entry &old) { return old.bytes == 0; });
+  };
+
+  if (auto *write = llvm::find_if(cell.writes, races);
+      write != cell.writes.end())
+    return Hazard{Hazard::Kind::Race, write->access};
+
+  if (access.use == Use::Write) {
+    if (auto *read = llvm::find_if(cell.reads, races); read != cell.reads.end())
+      return Hazard{Hazard::Kind::Race, read->access};
+    forgetCovered(cell.reads);
+    forgetCovered(cell.writes);
+    cell.writes.push_back(entry);
+    return std::nullopt;
+  }
+
+  if (access.path == Path::Engine && kind == Kind::Shared)
+    for (const auto &[write, bytes] : cell.writes)
+      if ((bytes & entry.bytes) && write.path != Path::Engine &&
+          !start.isFenced(write.end))
+        return Hazard{Hazard::Kind::Unfenced, write};
+
+  // Hundreds of threads may read one cell, so the list is not searched on every
+  // read, but only when it would have to grow.
+  if (cell.reads.size() == cell.reads.capacity()) {
+    forgetCovered(cell.reads);
+    cell.reads.reserve(2 * cell.reads.size());
+  }
+  cell.reads.push_back(entry);
+  return std::nullopt;
+}
+
+void History::markWrites(std::span<std::byte> image) const {
+  for (size_t index = 0; index < defined.size(); ++index) {
+    const std::unique_ptr<Page> &page = pages[index / kPageCells];
+    if (!page)
+      continue;
+    for (const Entry &write : (*page)[index % kPageCells].writes)
+      for (size_t byte = 0; byte < kCellBytes; ++byte)
+        if (write.bytes >> byte & 1)
+          image[index * kCellBytes + byte] = std::byte{1};
+  }
+}
+
+void History::endKernel() {
+  for (std::unique_ptr<Page> &page : pages)
+    page.reset();
+  channels.clear();
+  isWatching = true;
+}
+
+} // namespace heddle::simulator
