@@ -4,6 +4,7 @@
 
 #include "gpu/nvidia/Models.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -85,6 +86,18 @@ static void split(ThreadBuilder &b, Value whole,
     element = LLVM::ExtractValueOp::create(b, whole, int64_t(position));
 }
 
+/// Given a peeled first step, LLVM sets the accumulator after the fence, and
+/// ptxas then serializes every wgmma.
+static void forbidUnrolling(scf::ForOp loop) {
+  Builder b(loop);
+  auto unroll = b.getAttr<LLVM::LoopUnrollAttr>(
+      /*disable=*/b.getBoolAttr(true), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  loop->setAttr("loop_annotation",
+                b.getAttr<LLVM::LoopAnnotationAttr>(
+                    nullptr, nullptr, nullptr, unroll, nullptr, nullptr, nullptr, nullptr, nullptr,
+                    nullptr, nullptr, nullptr, nullptr, nullptr, ArrayRef<LLVM::AccessGroupAttr>()));
+}
+
 namespace {
 
 struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
@@ -140,6 +153,8 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
 
   void emitMma(Attribute, ThreadBuilder &b, MmaOp op,
                MutableArrayRef<Value> accumulator) const {
+    if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp()))
+      forbidUnrolling(loop);
     MmaShape shape = getMmaShape(op);
     MmaChoiceAttr warps = op.getChoiceAttr();
     int64_t groups = warps.getRows() / kWarpgroupWarps;

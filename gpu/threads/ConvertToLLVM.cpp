@@ -9,6 +9,7 @@
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -16,7 +17,32 @@ using namespace mlir;
 
 namespace heddle::tile {
 
+/// Upstream's expansion allows for negative dividends with a division and three
+/// selects. By a power of two, a shift or a mask does that too.
+static Value expand(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims, ValueRange symbols) {
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return affine::expandAffineExpr(b, b.getLoc(), expr, dims, symbols);
+  Value lhs = expand(b, binary.getLHS(), dims, symbols);
+  auto index = [&](int64_t value) { return arith::ConstantIndexOp::create(b, value); };
+  int64_t constant = getConstant(binary.getRHS()).value_or(0);
+  bool isPower = constant > 0 && llvm::isPowerOf2_64(constant);
+  if (isPower && expr.getKind() == AffineExprKind::FloorDiv)
+    return arith::ShRSIOp::create(b, lhs, index(llvm::Log2_64(constant)));
+  if (isPower && expr.getKind() == AffineExprKind::Mod)
+    return arith::AndIOp::create(b, lhs, index(constant - 1));
+  return affine::expandAffineExpr(
+      b, b.getLoc(), getAffineBinaryOpExpr(expr.getKind(), b.getAffineDimExpr(0), b.getAffineSymbolExpr(0)),
+      lhs, expand(b, binary.getRHS(), dims, symbols));
+}
+
 LogicalResult convertToLLVM(LLVM::LLVMFuncOp function, const Target &) {
+  for (auto op : collect<affine::AffineApplyOp>(function)) {
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    op.replaceAllUsesWith(expand(b, op.getMap().getResult(0), op.getDimOperands(), op.getSymbolOperands()));
+    op.erase();
+  }
+
   MLIRContext *context = function.getContext();
   LowerToLLVMOptions options(context);
   options.overrideIndexBitwidth(

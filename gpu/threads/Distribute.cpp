@@ -229,6 +229,7 @@ static void lower(ThreadBuilder &b, scf::ForOp op) {
   };
   auto loop = scf::ForOp::create(b, op.getLowerBound(), op.getUpperBound(),
                                  op.getStep(), unpackAll(op.getInitArgs()));
+  loop->setDiscardableAttrs(op->getDiscardableAttrDictionary());
   replaceAll(op.getResults(), loop.getResults());
 
   Block *body = loop.getBody();

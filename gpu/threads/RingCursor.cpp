@@ -5,6 +5,9 @@ using namespace mlir;
 namespace heddle::tile {
 
 RingCursor::RingCursor(ThreadBuilder &b, RingOp ring) : slots(ring.getSlots()) {
+  // LLVM promotes only the variables of the entry block.
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(b.getKernel().getBody());
   for (Value *variable : {&slot, &lap}) {
     *variable = LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(),
                                        b.getI32Type(), b.i32(1));

@@ -17,7 +17,6 @@ public:
     mlir::Value lap;
   };
 
-  /// `b` stands at the top of the kernel.
   RingCursor(ThreadBuilder &b, RingOp ring);
 
   /// Returns the present position, and moves on.
