@@ -1,23 +1,40 @@
 #include "gpu/Compiler.h"
 
 #include "gpu/Launches.h"
+#include "gpu/build/Sizes.h"
 #include "gpu/ir/Hardware.h"
 
 using namespace mlir;
 
 namespace heddle {
 
+bool usesTf32(ModuleOp scheduled) {
+  WalkResult walk = scheduled.walk([](Operation *op) {
+    auto choice = tile::getChoice<tile::MmaChoiceAttr>(op);
+    bool cuts =
+        choice &&
+        isa<tile::WgmmaAttr, tile::MmaSyncAttr>(choice.getInstruction()) &&
+        getElementTypeOrSelf(op->getOperand(0)).isF32();
+    return cuts ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  return walk.wasInterrupted();
+}
+
 LogicalResult lowerToThreads(ModuleOp payload, const Target &target,
                              runtime::Bundle &bundle) {
   // The manifest has named the arguments' dynamic sizes, and found which agree.
   SmallVector<runtime::Expr> symbols = {
       runtime::Expr::name(runtime::kMultiprocessors)};
-  for (auto function : payload.getOps<func::FuncOp>())
-    for (auto [type, buffer] :
-         llvm::zip(function.getArgumentTypes(), bundle.manifest.buffers))
-      for (auto [dim, size] : llvm::enumerate(buffer.shape))
-        if (cast<ShapedType>(type).isDynamicDim(dim))
-          symbols.push_back(size);
+  for (auto function : payload.getOps<func::FuncOp>()) {
+    for (auto [argument, kind, dim] : listUnknowns(function)) {
+      const runtime::Buffer &buffer = bundle.manifest.buffers[argument];
+      symbols.push_back(kind == Unknown::Kind::Size     ? buffer.shape[dim]
+                        : kind == Unknown::Kind::Stride ? buffer.strides[dim]
+                                                        : buffer.offset);
+    }
+  }
+  if (bundle.manifest.problem)
+    bundle.manifest.problem->allowsTf32 = usesTf32(payload);
 
   if (failed(lowerToStage(payload, target, getLoweringStages().back())))
     return failure();

@@ -16,6 +16,9 @@ namespace heddle {
 mlir::FailureOr<runtime::Manifest> describeFunction(mlir::func::FuncOp function,
                                                     const Target &target);
 
+/// Whether the schedule has asked for f32 operands to be cut to TF32.
+bool usesTf32(mlir::ModuleOp scheduled);
+
 /// The stages of the lowering, in order. The last is the per-thread IR.
 llvm::SmallVector<llvm::StringRef> getLoweringStages();
 

@@ -1,5 +1,6 @@
 #include "gpu/Launches.h"
 
+#include "gpu/Arguments.h"
 #include "gpu/ir/Tile.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -14,12 +15,6 @@ using runtime::Expr;
 
 /// Both vendors allow at least this many blocks along x.
 static constexpr int64_t kMaxBlocks = std::numeric_limits<int32_t>::max();
-
-std::optional<runtime::ElementType> getBufferType(Type type) {
-  if (type.isIndex())
-    return runtime::ElementType::I64;
-  return runtime::parseElementType(llvm::formatv("{0}", type).str());
-}
 
 Expr translate(AffineExpr expr, ArrayRef<Expr> symbols) {
   if (std::optional<int64_t> constant = getConstant(expr))
@@ -114,7 +109,7 @@ static FailureOr<std::string> getBytes(BufferOp op) {
 }
 
 static LogicalResult addBuffer(BufferOp op, ArrayRef<Expr> symbols,
-                               runtime::Bundle &bundle) {
+                               const Expr &isNeeded, runtime::Bundle &bundle) {
   std::optional<runtime::ElementType> type = getBufferType(op.getElementType());
   if (!type)
     return emitError(op.getLoc())
@@ -127,6 +122,8 @@ static LogicalResult addBuffer(BufferOp op, ArrayRef<Expr> symbols,
   buffer.type = *type;
   buffer.shape = {translate(op.getSize().getResult(0), symbols)};
   buffer.strides = {1};
+  if (!op.getValue() && isNeeded != 1)
+    buffer.shape[0] = {Expr::Op::Mul, buffer.shape[0], isNeeded};
   if (!op.getValue())
     return success();
   FailureOr<std::string> bytes = getBytes(op);
@@ -155,30 +152,43 @@ static LogicalResult guardLimits(Location loc, const runtime::Kernel &kernel,
 
 LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
                           runtime::Bundle &bundle) {
-  for (BufferOp op : llvm::make_early_inc_range(threads.getOps<BufferOp>())) {
-    if (failed(addBuffer(op, symbols, bundle)))
-      return failure();
-    op.erase();
-  }
-
   std::vector<runtime::Variant> &variants = bundle.manifest.variants;
   runtime::Variant common = variants.front();
   variants.clear();
   AffineMap guards;
-  for (auto function : threads.getOps<LLVM::LLVMFuncOp>()) {
-    auto launch = function->getAttrOfType<LaunchAttr>(LaunchAttr::kName);
+  // A variant's scratch is empty where the one before it applies, and that one
+  // applies wherever any earlier one does.
+  Expr misses = 1, isReached = 1;
+  SmallVector<BufferOp> buffers;
+  for (Operation &op : threads) {
+    if (auto buffer = dyn_cast<BufferOp>(op))
+      buffers.push_back(buffer);
+    auto launch = op.getAttrOfType<LaunchAttr>(LaunchAttr::kName);
+    if (!launch)
+      continue;
     if (variants.empty() || launch.getGuards() != guards) {
       guards = launch.getGuards();
       variants.push_back(common);
+      isReached = std::exchange(misses, 0);
       for (AffineExpr guard :
-           guards ? guards.getResults() : ArrayRef<AffineExpr>())
+           guards ? guards.getResults() : ArrayRef<AffineExpr>()) {
         variants.back().guards.emplace_back(Expr::Op::Equal,
                                             translate(guard, symbols), 0);
+        misses = {Expr::Op::Max,
+                  misses,
+                  {Expr::Op::Min, translate(guard, symbols), 1}};
+      }
+    }
+    for (BufferOp buffer : std::exchange(buffers, {})) {
+      if (failed(addBuffer(buffer, symbols, isReached, bundle)))
+        return failure();
+      buffer.erase();
     }
     runtime::Variant &variant = variants.back();
-    variant.kernels.push_back(describe(function.getName(), launch, symbols));
-    if (failed(guardLimits(function.getLoc(), variant.kernels.back(),
-                           variant.guards)))
+    variant.kernels.push_back(
+        describe(SymbolTable::getSymbolName(&op), launch, symbols));
+    if (failed(
+            guardLimits(op.getLoc(), variant.kernels.back(), variant.guards)))
       return failure();
   }
   if (variants.empty())

@@ -10,9 +10,6 @@
 
 namespace heddle {
 
-/// Nothing if no buffer can hold the type.
-std::optional<runtime::ElementType> getBufferType(mlir::Type type);
-
 /// A launch expression in the manifest's terms, given those of its symbols.
 runtime::Expr translate(mlir::AffineExpr expr,
                         llvm::ArrayRef<runtime::Expr> symbols);

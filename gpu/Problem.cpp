@@ -1,6 +1,6 @@
 #include "gpu/Problem.h"
 
-#include "gpu/Launches.h"
+#include "gpu/Arguments.h"
 #include "gpu/scheduled/Contraction.h"
 
 using namespace mlir;

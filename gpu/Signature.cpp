@@ -1,10 +1,11 @@
 // describeFunction: the buffers of a function's signature, and which of their
 // dynamic sizes must agree.
 
+#include "gpu/Arguments.h"
 #include "gpu/Compiler.h"
 #include "gpu/Launches.h"
 #include "gpu/Problem.h"
-#include "gpu/build/Sizes.h"
+#include "gpu/build/Space.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -93,33 +94,51 @@ static LogicalResult addEquations(Operation *op, const Sizes &sizes,
                comparison.getPredicate() == arith::CmpIPredicate::sge))
       return emitError(op->getLoc())
              << "a launch can only assert that two sizes are equal";
-  } else if (!isMemoryEffectFree(op)) {
-    return emitError(op->getLoc())
-           << "cannot compile " << op->getName() << " for a GPU";
   }
   return success();
 }
 
-static LogicalResult
-addBuffer(runtime::Manifest &manifest, Value value, runtime::Buffer::Role role,
-          std::string name, function_ref<std::vector<Expr>(Value)> getShape) {
-  std::optional<runtime::ElementType> type =
-      getBufferType(getElementTypeOrSelf(value));
-  bool isScalar = role == runtime::Buffer::Role::Input &&
-                  value.getType().isIntOrIndexOrFloat();
-  if (!type || !(isScalar || isa<RankedTensorType>(value.getType())))
+using Role = runtime::Buffer::Role;
+
+static LogicalResult addBuffer(runtime::Manifest &manifest, Value value,
+                               Role role, const Sizes &sizes,
+                               function_ref<Expr(AffineExpr)> translate) {
+  Type type = value.getType();
+  auto memref = dyn_cast<MemRefType>(type);
+  bool isArgument = role != Role::Output;
+  bool fits = isa<RankedTensorType>(type) ||
+              (isArgument &&
+               (memref ? memref.isStrided() : type.isIntOrIndexOrFloat()));
+  if (!fits || !getBufferType(type))
     return emitError(value.getLoc())
-           << "cannot pass " << value.getType() << " to or from a kernel";
-  runtime::Buffer &buffer = manifest.buffers.emplace_back();
-  buffer.name = std::move(name);
+           << "a kernel cannot " << (isArgument ? "take " : "return ") << type
+           << "; use a ranked tensor"
+           << (isArgument ? ", a strided memref or a scalar," : "")
+           << " of floats or signless integers";
+
+  Storage storage = Storage::getExternal(0, value, sizes);
+  runtime::Buffer buffer;
+  buffer.name = isArgument
+                    ? "arg" + std::to_string(manifest.buffers.size())
+                    : "result" + std::to_string(manifest.buffers.size() -
+                                                manifest.getInputs().size());
   buffer.role = role;
-  buffer.type = *type;
-  buffer.shape = buffer.strides = getShape(value);
-  Expr span = 1;
-  for (Expr &stride : llvm::reverse(buffer.strides))
-    stride = std::exchange(span, span == 1 ? stride
-                                           : Expr(Expr::Op::Mul, stride, span));
+  buffer.type = *getBufferType(type);
+  llvm::transform(storage.sizes, std::back_inserter(buffer.shape), translate);
+  llvm::transform(storage.strides, std::back_inserter(buffer.strides),
+                  translate);
+  buffer.offset = translate(storage.offset);
+  manifest.buffers.push_back(buffer);
   return success();
+}
+
+static Expr getName(Unknown unknown) {
+  std::string argument = "arg" + std::to_string(unknown.argument);
+  if (unknown.kind == Unknown::Kind::Offset)
+    return Expr::name(argument + "_offset");
+  return Expr::name(argument +
+                    (unknown.kind == Unknown::Kind::Size ? "_" : "_stride") +
+                    std::to_string(unknown.dim));
 }
 
 FailureOr<runtime::Manifest> describeFunction(func::FuncOp function,
@@ -135,31 +154,23 @@ FailureOr<runtime::Manifest> describeFunction(func::FuncOp function,
       return failure();
 
   SmallVector<Expr> symbols = {Expr::name(runtime::kMultiprocessors)};
-  for (Value argument : function.getArguments())
-    for (AffineExpr size : sizes->getShape(argument))
-      if (isa<AffineSymbolExpr>(size))
-        symbols.push_back(Expr::name("d" + std::to_string(symbols.size() - 1)));
+  llvm::transform(listUnknowns(function), std::back_inserter(symbols), getName);
   auto getSize = [&](AffineExpr size) {
     return translate(equations.resolve(size), symbols);
-  };
-  auto getShape = [&](Value value) {
-    std::vector<Expr> shape;
-    llvm::transform(sizes->getShape(value), std::back_inserter(shape), getSize);
-    return shape;
   };
 
   runtime::Manifest manifest;
   manifest.name = function.getName();
   manifest.target = target.name;
-  using Role = runtime::Buffer::Role;
+  SmallVector<unsigned> written = getWrittenArguments(function);
   for (auto [index, argument] : llvm::enumerate(function.getArguments()))
-    if (failed(addBuffer(manifest, argument, Role::Input,
-                         "arg" + std::to_string(index), getShape)))
+    if (failed(addBuffer(manifest, argument,
+                         llvm::is_contained(written, index) ? Role::InOut
+                                                            : Role::Input,
+                         *sizes, getSize)))
       return failure();
-  for (auto [index, result] :
-       llvm::enumerate(function.front().back().getOperands()))
-    if (failed(addBuffer(manifest, result, Role::Output,
-                         "result" + std::to_string(index), getShape)))
+  for (Value result : function.front().back().getOperands())
+    if (failed(addBuffer(manifest, result, Role::Output, *sizes, getSize)))
       return failure();
   manifest.problem = findProblem(function, manifest);
 

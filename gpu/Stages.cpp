@@ -38,6 +38,8 @@ static LogicalResult onEach(ModuleOp module, const Target &target) {
 
 static constexpr Stage kStages[] = {
     {"build", "Turn scheduled tensors into kernels of tile IR", buildTiles},
+    {"partial-sums", "Sum fp8 products in f32, step by step",
+     onEach<sumInParts>},
     {"layouts", "Give register tiles their layouts", onEach<mapToThreads>},
     {"rings", "Queue asynchronous copies", onEach<queueCopies>},
     {"clusters", "Form clusters, and multicast", onEach<formClusters>},
@@ -48,6 +50,9 @@ static constexpr Stage kStages[] = {
     {"vector-copies", "Expand copies through registers",
      onEach<expandVectorCopies>},
     {"prefetch", "Let copies through registers run ahead", onEach<prefetch>},
+    {"fma", "Expand products into multiply-adds", onEach<expandFma>},
+    {"fp8", "Compute on fp8 in f32", onEach<expandFp8>},
+    {"math", "Expand math functions", onEach<expandMath>},
     {"barriers", "Derive barriers and waits", onEach<placeBarriers>},
     {"fma", "Expand products into multiply-adds", onEach<expandFma>},
     {"simplify", "Fold, and compose index arithmetic", onEach<simplify>},

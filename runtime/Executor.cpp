@@ -24,6 +24,26 @@ std::string describeInput(const Manifest &manifest, int input) {
                 manifest.buffers[manifest.getInputs()[input]].name, "')");
 }
 
+/// A host's array has no strides or offset of its own, so those that the
+/// manifest leaves open are the least that keep its elements apart.
+void bindLayout(const Buffer &buffer, Bindings &bindings) {
+  if (std::optional<std::string> name = buffer.offset.getName())
+    bindings.emplace(*name, 0);
+  std::vector<int64_t> shape = evaluate(buffer.shape, bindings);
+  int64_t span = 1;
+  for (bool open : {false, true}) {
+    for (size_t dim = shape.size(); dim-- > 0;) {
+      std::optional<std::string> name = buffer.strides[dim].getName();
+      if (open != (name && !bindings.contains(*name)))
+        continue;
+      if (open)
+        bindings.emplace(*name, span);
+      span += std::abs(buffer.strides[dim].evaluate(bindings)) *
+              std::max<int64_t>(shape[dim] - 1, 0);
+    }
+  }
+}
+
 } // namespace
 
 Bindings bindSizes(const Manifest &manifest,
@@ -53,6 +73,8 @@ Bindings bindSizes(const Manifest &manifest,
          declared == bound ? "" : ", here " + bound, ", but has ",
          formatList(inputShapes[i]));
   }
+  for (int input : inputs)
+    bindLayout(manifest.buffers[input], bindings);
   return bindings;
 }
 

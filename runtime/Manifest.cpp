@@ -18,10 +18,14 @@ class Validator {
 public:
   explicit Validator(const Manifest &manifest) : manifest(manifest) {
     names.emplace(kMultiprocessors);
-    for (int input : manifest.getInputs())
-      for (const Expr &size : manifest.buffers[input].shape)
-        if (std::optional<std::string> name = size.getName())
-          names.insert(*name);
+    for (int input : manifest.getInputs()) {
+      const Buffer &buffer = manifest.buffers[input];
+      for (const auto &numbers :
+           {buffer.shape, buffer.strides, {buffer.offset}})
+        for (const Expr &number : numbers)
+          if (std::optional<std::string> name = number.getName())
+            names.insert(*name);
+    }
   }
 
   void validate(const Buffer &buffer) {

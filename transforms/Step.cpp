@@ -105,9 +105,9 @@ StepResult recordChoice(Operation *step, ValueRange handles,
 }
 
 llvm::Error checkIsUntiled(const Contraction &contraction) {
-  if (!contraction.op.hasPureTensorSemantics())
-    return refuse(
-        "expected a contraction on tensors, but found one on buffers");
+  if (!contraction.op.hasPureTensorSemantics() &&
+      !contraction.op.hasPureBufferSemantics())
+    return refuse("this contraction mixes tensors and buffers");
   if (!isa<func::FuncOp>(contraction.op->getParentOp()))
     return refuse("this contraction is already inside {0}; tile_to_blocks must "
                   "come first",

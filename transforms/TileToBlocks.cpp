@@ -3,7 +3,9 @@
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -104,6 +106,31 @@ static FailureOr<scf::ForallOp> tileGroup(RewriterBase &rewriter,
   return grid;
 }
 
+/// The same contraction on the tensors that its buffers hold.
+static linalg::LinalgOp raiseToTensors(RewriterBase &rewriter,
+                                       linalg::LinalgOp op) {
+  rewriter.setInsertionPoint(op);
+  IRMapping tensors;
+  SmallVector<Value> operands;
+  for (Value buffer : op->getOperands()) {
+    if (!tensors.contains(buffer))
+      tensors.map(buffer,
+                  bufferization::ToTensorOp::create(
+                      rewriter, op.getLoc(),
+                      memref::getTensorTypeFromMemRefType(buffer.getType()),
+                      buffer, /*restrict=*/true)
+                      .getResult());
+    operands.push_back(tensors.lookup(buffer));
+  }
+  linalg::LinalgOp raised =
+      clone(rewriter, op, operands.back().getType(), operands);
+  bufferization::MaterializeInDestinationOp::create(
+      rewriter, op.getLoc(), Type(), raised->getResult(0), op.getDpsInits()[0],
+      /*restrict=*/false, /*writable=*/true);
+  rewriter.eraseOp(op);
+  return raised;
+}
+
 LogicalResult TileToBlocksOp::verify() { return verifySizes(*this, 2); }
 
 StepResult TileToBlocksOp::apply(transform::TransformRewriter &rewriter,
@@ -120,7 +147,9 @@ StepResult TileToBlocksOp::apply(transform::TransformRewriter &rewriter,
     return result;
 
   SmallVector<Operation *> tiles, grids;
-  for (const Contraction &contraction : contractions) {
+  for (Contraction &contraction : contractions) {
+    if (contraction.op.hasPureBufferSemantics())
+      contraction.op = raiseToTensors(rewriter, contraction.op);
     FailureOr<scf::ForallOp> grid =
         tileGroup(rewriter, FusionGroup::around(contraction), sizes, getLoc());
     if (failed(grid))

@@ -8,6 +8,9 @@
 
 namespace heddle::tile {
 
+/// Adds up the steps of a product whose instruction keeps too few bits.
+mlir::LogicalResult sumInParts(KernelOp kernel, const Target &target);
+
 /// Gives each register tile its layout, and the kernel its threads.
 mlir::LogicalResult mapToThreads(KernelOp kernel, const Target &target);
 
@@ -25,6 +28,10 @@ mlir::LogicalResult expandVectorCopies(KernelOp kernel, const Target &target);
 
 /// Loads a step's operands into registers while the step before it computes.
 mlir::LogicalResult prefetch(KernelOp kernel, const Target &target);
+
+/// Leave only the scalar arithmetic that every target has.
+mlir::LogicalResult expandFp8(KernelOp kernel, const Target &target);
+mlir::LogicalResult expandMath(KernelOp kernel, const Target &target);
 
 /// Orders the accesses to shared memory that no ring orders.
 mlir::LogicalResult placeBarriers(KernelOp kernel, const Target &target);

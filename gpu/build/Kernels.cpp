@@ -152,10 +152,10 @@ LogicalResult buildGridKernel(Program &program, scf::ForallOp grid,
 static constexpr int64_t kPlainElements = 4096, kPlainColumns = 256;
 
 LogicalResult buildPlainKernel(Program &program, Value tensor,
-                               const Storage &storage, bool isStored) {
+                               const Storage &storage, Source source) {
   auto op = tensor.getDefiningOp<linalg::LinalgOp>();
   int64_t elements = kPlainElements;
-  if (!isStored && op && op.getNumReductionLoops() > 0)
+  if (source == Source::Op && op && op.getNumReductionLoops() > 0)
     elements /= 16;
 
   // The columns go along the storage's runs, and ranks below 2 are padded.
@@ -181,10 +181,10 @@ LogicalResult buildPlainKernel(Program &program, Value tensor,
   for (auto [axis, dim] : llvm::enumerate(order))
     element.at[dim] = kernel.space.getPosition(padding + axis);
   TileBuilder builder(program, kernel.space, kernel.b);
-  return finish(program, kernel,
-                isStored ? builder.build(element, kernel.frame)
-                         : builder.compute(element, kernel.frame),
-                storage, element.at);
+  Value tile = source == Source::Storage ? builder.load(element, kernel.frame)
+               : source == Source::Op ? builder.compute(element, kernel.frame)
+                                      : builder.build(element, kernel.frame);
+  return finish(program, kernel, tile, storage, element.at);
 }
 
 } // namespace heddle

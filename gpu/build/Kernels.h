@@ -13,12 +13,14 @@ namespace heddle {
 mlir::LogicalResult buildGridKernel(Program &program, mlir::scf::ForallOp grid,
                                     const Storage &storage);
 
+/// Where a tensor's elements come from: where it lies, the op that defines it,
+/// or whichever a kernel that reads it would use.
+enum class Source { Storage, Op, Either };
+
 /// For what no schedule has tiled: each thread computes a few elements by
-/// itself. With `isStored`, a tensor that is no elementwise op's result is
-/// copied from where it lies.
+/// itself.
 mlir::LogicalResult buildPlainKernel(Program &program, mlir::Value tensor,
-                                     const Storage &storage,
-                                     bool isStored = true);
+                                     const Storage &storage, Source source);
 
 } // namespace heddle
 

@@ -19,9 +19,8 @@ Program::Program(func::FuncOp function, const Sizes &sizes, AffineMap guards,
                  Shared &shared)
     : function(function), sizes(sizes), guards(guards), shared(shared) {
   for (BlockArgument argument : function.getArguments())
-    stored[argument] = Storage::getDense(argument.getArgNumber(),
-                                         getElementTypeOrSelf(argument),
-                                         sizes.getShape(argument));
+    stored[argument] =
+        Storage::getExternal(argument.getArgNumber(), argument, sizes);
 }
 
 /// The tensor that has the same elements in the same order, and computes them.
@@ -32,25 +31,50 @@ static Value skipReshapes(Value tensor) {
   return tensor;
 }
 
-LogicalResult Program::build() {
-  SmallVector<std::pair<Value, Storage>> outputs;
+LogicalResult Program::build(ArrayRef<Update> updates) {
+  SmallVector<std::pair<Value, Storage>> results, arguments;
   for (OpOperand &result : function.front().getTerminator()->getOpOperands()) {
     Value tensor = skipReshapes(result.get());
-    Storage storage = Storage::getDense(
-        function.getNumArguments() + result.getOperandNumber(),
-        getElementTypeOrSelf(tensor), sizes.getShape(tensor));
-    destinations.try_emplace(tensor, storage);
-    outputs.emplace_back(tensor, storage);
+    results.emplace_back(tensor,
+                         Storage::getExternal(function.getNumArguments() +
+                                                  result.getOperandNumber(),
+                                              tensor, sizes));
+    destinations.insert(results.back());
   }
-  for (auto &[tensor, wanted] : outputs) {
-    if (wanted.span == 0)
-      continue;
-    FailureOr<Storage> found = getStorage(tensor);
-    if (failed(found) || (found->buffer != wanted.buffer &&
-                          failed(buildPlainKernel(*this, tensor, wanted))))
+  for (const Update &update : updates) {
+    arguments.emplace_back(update.after, *getStorage(update.before));
+    if (update.isInPlace())
+      destinations.insert(arguments.back());
+  }
+
+  for (auto &[tensor, wanted] : results)
+    if (wanted.span != 0 &&
+        (failed(getStorage(tensor)) || failed(copy(tensor, wanted))))
       return failure();
+  // An argument is overwritten only when nothing needs its old elements, not
+  // even the copy into another argument.
+  for (auto &[tensor, wanted] : arguments) {
+    FailureOr<Storage> found = wanted.span == 0 ? wanted : getStorage(tensor);
+    if (failed(found))
+      return failure();
+    if (found->buffer != wanted.buffer &&
+        found->buffer < function.getNumArguments()) {
+      Storage saved = allocate(tensor);
+      if (failed(copy(tensor, saved)))
+        return failure();
+      stored[tensor] = saved;
+    }
   }
+  for (auto &[tensor, wanted] : arguments)
+    if (wanted.span != 0 && failed(copy(tensor, wanted)))
+      return failure();
   return success();
+}
+
+LogicalResult Program::copy(Value tensor, const Storage &to) {
+  if (stored.at(tensor).buffer == to.buffer)
+    return success();
+  return buildPlainKernel(*this, tensor, to, Source::Storage);
 }
 
 Storage Program::allocate(Value tensor, ArrayRef<unsigned> order,
@@ -100,33 +124,32 @@ FailureOr<Storage> Program::findStorage(Value value) {
   if (ElementsAttr elements; matchPattern(value, m_Constant(&elements)))
     return allocate(value, {}, 1, elements);
 
+  if (auto argument = dyn_cast<bufferization::ToTensorOp>(op))
+    return getStorage(argument.getBuffer());
+
   if (auto reshape = dyn_cast<tensor::CollapseShapeOp>(op)) {
     FailureOr<Storage> source = getStorage(reshape.getSrc());
     if (failed(source))
       return failure();
     if (auto storage = collapse(*source, reshape, sizes.getShape(value)))
       return *storage;
-    Storage copy = allocate(reshape.getSrc());
-    if (failed(buildPlainKernel(*this, reshape.getSrc(), copy)))
+    Storage dense = allocate(reshape.getSrc());
+    if (failed(copy(reshape.getSrc(), dense)))
       return failure();
-    return Storage::getDense(copy.buffer, copy.elementType,
+    return Storage::getDense(dense.buffer, dense.elementType,
                              sizes.getShape(value));
   }
-  if (isa<tensor::CastOp, tensor::ExpandShapeOp>(op)) {
-    Value source = skipReshapes(value);
-    FailureOr<Storage> storage = getStorage(source);
-    if (failed(storage))
-      return failure();
-    if (storage->offset == 0 &&
-        storage->strides ==
-            Storage::getDense(0, storage->elementType, storage->sizes).strides)
-      return Storage::getDense(storage->buffer, storage->elementType,
-                               sizes.getShape(value));
-  }
 
+  // Scratch rows are aligned, unless they are short or will be joined.
   auto destination = destinations.find(value);
-  Storage storage =
-      destination == destinations.end() ? allocate(value) : destination->second;
+  SmallVector<AffineExpr> shape = sizes.getShape(value);
+  int64_t chunk = kChunkBytes / getElementBytes(value.getType());
+  bool pads =
+      shape.size() > 1 && getConstant(shape.back()).value_or(chunk) >= chunk &&
+      llvm::none_of(value.getUsers(), llvm::IsaPred<tensor::CollapseShapeOp>);
+  Storage storage = destination == destinations.end()
+                        ? allocate(value, {}, pads ? chunk : 1)
+                        : destination->second;
   if (failed(computeInto(value, storage)))
     return failure();
   return storage;
@@ -135,7 +158,7 @@ FailureOr<Storage> Program::findStorage(Value value) {
 LogicalResult Program::computeInto(Value tensor, const Storage &storage) {
   if (auto grid = tensor.getDefiningOp<scf::ForallOp>())
     return buildGridKernel(*this, grid, storage);
-  return buildPlainKernel(*this, tensor, storage, /*isStored=*/false);
+  return buildPlainKernel(*this, tensor, storage, Source::Op);
 }
 
 FailureOr<Storage> Program::repack(Value tensor, unsigned minor) {
@@ -147,7 +170,7 @@ FailureOr<Storage> Program::repack(Value tensor, unsigned minor) {
   order.push_back(minor);
   Storage storage = allocate(
       tensor, order, kRepackedPitchBytes / getElementBytes(tensor.getType()));
-  if (failed(buildPlainKernel(*this, tensor, storage)))
+  if (failed(buildPlainKernel(*this, tensor, storage, Source::Either)))
     return failure();
   return repacked[{tensor, minor}] = storage;
 }
@@ -167,22 +190,6 @@ void Program::add(OwningOpRef<KernelOp> kernel) {
   std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
   kernel->setSymName(llvm::isAlpha(name[0]) ? name : "kernel" + name);
   OpBuilder(function).insert(kernel.release());
-}
-
-LogicalResult buildTiles(ModuleOp payload, const Target &) {
-  auto functions = llvm::to_vector(payload.getOps<func::FuncOp>());
-  if (functions.size() != 1 || !functions[0].getBody().hasOneBlock())
-    return emitError(payload.getLoc())
-           << "expected one function, with one block, to compile";
-  func::FuncOp function = functions[0];
-  Program::Shared shared;
-  shared.buffers = function.getNumArguments() + function.getNumResults();
-
-  FailureOr<Sizes> sizes = Sizes::infer(function);
-  if (failed(sizes) || failed(Program(function, *sizes, {}, shared).build()))
-    return failure();
-  function.erase();
-  return success();
 }
 
 } // namespace heddle

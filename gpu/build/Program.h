@@ -9,6 +9,7 @@
 #define HEDDLE_GPU_BUILD_PROGRAM_H
 
 #include "gpu/Target.h"
+#include "gpu/build/RaiseToTensors.h"
 #include "gpu/build/Space.h"
 
 namespace heddle {
@@ -29,7 +30,7 @@ public:
           mlir::AffineMap guards, Shared &shared);
 
   /// Adds the kernels that write the function's outputs.
-  mlir::LogicalResult build();
+  mlir::LogicalResult build(llvm::ArrayRef<Update> updates);
 
   const Sizes &getSizes() const { return sizes; }
 
@@ -46,6 +47,7 @@ public:
 private:
   Storage allocate(mlir::Value tensor, llvm::ArrayRef<unsigned> order = {},
                    int64_t pitchMultiple = 1, mlir::ElementsAttr value = {});
+  mlir::LogicalResult copy(mlir::Value tensor, const Storage &to);
   mlir::FailureOr<Storage> findStorage(mlir::Value value);
   mlir::LogicalResult computeInto(mlir::Value tensor, const Storage &storage);
 

@@ -3,6 +3,7 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -13,36 +14,67 @@ namespace heddle {
 
 using Shape = SmallVector<AffineExpr>;
 
+/// The strides and then the offset of a memref that is not dense.
+static SmallVector<int64_t> getStaticLayout(Type type) {
+  auto memref = dyn_cast<MemRefType>(type);
+  if (!memref || memref.getLayout().isIdentity() || !memref.isStrided())
+    return {};
+  auto [numbers, offset] = memref.getStridesAndOffset();
+  numbers.push_back(offset);
+  return numbers;
+}
+
+SmallVector<Unknown> listUnknowns(func::FuncOp function) {
+  SmallVector<Unknown> unknowns;
+  for (auto [argument, type] : llvm::enumerate(function.getArgumentTypes())) {
+    auto shaped = dyn_cast<ShapedType>(type);
+    unsigned rank = shaped && shaped.hasRank() ? shaped.getRank() : 0;
+    for (unsigned dim = 0; dim < rank; ++dim)
+      if (shaped.isDynamicDim(dim))
+        unknowns.push_back({unsigned(argument), Unknown::Kind::Size, dim});
+    for (auto [dim, number] : llvm::enumerate(getStaticLayout(type)))
+      if (ShapedType::isDynamic(number))
+        unknowns.push_back(
+            {unsigned(argument),
+             dim < rank ? Unknown::Kind::Stride : Unknown::Kind::Offset,
+             unsigned(dim)});
+  }
+  return unknowns;
+}
+
 FailureOr<Sizes> Sizes::infer(func::FuncOp function,
                               const Multiples &multiples) {
   Sizes sizes;
   sizes.context = function.getContext();
-  unsigned symbol = tile::kMultiprocessorsSymbol;
   for (Value argument : function.getArguments()) {
-    if (!isa<ShapedType>(argument.getType()))
-      continue;
     Shape shape = sizes.getShape(argument);
-    for (AffineExpr &size : shape) {
-      if (size)
-        continue;
-      size = getAffineSymbolExpr(++symbol, sizes.context);
-      if (auto known = multiples.find(symbol); known != multiples.end())
-        size = size.floorDiv(known->second) * known->second;
-    }
     sizes.shapes[argument] = shape;
+    for (int64_t number : getStaticLayout(argument.getType()))
+      sizes.layouts[argument].push_back(
+          getAffineConstantExpr(number, sizes.context));
+  }
+  unsigned symbol = tile::kMultiprocessorsSymbol;
+  for (Unknown unknown : listUnknowns(function)) {
+    auto &numbers =
+        unknown.kind == Unknown::Kind::Size ? sizes.shapes : sizes.layouts;
+    AffineExpr &number =
+        numbers[function.getArgument(unknown.argument)][unknown.dim];
+    number = getAffineSymbolExpr(++symbol, sizes.context);
+    if (auto known = multiples.find(symbol); known != multiples.end())
+      number = number.floorDiv(known->second) * known->second;
   }
 
   WalkResult walk = function.walk<WalkOrder::PreOrder>([&](Operation *op) {
     sizes.inferIndex(op);
     for (OpResult result : op->getResults()) {
-      auto type = dyn_cast<RankedTensorType>(result.getType());
-      if (!type || type.hasStaticShape())
+      auto type = dyn_cast<ShapedType>(result.getType());
+      if (!type || !type.hasRank() || type.hasStaticShape())
         continue;
       Shape shape = sizes.getShape(result), inferred = sizes.inferShape(result);
       for (auto [size, found] : llvm::zip(shape, inferred))
         size = size ? size : found;
-      if (op->getParentOp() == function &&
-          !llvm::all_of(shape, [](auto size) { return bool(size); }))
+      if (op->getParentOp() == function && isa<TensorType>(type) &&
+          llvm::is_contained(shape, AffineExpr()))
         return WalkResult(emitError(op->getLoc())
                           << "the size of this " << op->getName()
                           << " does not follow from the arguments' sizes");
@@ -66,6 +98,11 @@ Shape Sizes::getShape(Value shaped) const {
                           ? AffineExpr()
                           : getAffineConstantExpr(size, context));
   return shape;
+}
+
+ArrayRef<AffineExpr> Sizes::getLayout(Value argument) const {
+  auto known = layouts.find(argument);
+  return known == layouts.end() ? ArrayRef<AffineExpr>() : known->second;
 }
 
 AffineExpr Sizes::getIndex(OpFoldResult index) const {
@@ -114,7 +151,7 @@ Shape Sizes::inferShape(OpResult result) const {
       .Case([&](DestinationStyleOpInterface op) {
         return getShape(op.getTiedOpOperand(result)->get());
       })
-      .Case<tensor::CastOp, bufferization::ToTensorOp>(
+      .Case<tensor::CastOp, memref::CastOp, bufferization::ToTensorOp>(
           [&](Operation *op) { return getShape(op->getOperand(0)); })
       .Case([&](scf::ForOp op) {
         return getShape(op.getTiedLoopInit(result)->get());
@@ -122,7 +159,8 @@ Shape Sizes::inferShape(OpResult result) const {
       .Case([&](bufferization::AllocTensorOp op) {
         return op.getCopy() ? getShape(op.getCopy()) : Shape();
       })
-      .Case([&](tensor::EmptyOp op) { return getIndices(op.getMixedSizes()); })
+      .Case<tensor::EmptyOp, memref::AllocOp, memref::AllocaOp>(
+          [&](auto op) { return getIndices(op.getMixedSizes()); })
       .Case([&](tensor::ExpandShapeOp op) {
         return getIndices(op.getMixedOutputShape());
       })
@@ -136,7 +174,7 @@ Shape Sizes::inferShape(OpResult result) const {
         }
         return shape;
       })
-      .Case([&](tensor::ExtractSliceOp op) {
+      .Case<tensor::ExtractSliceOp, memref::SubViewOp>([&](auto op) {
         Shape shape;
         llvm::SmallBitVector dropped = op.getDroppedDims();
         for (auto [dim, size] : llvm::enumerate(op.getMixedSizes()))

@@ -1,7 +1,7 @@
 // The sizes of a function's tensors, as launch expressions (gpu/ir/Launch.h).
 //
-// The dynamic dimensions of the arguments are the symbols s1, s2 and so on, in
-// order. Every other size follows from them.
+// The dynamic numbers in the arguments' types are the symbols s1, s2 and so on,
+// in the order of `listUnknowns`. Every other size follows from them.
 
 #ifndef HEDDLE_GPU_BUILD_SIZES_H
 #define HEDDLE_GPU_BUILD_SIZES_H
@@ -11,6 +11,17 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace heddle {
+
+/// A number that an argument's type leaves open.
+struct Unknown {
+  enum class Kind { Size, Stride, Offset };
+
+  unsigned argument;
+  Kind kind;
+  unsigned dim;
+};
+
+llvm::SmallVector<Unknown> listUnknowns(mlir::func::FuncOp function);
 
 class Sizes {
 public:
@@ -23,6 +34,9 @@ public:
 
   /// Known for every tensor outside loops. Elsewhere a size may be null.
   llvm::SmallVector<mlir::AffineExpr> getShape(mlir::Value shaped) const;
+  /// A memref argument's strides and then its offset, or nothing if it is
+  /// dense.
+  llvm::ArrayRef<mlir::AffineExpr> getLayout(mlir::Value argument) const;
   /// Null unless the index is known at launch.
   mlir::AffineExpr getIndex(mlir::OpFoldResult index) const;
 
@@ -31,7 +45,8 @@ private:
   llvm::SmallVector<mlir::AffineExpr> inferShape(mlir::OpResult result) const;
 
   mlir::MLIRContext *context = nullptr;
-  llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::AffineExpr>> shapes;
+  llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::AffineExpr>> shapes,
+      layouts;
   llvm::DenseMap<mlir::Value, mlir::AffineExpr> indices;
 };
 

@@ -27,6 +27,16 @@ Storage Storage::getDense(int64_t buffer, Type elementType,
   return storage;
 }
 
+Storage Storage::getExternal(int64_t buffer, Value value, const Sizes &sizes) {
+  Storage storage =
+      getDense(buffer, getElementTypeOrSelf(value), sizes.getShape(value));
+  if (ArrayRef<AffineExpr> layout = sizes.getLayout(value); !layout.empty()) {
+    storage.strides.assign(layout.drop_back());
+    storage.offset = layout.back();
+  }
+  return storage;
+}
+
 bool Axis::hasOneStep() const {
   std::optional<int64_t> constant = getConstant(extent);
   return constant && *constant <= step;

@@ -33,6 +33,10 @@ struct Storage {
                           llvm::ArrayRef<unsigned> order = {},
                           int64_t pitchMultiple = 1);
 
+  /// Of an argument or a result.
+  static Storage getExternal(int64_t buffer, mlir::Value value,
+                             const Sizes &sizes);
+
   int64_t buffer;
   mlir::Type elementType;
   mlir::AffineExpr offset;

@@ -26,6 +26,8 @@ public:
   mlir::Value build(Element element, Frame frame);
   /// The same, from the op that defines the tensor and never from its storage.
   mlir::Value compute(const Element &element, Frame frame);
+  /// The same, always from its storage.
+  mlir::Value load(const Element &element, Frame frame);
 
 private:
   struct Built {
@@ -38,7 +40,6 @@ private:
   static bool isLoaded(mlir::Value tensor);
 
   mlir::RankedTensorType getType(mlir::Value tensor, Frame frame) const;
-  mlir::Value load(const Element &element, Frame frame);
   mlir::Value splat(mlir::Location loc, mlir::TypedAttr value, Frame frame);
   mlir::Value buildLinalg(mlir::linalg::LinalgOp op, const Element &result,
                           Frame frame);

@@ -86,16 +86,27 @@ static void split(ThreadBuilder &b, Value whole,
     element = LLVM::ExtractValueOp::create(b, whole, int64_t(position));
 }
 
+static bool isZeros(Value tile) {
+  auto map = tile.getDefiningOp<MapOp>();
+  Value element = map ? map.getBody()->back().getOperand(
+                            cast<OpResult>(tile).getResultNumber())
+                      : Value();
+  return element && (matchPattern(element, m_PosZeroFloat()) ||
+                     matchPattern(element, m_Zero()));
+}
+
 /// Given a peeled first step, LLVM sets the accumulator after the fence, and
 /// ptxas then serializes every wgmma.
 static void forbidUnrolling(scf::ForOp loop) {
   Builder b(loop);
   auto unroll = b.getAttr<LLVM::LoopUnrollAttr>(
-      /*disable=*/b.getBoolAttr(true), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+      /*disable=*/b.getBoolAttr(true), nullptr, nullptr, nullptr, nullptr,
+      nullptr, nullptr);
   loop->setAttr("loop_annotation",
                 b.getAttr<LLVM::LoopAnnotationAttr>(
-                    nullptr, nullptr, nullptr, unroll, nullptr, nullptr, nullptr, nullptr, nullptr,
-                    nullptr, nullptr, nullptr, nullptr, nullptr, ArrayRef<LLVM::AccessGroupAttr>()));
+                    nullptr, nullptr, nullptr, unroll, nullptr, nullptr,
+                    nullptr, nullptr, nullptr, nullptr, nullptr, nullptr,
+                    nullptr, nullptr, ArrayRef<LLVM::AccessGroupAttr>()));
 }
 
 namespace {
@@ -175,6 +186,10 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
     // One sum for each 64 rows.
     size_t length = columns * kRowsEach / kWarpgroupSize;
     SmallVector<Value> sums;
+    bool startsAtZero = isZeros(op.getAccumulator());
+    if (startsAtZero)
+      llvm::fill(accumulator,
+                 LLVM::UndefOp::create(b, shape.accumulator).getRes());
     for (size_t i = 0; i < accumulator.size(); i += length)
       sums.push_back(join(b, accumulator.slice(i, length)));
     NVVM::WgmmaFenceAlignedOp::create(b);
@@ -188,8 +203,10 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
             *getOperandType(shape.a, op.getIsUnsigned()),
             *getOperandType(shape.b, op.getIsUnsigned()),
             shape.a.isInteger() ? WGMMATypes::s32 : WGMMATypes::f32,
-            NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
-            NVVM::WGMMAScaleIn::one, getOrder(op.getA()), getOrder(op.getB()),
+            startsAtZero && k == 0 ? NVVM::WGMMAScaleOut::zero
+                                   : NVVM::WGMMAScaleOut::one,
+            NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
+            getOrder(op.getA()), getOrder(op.getB()),
             /*satfinite=*/nullptr);
     NVVM::WgmmaGroupSyncAlignedOp::create(b);
     for (auto [i, sum] : llvm::enumerate(sums))

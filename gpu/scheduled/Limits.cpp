@@ -40,6 +40,12 @@ planLayout(MmaChoiceAttr choice, const MmaShape &shape, const Target &target) {
   return instruction->planAccumulator(shape, sizes, target);
 }
 
+bool keepsFewBits(MmaChoiceAttr choice, const MmaShape &shape,
+                  const Target &target) {
+  return !usesFma(choice) && shape.a.isFloat(8) &&
+         target.vendor == Vendor::NVIDIA;
+}
+
 llvm::Expected<Layout> planAccumulator(MmaChoiceAttr choice,
                                        const MmaShape &shape,
                                        const Target &target) {
@@ -51,10 +57,13 @@ llvm::Expected<Layout> planAccumulator(MmaChoiceAttr choice,
     return refuse("this takes {0} threads, but a block on {1} has at most {2}; "
                   "give each thread more work, or use a smaller tile",
                   threads, target.name, target.maxThreads);
-  if (llvm::Error refusal =
-          checkRegisters(layout->getElementCount(),
-                         std::min(target.maxThreadRegisters,
-                                  target.maxBlockRegisters / threads)))
+  int64_t registers =
+      layout->getElementCount() *
+      (keepsFewBits(choice, shape, target) ? 2 : 1) *
+      llvm::divideCeilSigned(getElementBytes(shape.accumulator), 4);
+  if (llvm::Error refusal = checkRegisters(
+          registers, std::min(target.maxThreadRegisters,
+                              target.maxBlockRegisters / threads)))
     return refusal;
   return layout;
 }

@@ -14,6 +14,11 @@ llvm::Expected<tile::Layout> planAccumulator(tile::MmaChoiceAttr choice,
                                              const tile::MmaShape &shape,
                                              const Target &target);
 
+/// Whether the instruction sums in fewer bits than its accumulator has, as
+/// NVIDIA's do for fp8. docs/architecture.md has the measurement.
+bool keepsFewBits(tile::MmaChoiceAttr choice, const tile::MmaShape &shape,
+                  const Target &target);
+
 /// Whether a thread that has `available` registers can hold its accumulators.
 llvm::Error checkRegisters(int64_t accumulators, int64_t available);
 

@@ -19,12 +19,15 @@ namespace heddle::tile {
 
 /// Upstream's expansion allows for negative dividends with a division and three
 /// selects. By a power of two, a shift or a mask does that too.
-static Value expand(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims, ValueRange symbols) {
+static Value expand(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims,
+                    ValueRange symbols) {
   auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
   if (!binary)
     return affine::expandAffineExpr(b, b.getLoc(), expr, dims, symbols);
   Value lhs = expand(b, binary.getLHS(), dims, symbols);
-  auto index = [&](int64_t value) { return arith::ConstantIndexOp::create(b, value); };
+  auto index = [&](int64_t value) {
+    return arith::ConstantIndexOp::create(b, value);
+  };
   int64_t constant = getConstant(binary.getRHS()).value_or(0);
   bool isPower = constant > 0 && llvm::isPowerOf2_64(constant);
   if (isPower && expr.getKind() == AffineExprKind::FloorDiv)
@@ -32,14 +35,17 @@ static Value expand(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims, V
   if (isPower && expr.getKind() == AffineExprKind::Mod)
     return arith::AndIOp::create(b, lhs, index(constant - 1));
   return affine::expandAffineExpr(
-      b, b.getLoc(), getAffineBinaryOpExpr(expr.getKind(), b.getAffineDimExpr(0), b.getAffineSymbolExpr(0)),
+      b, b.getLoc(),
+      getAffineBinaryOpExpr(expr.getKind(), b.getAffineDimExpr(0),
+                            b.getAffineSymbolExpr(0)),
       lhs, expand(b, binary.getRHS(), dims, symbols));
 }
 
 LogicalResult convertToLLVM(LLVM::LLVMFuncOp function, const Target &) {
   for (auto op : collect<affine::AffineApplyOp>(function)) {
     ImplicitLocOpBuilder b(op.getLoc(), op);
-    op.replaceAllUsesWith(expand(b, op.getMap().getResult(0), op.getDimOperands(), op.getSymbolOperands()));
+    op.replaceAllUsesWith(expand(b, op.getMap().getResult(0),
+                                 op.getDimOperands(), op.getSymbolOperands()));
     op.erase();
   }
 

@@ -13,12 +13,7 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.cluster %grid [2, 1] : !op
     }
     %medium = transform.collect_matching @is_medium in %root : (!op) -> !op
-    transform.foreach %medium : !op {
-    ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
-      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
-      transform.heddle.pipeline %k stages 6 : !op
-    }
+    transform.include @square failures(propagate) (%medium) : (!op) -> ()
     %small = transform.collect_matching @suits_wgmma in %root : (!op) -> !op
     transform.foreach %small : !op {
     ^bb0(%mm: !op):
@@ -26,7 +21,37 @@ module attributes {transform.with_named_sequence} {
       %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
       transform.heddle.pipeline %k stages 8 : !op
     }
+    // Partial sums in f32 take a second set of accumulators.
+    %fp8 = transform.collect_matching @is_fp8 in %root : (!op) -> !op
+    transform.include @square failures(propagate) (%fp8) : (!op) -> ()
+    transform.tune.alternatives<"tf32"> {
+      transform.yield
+    }, {
+      %f32 = transform.collect_matching @is_f32 in %root : (!op) -> !op
+      transform.include @square failures(propagate) (%f32) : (!op) -> ()
+      transform.yield
+    }
+    // TMA cannot compute, so these go through registers.
+    %computed = transform.collect_matching @has_computed_input in %root : (!op) -> !op
+    transform.foreach %computed : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+      transform.heddle.stage_result %grid tma : !op
+    }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+    transform.yield
+  }
+
+  transform.named_sequence @square(%all: !op {transform.consumed}) {
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
+      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
+      transform.heddle.pipeline %k stages 6 : !op
+    }
     transform.yield
   }
 
@@ -45,6 +70,21 @@ module attributes {transform.with_named_sequence} {
 
   transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @is_fp8(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f8E4M3FN, f8E5M2] computed false : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @is_f32(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f32] : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @has_computed_input(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] : !op
     transform.yield %op : !op
   }
 

@@ -23,7 +23,8 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @is_untiled_matmul(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32, f16, bf16, i32, i16, i8] : !op
+    transform.heddle.match_untiled %op inputs
+      [f32, f16, bf16, i32, i16, i8, f8E4M3FN, f8E5M2, f8E4M3FNUZ, f8E5M2FNUZ] : !op
     transform.yield %op : !op
   }
 

@@ -15,7 +15,7 @@ std::optional<LazyTensor> readConstant(Attribute attribute) {
   auto elements = dyn_cast_if_present<ElementsAttr>(attribute);
   if (!elements)
     return std::nullopt;
-  auto type = getArrayElementType(elements.getElementType());
+  auto type = getBufferType(elements.getElementType());
   if (!type)
     return std::nullopt;
   PointRef shape = elements.getShapedType().getShape();

@@ -91,7 +91,7 @@ SmallVector<int64_t> copyIn(const Array &array, Type type, Heap &heap) {
 
 Array copyOut(const int64_t *words, Type type) {
   Descriptor descriptor{words, size_t(getRank(type))};
-  Array array(*getArrayElementType(type), descriptor.getShape().vec());
+  Array array(*getBufferType(type), descriptor.getShape().vec());
   int width = runtime::getByteWidth(array.type);
   std::byte *to = array.bytes.data();
   descriptor.forEachElement(

@@ -159,7 +159,7 @@ void hoistStackSlots(ModuleOp module) {
 }
 
 static bool isFloat8(Type type) {
-  return getElementTypeOrSelf(type).isFloat(8) && getArrayElementType(type);
+  return getElementTypeOrSelf(type).isFloat(8) && getBufferType(type);
 }
 
 /// `value` with elements of type `to`, where one of the two types is an 8-bit
@@ -175,8 +175,7 @@ static Value convertFloat8(ImplicitLocOpBuilder &builder, Operation *place,
   }
   Type i8 = builder.getI8Type(), i32 = builder.getI32Type();
   Value kind = arith::ConstantIntOp::create(
-      builder, int(*getArrayElementType(to.isF64() ? value.getType() : to)),
-      32);
+      builder, int(*getBufferType(to.isF64() ? value.getType() : to)), 32);
   if (to.isF64()) {
     Value bits = arith::ExtUIOp::create(
         builder, i32, arith::BitcastOp::create(builder, i8, value));

@@ -190,8 +190,7 @@ ScalarFunction compare(arith::CmpFPredicate predicate) {
 ScalarFunction getFloatFunction(Operation *op) {
   if (auto comparison = dyn_cast<arith::CmpFOp>(op))
     return compare(comparison.getPredicate());
-  std::optional<ElementType> result =
-      getArrayElementType(op->getResult(0).getType());
+  std::optional<ElementType> result = getBufferType(op->getResult(0).getType());
   if (!result)
     return {};
   ElementType type = *result;

@@ -66,11 +66,10 @@ struct Reference::Payload {
     std::vector<LazyOutput> outputs;
     auto results = trace(function, arguments, options.allowsTf32, work);
     for (auto [type, result] : llvm::zip(function.getResultTypes(), results))
-      outputs.push_back({*getArrayElementType(type), result});
+      outputs.push_back({*getBufferType(type), result});
     for (unsigned position : getWrittenArguments(function))
-      outputs.push_back(
-          {*getArrayElementType(function.getArgumentTypes()[position]),
-           arguments[position]});
+      outputs.push_back({*getBufferType(function.getArgumentTypes()[position]),
+                         arguments[position]});
     return outputs;
   }
 

@@ -145,7 +145,7 @@ ScalarFunction getConversionFromInteger(Operation *op) {
       int width = getIntegerWidth(to);
       return fromBits(isSigned ? x.sextOrTrunc(width) : x.zextOrTrunc(width));
     });
-  return [=, type = *getArrayElementType(to)](Operands operands) {
+  return [=, type = *getBufferType(to)](Operands operands) {
     Interval x = operands[0];
     if (isSigned && from == 1)
       x = -x;
@@ -172,8 +172,8 @@ ScalarFunction getConversionToInteger(Operation *op) {
 }
 
 ScalarFunction getBitcast(Operation *op) {
-  auto from = getArrayElementType(op->getOperand(0).getType());
-  auto to = getArrayElementType(op->getResult(0).getType());
+  auto from = getBufferType(op->getOperand(0).getType());
+  auto to = getBufferType(op->getResult(0).getType());
   if (!from || !to)
     return {};
   return [=](Operands operands) {
@@ -208,7 +208,7 @@ ScalarFunction getAffineFunction(AffineMap map, bool takesLargest) {
 bool isNumber(Type type) {
   Type element = getElementTypeOrSelf(type);
   if (isa<FloatType>(element))
-    return getArrayElementType(element).has_value();
+    return getBufferType(element).has_value();
   return element.isIntOrIndex() && getIntegerWidth(element) > 0 &&
          getIntegerWidth(element) <= 64;
 }

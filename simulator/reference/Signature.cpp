@@ -5,19 +5,11 @@
 #include "runtime/Error.h"
 
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 
 namespace heddle::reference {
-
-std::optional<runtime::ElementType> getArrayElementType(Type type) {
-  Type element = getElementTypeOrSelf(type);
-  if (element.isIndex())
-    return runtime::ElementType::I64;
-  return runtime::parseElementType(llvm::formatv("{0}", element).str());
-}
 
 LogicalResult verifySignature(func::FuncOp function) {
   if (function.isExternal())
@@ -28,38 +20,12 @@ LogicalResult verifySignature(func::FuncOp function) {
     bool hasLayout =
         memref ? memref.isStrided()
                : isa<RankedTensorType>(type) || type.isIntOrIndexOrFloat();
-    if (!hasLayout || !getArrayElementType(type))
+    if (!hasLayout || !getBufferType(type))
       return function.emitError("cannot pass a ")
              << type << "; use a ranked tensor, a strided memref or a scalar, "
              << "of floats or signless integers";
   }
   return success();
-}
-
-static bool isWritten(Value buffer) {
-  return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
-    if (isa<CallOpInterface>(user) ||
-        hasEffect<MemoryEffects::Write>(user, buffer))
-      return true;
-    auto isWrittenView = [](Value value) {
-      return isa<BaseMemRefType>(value.getType()) && isWritten(value);
-    };
-    // A loop may carry the buffer in its arguments.
-    for (Region &region : user->getRegions())
-      if (llvm::any_of(region.getArguments(), isWrittenView))
-        return true;
-    Operation *definer =
-        user->hasTrait<OpTrait::IsTerminator>() ? user->getParentOp() : user;
-    return llvm::any_of(definer->getResults(), isWrittenView);
-  });
-}
-
-SmallVector<unsigned> getWrittenArguments(func::FuncOp function) {
-  SmallVector<unsigned> written;
-  for (BlockArgument argument : function.getArguments())
-    if (isa<MemRefType>(argument.getType()) && isWritten(argument))
-      written.push_back(argument.getArgNumber());
-  return written;
 }
 
 std::vector<ArrayType> getArrayTypes(std::span<const runtime::Array> arrays) {
@@ -77,7 +43,7 @@ void checkInputs(TypeRange arguments, ArrayRef<ArrayType> inputs) {
   for (auto [position, type, input] : llvm::enumerate(arguments, inputs)) {
     auto shaped = dyn_cast<ShapedType>(type);
     ArrayRef<int64_t> shape = shaped ? shaped.getShape() : ArrayRef<int64_t>();
-    if (input.element != getArrayElementType(type) ||
+    if (input.element != getBufferType(type) ||
         failed(verifyCompatibleShape(shape, input.shape)))
       throw runtime::Error(llvm::formatv(
           "input {0} must be a {1}, but has type {2} and shape [{3}]", position,

@@ -4,6 +4,7 @@
 #ifndef HEDDLE_SIMULATOR_REFERENCE_SIGNATURE_H
 #define HEDDLE_SIMULATOR_REFERENCE_SIGNATURE_H
 
+#include "gpu/Arguments.h"
 #include "runtime/Array.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -12,15 +13,9 @@
 
 namespace heddle::reference {
 
-/// The element type of an array that holds a `type`, if there is one.
-std::optional<runtime::ElementType> getArrayElementType(mlir::Type type);
-
 /// Fails with a diagnostic unless the function has a body, and arrays can hold
 /// each argument and result.
 mlir::LogicalResult verifySignature(mlir::func::FuncOp function);
-
-/// The memref arguments that the function writes, directly or through views.
-llvm::SmallVector<unsigned> getWrittenArguments(mlir::func::FuncOp function);
 
 /// What can be said of an input without its elements.
 struct ArrayType {

@@ -208,8 +208,7 @@ private:
 
     Type type = accumulator.getType();
     bool mayBeTf32 = allowsTf32 && type.isF32() && factors.size() == 2;
-    auto floatType =
-        isa<FloatType>(type) ? getArrayElementType(type) : std::nullopt;
+    auto floatType = isa<FloatType>(type) ? getBufferType(type) : std::nullopt;
     sources.push_back(init);
     double cost = Work::kBody + nest.turns;
     work.whole += nest.countElements() * cost;

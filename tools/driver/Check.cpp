@@ -26,7 +26,7 @@ static Manifest describeInputs(Compilation &compilation) {
   for (mlir::BlockArgument argument : function.getArguments()) {
     Buffer &buffer = manifest.buffers.emplace_back();
     buffer.name = concat("arg", argument.getArgNumber());
-    buffer.type = *reference::getArrayElementType(argument.getType());
+    buffer.type = *getBufferType(argument.getType());
     auto shaped = mlir::dyn_cast<mlir::ShapedType>(argument.getType());
     for (int dim = 0; shaped && dim < shaped.getRank(); ++dim)
       buffer.shape.push_back(shaped.isDynamicDim(dim)

@@ -59,9 +59,9 @@ protected:
     std::vector<Array> inputs;
     for (mlir::Type type : function.getArgumentTypes()) {
       auto shaped = dyn_cast<mlir::ShapedType>(type);
-      inputs.push_back(random.getArray(
-          inputs.size(), *getArrayElementType(type),
-          shaped ? shaped.getShape().vec() : std::vector<int64_t>()));
+      inputs.push_back(random.getArray(inputs.size(), *getBufferType(type),
+                                       shaped ? shaped.getShape().vec()
+                                              : std::vector<int64_t>()));
     }
     std::vector<Array> found = compiled->run(inputs);
     Expectation wanted = reference->expect(inputs);

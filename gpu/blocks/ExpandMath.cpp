@@ -1,0 +1,141 @@
+// `math` ops become upstream's polynomials, so that a kernel needs no vendor's
+// device library, and gives the same bits on every target.
+
+#include "gpu/blocks/Passes.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace heddle::tile {
+
+/// Whether LLVM has an instruction or an exact expansion on every target.
+static bool isNative(Operation *op) {
+  return isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
+             math::CountLeadingZerosOp, math::CountTrailingZerosOp,
+             math::CtPopOp, math::FloorOp, math::FmaOp, math::IsFiniteOp,
+             math::IsNaNOp, math::RoundEvenOp, math::RoundOp, math::RsqrtOp,
+             math::SqrtOp, math::TruncOp>(op);
+}
+
+static SmallVector<Operation *> findForeignOps(KernelOp kernel) {
+  SmallVector<Operation *> ops = collect<Operation *>(kernel);
+  llvm::erase_if(ops, [](Operation *op) {
+    return !isa<math::MathDialect>(op->getDialect()) || isNative(op);
+  });
+  return ops;
+}
+
+static Value getConstant(ImplicitLocOpBuilder &b, Value like, double value) {
+  return arith::ConstantOp::create(b, b.getFloatAttr(like.getType(), value));
+}
+
+/// Narrow floats are computed in f32, and rounded once.
+static void widen(Operation *op) {
+  auto type = dyn_cast<FloatType>(op->getResultTypes()[0]);
+  if (!type || type.getWidth() >= 32)
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  for (OpOperand &operand : op->getOpOperands())
+    if (operand.get().getType() == type)
+      operand.set(b.createOrFold<arith::ExtFOp>(b.getF32Type(), operand.get()));
+  op->getResult(0).setType(b.getF32Type());
+  b.setInsertionPointAfter(op);
+  auto narrow = arith::TruncFOp::create(b, type, op->getResult(0));
+  op->getResult(0).replaceAllUsesExcept(narrow, narrow);
+}
+
+/// The polynomials reduce an angle in f32, which loses a large one's digits.
+static void reduceAngle(Operation *op) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value angle = arith::ExtFOp::create(b, b.getF64Type(), op->getOperand(0));
+  Value turns = math::RoundEvenOp::create(
+      b, arith::MulFOp::create(
+             b, angle, getConstant(b, angle, std::numbers::inv_pi / 2)));
+  angle = math::FmaOp::create(
+      b, turns, getConstant(b, angle, -2 * std::numbers::pi), angle);
+  op->setOperand(0, arith::TruncFOp::create(b, b.getF32Type(), angle));
+}
+
+/// Upstream's `exp(y * log(x))` is NaN for any negative `x`, and for 0 to the
+/// 0.
+static Value expandPower(ImplicitLocOpBuilder &b, Value x, Value y) {
+  using enum arith::CmpFPredicate;
+  auto compare = [&](arith::CmpFPredicate predicate, Value lhs, double rhs) {
+    return arith::CmpFOp::create(b, predicate, lhs, getConstant(b, x, rhs));
+  };
+  auto isWhole = [&](Value value) {
+    return arith::CmpFOp::create(b, OEQ, math::FloorOp::create(b, value),
+                                 value);
+  };
+  Value magnitude = math::AbsFOp::create(b, x);
+  Value power = math::ExpOp::create(
+      b, arith::MulFOp::create(b, y, math::LogOp::create(b, magnitude)));
+  Value negative = arith::SelectOp::create(
+      b, isWhole(arith::MulFOp::create(b, y, getConstant(b, x, 0.5))), power,
+      arith::NegFOp::create(b, power));
+  negative =
+      arith::SelectOp::create(b, isWhole(y), negative, getConstant(b, x, NAN));
+  power = arith::SelectOp::create(b, compare(OLT, x, 0), negative, power);
+  return arith::SelectOp::create(
+      b, arith::OrIOp::create(b, compare(OEQ, y, 0), compare(OEQ, x, 1)),
+      getConstant(b, x, 1), power);
+}
+
+/// What upstream's patterns lack, or get wrong.
+static void prepare(Operation *op) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value x = op->getOperand(0), replacement;
+  if (!x.getType().isF32())
+    return;
+  APFloat exponent(0.0F);
+  if (isa<math::SinOp, math::CosOp, math::TanOp>(op))
+    reduceAngle(op);
+  else if (isa<math::Log10Op>(op))
+    replacement = arith::MulFOp::create(
+        b, math::LogOp::create(b, x), getConstant(b, x, std::numbers::log10e));
+  else if (isa<math::FPowIOp>(op) &&
+           !matchPattern(op->getOperand(1), m_Constant()))
+    replacement = expandPower(
+        b, x, arith::SIToFPOp::create(b, x.getType(), op->getOperand(1)));
+  else if (isa<math::PowFOp>(op) &&
+           !(matchPattern(op->getOperand(1), m_ConstantFloat(&exponent)) &&
+             (exponent.isExactlyValue(2) || exponent.isExactlyValue(3))))
+    replacement = expandPower(b, x, op->getOperand(1));
+  if (replacement) {
+    op->getResult(0).replaceAllUsesWith(replacement);
+    op->erase();
+  }
+}
+
+LogicalResult expandMath(KernelOp kernel, const Target &) {
+  SmallVector<Operation *> ops = findForeignOps(kernel);
+  if (ops.empty())
+    return success();
+  for (Operation *op : ops) {
+    widen(op);
+    prepare(op);
+  }
+
+  RewritePatternSet patterns(kernel.getContext());
+  populateMathPolynomialApproximationPatterns(patterns,
+                                              [](StringRef) { return true; });
+  math::populateExpansionPatterns(patterns,
+                                  {"acosh", "asinh", "atanh", "clampf", "cosh",
+                                   "exp2", "fpowi", "powf", "sinh", "tan"});
+  (void)applyOpPatternsGreedily(
+      findForeignOps(kernel), std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+  for (Operation *op : findForeignOps(kernel))
+    return emitError(op->getLoc())
+           << "cannot compile " << op->getName() << " of "
+           << op->getOperandTypes()[0] << " for a GPU";
+  return success();
+}
+
+} // namespace heddle::tile

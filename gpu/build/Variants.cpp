@@ -1,0 +1,82 @@
+// One function, built once for each case of what is known only at launch.
+//
+// Rows whose length is dynamic may be aligned or not. The first variant assumes
+// that all are, the next that the inputs' are, and the last nothing. Each has
+// the same schedule: where an engine cannot take a view, the builder repacks
+// it.
+
+#include "gpu/build/Program.h"
+
+using namespace mlir;
+using namespace heddle::tile;
+
+namespace heddle {
+
+/// Adds the assumptions under which every row of a buffer is aligned.
+static void assumeAligned(const Storage &storage, Sizes::Multiples &multiples) {
+  SmallVector<AffineExpr> starts = storage.strides;
+  AffineExpr *unit =
+      llvm::find(llvm::reverse(starts), storage.offset * 0 + 1).base();
+  if (starts.size() < 2 || unit == starts.begin())
+    return;
+  // A run's length counts too: a wide access may not pass its end.
+  unit[-1] = storage.sizes[unit - 1 - starts.begin()];
+  starts.push_back(storage.offset);
+  for (AffineExpr start : starts) {
+    if (auto symbol = dyn_cast<AffineSymbolExpr>(start)) {
+      int64_t &multiple = multiples[symbol.getPosition()];
+      multiple = std::max(multiple,
+                          kChunkBytes / getElementBytes(storage.elementType));
+    }
+  }
+}
+
+static SmallVector<Sizes::Multiples> listCases(func::FuncOp function,
+                                               const Sizes &sizes) {
+  SmallVector<Sizes::Multiples> cases(1);
+  auto addCase = [&](ValueRange buffers) {
+    Sizes::Multiples multiples = cases.back();
+    for (Value buffer : buffers)
+      assumeAligned(Storage::getExternal(0, buffer, sizes), multiples);
+    if (multiples != cases.back())
+      cases.push_back(multiples);
+  };
+  addCase(function.getArguments());
+  addCase(function.front().getTerminator()->getOperands());
+  std::ranges::reverse(cases);
+  return cases;
+}
+
+LogicalResult buildTiles(ModuleOp payload, const Target &) {
+  auto functions = llvm::to_vector(payload.getOps<func::FuncOp>());
+  if (functions.size() != 1 || !functions[0].getBody().hasOneBlock())
+    return emitError(payload.getLoc())
+           << "expected one function, with one block, to compile";
+  func::FuncOp function = functions[0];
+  FailureOr<SmallVector<Update>> updates = raiseToTensors(function);
+  if (failed(updates))
+    return failure();
+  FailureOr<Sizes> general = Sizes::infer(function);
+  if (failed(general))
+    return failure();
+
+  Program::Shared shared;
+  shared.buffers = function.getNumArguments() + function.getNumResults();
+  for (const Sizes::Multiples &multiples : listCases(function, *general)) {
+    SmallVector<AffineExpr> guards;
+    for (auto [symbol, multiple] : multiples)
+      guards.push_back(getAffineSymbolExpr(symbol, payload.getContext()) %
+                       multiple);
+    FailureOr<Sizes> sizes = Sizes::infer(function, multiples);
+    if (failed(sizes) ||
+        failed(Program(function, *sizes,
+                       guards.empty() ? AffineMap() : getLaunchMap(guards),
+                       shared)
+                   .build(*updates)))
+      return failure();
+  }
+  function.erase();
+  return success();
+}
+
+} // namespace heddle
