@@ -145,6 +145,25 @@ static void lower(ThreadBuilder &b, ExtractOp op) {
   b.replace(op, elements);
 }
 
+/// Rounds two elements to 16 bits in one instruction. Besides being slower,
+/// single conversions of wgmma's accumulators make ptxas serialize the wgmmas.
+static bool tryTruncatePair(ThreadBuilder &b, Operation &op,
+                            MutableArrayRef<IRMapping> pair) {
+  auto truncation = dyn_cast<arith::TruncFOp>(op);
+  if (pair.size() != 2 || !truncation || truncation.getRoundingmode() ||
+      !truncation.getIn().getType().isF32() ||
+      !truncation.getType().isFloat(16))
+    return false;
+  Value wide = b.joinRun({pair[0].lookupOrDefault(truncation.getIn()),
+                          pair[1].lookupOrDefault(truncation.getIn())});
+  Value narrow =
+      arith::TruncFOp::create(b, b.getRunType(truncation.getType(), 2), wide);
+  for (auto [mapping, element] :
+       llvm::zip(pair, b.splitRun(narrow, truncation.getType())))
+    mapping.map(truncation.getResult(), element);
+  return true;
+}
+
 static void lower(ThreadBuilder &b, MapOp op) {
   for (GatherOp gather : collect<GatherOp>(op)) {
     ThreadBuilder inner(gather);
@@ -157,7 +176,7 @@ static void lower(ThreadBuilder &b, MapOp op) {
   for (Value input : op.getInputs())
     inputs.push_back(b.unpack(input));
 
-  for (int64_t i = 0; i < layout.getElementCount(); ++i) {
+  auto bind = [&](int64_t i) {
     IRMapping mapping;
     for (int dim : {kRows, kColumns})
       if (!body.getArgument(dim).use_empty())
@@ -167,10 +186,19 @@ static void lower(ThreadBuilder &b, MapOp op) {
     for (auto [argument, input] :
          llvm::zip(body.getArguments().drop_front(2), inputs))
       mapping.map(argument, input[i]);
+    return mapping;
+  };
+  for (int64_t i = 0; i < layout.getElementCount(); i += 2) {
+    SmallVector<IRMapping, 2> pair = {bind(i)};
+    if (i + 1 < layout.getElementCount())
+      pair.push_back(bind(i + 1));
     for (Operation &inner : body.without_terminator())
-      b.clone(inner, mapping);
-    for (auto [result, value] : llvm::zip(results, body.back().getOperands()))
-      result.push_back(mapping.lookupOrDefault(value));
+      if (!tryTruncatePair(b, inner, pair))
+        for (IRMapping &mapping : pair)
+          b.clone(inner, mapping);
+    for (IRMapping &mapping : pair)
+      for (auto [result, value] : llvm::zip(results, body.back().getOperands()))
+        result.push_back(mapping.lookupOrDefault(value));
   }
   for (auto [result, elements] : llvm::zip(op.getResults(), results))
     result.replaceAllUsesWith(b.pack(result.getType(), elements));
