@@ -245,7 +245,8 @@ static Slice read(ThreadBuilder &b, ArrayRef<Value> variables) {
 /// the slice. They start as zeros, and are multiplied once more after the loop.
 static SmallVector<Value> carrySlice(const Plan &plan, MmaOp op,
                                      scf::ForOp loop) {
-  ThreadBuilder b(loop), top(&*getFirstWorkingOp(b.getKernel()));
+  // LLVM promotes only the variables of the entry block.
+  ThreadBuilder b(loop), top(&b.getKernel().getBody()->front());
   SmallVector<Value> variables(plan.getSliceRegisters());
   for (Value &variable : variables) {
     variable = LLVM::AllocaOp::create(top, b.getType<LLVM::LLVMPointerType>(),

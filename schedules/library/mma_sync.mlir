@@ -86,6 +86,7 @@ module attributes {transform.with_named_sequence} {
       %step, %k = transform.heddle.tile_k %tile 64 bytes : (!op) -> (!op, !op)
       %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
       transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
+      transform.heddle.pipeline %k stages 2 : !op
       transform.heddle.stage_result %grid vector : !op
     }
     transform.yield
