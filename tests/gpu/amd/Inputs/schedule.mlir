@@ -2,7 +2,7 @@
 !op = !transform.any_op
 !n = !transform.param<i64>
 transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
-  %depth = transform.tune.knob<"k"> options = [32, 4, 16, 24, 48, 96] -> !n
+  %depth = transform.tune.knob<"k"> options = [32, 4, 16, 24, 48, 64, 96] -> !n
   %rows = transform.tune.knob<"rows"> options = [32, 48] -> !n
   %across = transform.tune.knob<"across"> options = [2, 3] -> !n
   %mm = transform.heddle.match_contraction in %root : (!op) -> !op
