@@ -12,9 +12,10 @@ def _clang_tidy(target, ctx):
                 continue
             stamp = ctx.actions.declare_file("%s.tidy/%s" % (target.label.name, source.basename))
             command = action.argv[1:action.argv.index("-c")]
+            flags = ["--quiet"] + (["--checks=-readability-identifier-naming"] if "-include-pch" in command else [])
             ctx.actions.run_shell(
                 command = 'stamp=$1; shift; "$@" >"$stamp" 2>&1 || { cat "$stamp"; exit 1; }',
-                arguments = [stamp.path, ctx.file._tidy.path, "--quiet", source.path, "--"] + command,
+                arguments = [stamp.path, ctx.file._tidy.path] + flags + [source.path, "--"] + command,
                 inputs = depset([ctx.file._config, ctx.file._tidy], transitive = [action.inputs, headers]),
                 outputs = [stamp],
                 mnemonic = "ClangTidy",
