@@ -1,6 +1,7 @@
 #include "interpreter/Interpreter.h"
 
 #include "interpreter/Link.h"
+#include "interpreter/Requirements.h"
 
 #include "mlir/Dialect/Transform/Interfaces/MatchInterfaces.h"
 #include "mlir/Dialect/Transform/PDLExtension/PDLExtensionOps.h"
@@ -99,15 +100,23 @@ private:
   DenseMap<Operation *, Operation *> steps;
 };
 
+struct Progress {
+  /// The steps that are running, outermost first.
+  SmallVector<Operation *> stack;
+  /// Whether the last of them is at work, rather than an observer.
+  bool isApplying = false;
+};
+
 /// Keeps the stack of running steps, and tells the observers.
 class Run : public TransformState::Extension {
 public:
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Run)
 
-  Run(TransformState &state, SmallVectorImpl<Operation *> &stack,
-      SkippedSteps &skipped, ArrayRef<StepObserver *> observers)
-      : Extension(state), stack(stack), skipped(skipped), observers(observers) {
-  }
+  Run(TransformState &state, Progress &progress, SkippedSteps &skipped,
+      ArrayRef<StepObserver *> observers)
+      : Extension(state), stack(progress.stack),
+        isApplying(progress.isApplying), skipped(skipped),
+        observers(observers) {}
 
   // A step that fails never reaches its second probe, and stays on the stack
   // until the next probe finds it there.
@@ -146,12 +155,15 @@ private:
 
   LogicalResult notify(LogicalResult (StepObserver::*event)(const Step &),
                        const Step &step) {
-    return success(llvm::all_of(observers, [&](StepObserver *observer) {
+    isApplying = false;
+    isApplying = llvm::all_of(observers, [&](StepObserver *observer) {
       return succeeded((observer->*event)(step));
-    }));
+    });
+    return success(isApplying);
   }
 
   SmallVectorImpl<Operation *> &stack;
+  bool &isApplying;
   SkippedSteps &skipped;
   ArrayRef<StepObserver *> observers;
 };
@@ -200,6 +212,23 @@ SmallVector<OwningOpRef<ProbeOp>> insertProbes(ModuleOp script) {
   return probes;
 }
 
+/// Moves a step's error from the payload to the step, and adds what it needs.
+void explain(Diagnostic &error, Operation *step,
+             const DenseSet<Location> &scriptPlaces) {
+  if (!scriptPlaces.contains(error.getLocation())) {
+    Diagnostic moved(step->getLoc(), DiagnosticSeverity::Error);
+    moved << error.str();
+    if (!isa<UnknownLoc>(error.getLocation()))
+      moved.attachNote(error.getLocation()) << "when applied to this op";
+    for (const Diagnostic &note : error.getNotes())
+      moved.attachNote(note.getLocation()) << note.str();
+    error = std::move(moved);
+  }
+  StringRef needs = getRequirement(step->getName().getStringRef());
+  if (!needs.empty() && error.getLocation() == step->getLoc())
+    error << "; " << step->getName() << " needs " << needs;
+}
+
 } // namespace
 
 InFlightDiagnostic Step::emitError(Operation *payload) const {
@@ -213,26 +242,31 @@ InFlightDiagnostic Step::emitError(Operation *payload) const {
 
 LogicalResult applySchedule(ModuleOp script, ModuleOp payload,
                             ArrayRef<StepObserver *> observers) {
+  DenseSet<Location> scriptPlaces;
+  script.walk([&](Operation *op) { scriptPlaces.insert(op->getLoc()); });
+  Progress progress;
   bool hasError = false;
   ScopedDiagnosticHandler watcher(
       payload.getContext(), [&](Diagnostic &diagnostic) {
-        hasError |= diagnostic.getSeverity() == DiagnosticSeverity::Error;
+        bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+        if (isError && !std::exchange(hasError, true) && progress.isApplying &&
+            !progress.stack.empty())
+          explain(diagnostic, progress.stack.back(), scriptPlaces);
         return failure(); // Leaves it to the next handler.
       });
 
   SmallVector<OwningOpRef<ProbeOp>> probes = insertProbes(script);
   SkippedSteps skipped;
-  SmallVector<Operation *> stack;
   LogicalResult result = applyTransforms(
       payload, findEntry(script), /*extraMapping=*/{},
       TransformOptions().enableExpensiveChecks(),
       /*enforceToplevelTransformOp=*/false, [&](TransformState &state) {
-        state.addExtension<Run>(stack, skipped, observers);
+        state.addExtension<Run>(progress, skipped, observers);
       });
   // Some of upstream's steps give their reason as a remark, or not at all.
-  if (failed(result) && !hasError && !stack.empty())
-    return stack.back()->emitError()
-           << stack.back()->getName()
+  if (failed(result) && !hasError && !progress.stack.empty())
+    return progress.stack.back()->emitError()
+           << progress.stack.back()->getName()
            << " failed; --trace shows what its handles hold";
   return success(succeeded(result) && !hasError && succeeded(verify(payload)));
 }

@@ -9,8 +9,8 @@
 namespace heddle::interpreter {
 
 inline constexpr uint64_t kMaxFileBytes = uint64_t{256} << 20;
-/// Of brackets in a file, of regions in a payload, and of sequences that run
-/// one another. Upstream recurses on each.
+/// Of brackets in a file, and of sequences that run one another. Upstream
+/// recurses on each.
 inline constexpr int kMaxNesting = 200;
 /// Steps that are applied, counting each turn of a loop, but not matchers.
 inline constexpr int64_t kMaxSteps = 100'000;
@@ -24,7 +24,7 @@ inline constexpr int64_t kMaxHandleSize = 1'000'000;
 /// bits.
 inline constexpr int64_t kMaxSize = INT32_MAX;
 /// Of one vector, which LLVM keeps in registers.
-inline constexpr int64_t kMaxVectorElements = 1 << 20;
+inline constexpr int64_t kMaxVectorElements = 1 << 16;
 
 } // namespace heddle::interpreter
 

@@ -1,5 +1,6 @@
 #include "interpreter/Link.h"
 
+#include "interpreter/Limits.h"
 #include "interpreter/ScriptChecks.h"
 #include "interpreter/Suggestion.h"
 
@@ -124,6 +125,10 @@ LogicalResult Linker::visit(NamedSequenceOp sequence) {
         return step->emitError()
                << name << " runs itself through this " << step->getName()
                << ", but sequences cannot recurse; use transform.foreach";
+      if (started.size() - finished.size() > size_t(kMaxNesting))
+        return step->emitError()
+               << "sequences include one another more than " << kMaxNesting
+               << " deep here; include them one after another instead";
       if (failed(visit(callee)))
         return failure();
     }

@@ -153,13 +153,15 @@ void widenAccumulator(LinalgOp op, arith::MulFOp product) {
 
 bool isEmpty(LinalgOp op) {
   return llvm::any_of(op->getOpOperands(), [&](OpOperand &operand) {
-    return llvm::is_contained(op.getShape(&operand), 0);
+    // A compound index into no elements is out of bounds, not empty.
+    return llvm::is_contained(op.getShape(&operand), 0) &&
+           op.getMatchingIndexingMap(&operand).isProjectedPermutation();
   });
 }
 
 void foldEmpty(LinalgOp op) {
-  if (op->getNumResults() != 0)
-    op->getResult(0).replaceAllUsesWith(op.getDpsInits()[0]);
+  for (OpResult result : op->getResults())
+    result.replaceAllUsesWith(op.getDpsInits()[result.getResultNumber()]);
   eraseWithProducers(op);
 }
 
@@ -174,7 +176,7 @@ struct NormalizePass : PassWrapper<NormalizePass, OperationPass<ModuleOp>> {
 
   StringRef getArgument() const override { return "heddle-normalize"; }
   StringRef getDescription() const override {
-    return "Widen narrow accumulators to f32, and fold away empty contractions";
+    return "Widen narrow accumulators to f32, and fold away empty ops";
   }
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<linalg::LinalgDialect>();
@@ -184,17 +186,20 @@ struct NormalizePass : PassWrapper<NormalizePass, OperationPass<ModuleOp>> {
 
 } // namespace
 
-void normalize(ModuleOp payload) {
+bool normalize(ModuleOp payload) {
   // The linalg dialect has loaded every other that this creates ops of. A walk
   // allows for erasing the op that it is at, and those before it.
-  payload.walk([](LinalgOp op) {
-    if (!isContraction(op))
-      return;
-    if (isEmpty(op))
+  bool hadEmptyOps = false;
+  payload.walk([&](LinalgOp op) {
+    if (isEmpty(op)) {
       foldEmpty(op);
-    else if (arith::MulFOp product = matchNarrowProduct(op))
-      widenAccumulator(op, product);
+      hadEmptyOps = true;
+    } else if (isContraction(op)) {
+      if (arith::MulFOp product = matchNarrowProduct(op))
+        widenAccumulator(op, product);
+    }
   });
+  return hadEmptyOps;
 }
 
 void registerNormalizePass() { PassRegistration<NormalizePass>(); }

@@ -3,8 +3,8 @@
 //  - A contraction whose float accumulator is narrower than f32 sums in f32,
 //    and rounds once at the end. Otherwise the order of the sum, which a
 //    schedule is free to choose, would decide the result.
-//  - A contraction with a size of 0 adds nothing, and gives way to its initial
-//    value.
+//  - A linalg op with a size of 0 does nothing, and gives way to its initial
+//    values.
 
 #ifndef HEDDLE_INTERPRETER_NORMALIZE_H
 #define HEDDLE_INTERPRETER_NORMALIZE_H
@@ -13,7 +13,8 @@
 
 namespace heddle::interpreter {
 
-void normalize(mlir::ModuleOp payload);
+/// Returns whether an op with a size of 0 was folded away.
+bool normalize(mlir::ModuleOp payload);
 
 /// The same as `--heddle-normalize`, for heddle-opt.
 void registerNormalizePass();

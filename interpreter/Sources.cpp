@@ -1,11 +1,18 @@
 #include "interpreter/Sources.h"
 
+#include "interpreter/Limits.h"
+
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Transform/Interfaces/TransformInterfaces.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/ConvertUTF.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/SmallVectorMemoryBuffer.h"
+#include "llvm/Support/StringSaver.h"
 
 using namespace mlir;
 
@@ -38,14 +45,71 @@ static void recordNames(const AsmParserState &parsed,
         names[argument] = getText(name);
 }
 
+/// Reads in pieces, since a pipe has no size to ask for, and may have no end.
+static llvm::Error readUpToLimit(llvm::sys::fs::file_t file,
+                                 SmallVectorImpl<char> &bytes) {
+  constexpr size_t kPiece = 1 << 16;
+  llvm::sys::fs::file_status status;
+  uint64_t stated = llvm::sys::fs::status(file, status) ? 0 : status.getSize();
+  while (std::max<uint64_t>(stated, bytes.size()) <= kMaxFileBytes) {
+    size_t start = bytes.size();
+    bytes.resize_for_overwrite(start + kPiece);
+    llvm::Expected<size_t> count = llvm::sys::fs::readNativeFile(
+        file, MutableArrayRef(bytes).drop_front(start));
+    if (!count)
+      return count.takeError();
+    bytes.truncate(start + *count);
+    if (*count == 0)
+      return llvm::Error::success();
+  }
+  return llvm::createStringError(
+      "it is larger than the limit of " + Twine(kMaxFileBytes >> 20) +
+      " MiB; pass large constants as arguments of the function");
+}
+
+static llvm::Error readFile(StringRef path, SmallVectorImpl<char> &bytes) {
+  if (path == "-")
+    return readUpToLimit(llvm::sys::fs::getStdinHandle(), bytes);
+  auto file = llvm::sys::fs::openNativeFileForRead(path);
+  if (!file)
+    return file.takeError();
+  llvm::scope_exit close([&] { (void)llvm::sys::fs::closeFile(*file); });
+  return readUpToLimit(*file, bytes);
+}
+
 OwningOpRef<ModuleOp> Sources::read(StringRef path) {
-  auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!buffer) {
+  SmallVector<char, 0> bytes;
+  if (llvm::Error error = readFile(path, bytes)) {
     emitError(UnknownLoc::get(&context))
-        << "cannot read '" << path << "': " << buffer.getError().message();
+        << "cannot read '" << path << "': " << toString(std::move(error));
     return nullptr;
   }
-  return parse(*buffers.emplace_back(std::move(*buffer)));
+  return parse(
+      *files.emplace_back(std::make_unique<llvm::SmallVectorMemoryBuffer>(
+          std::move(bytes), path == "-" ? "<stdin>" : path)));
+}
+
+/// The first bracket that opens too deep for a parser that recurses, or null.
+static const char *findDeepBracket(StringRef text) {
+  int depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    StringRef rest = text.drop_front(at);
+    if (rest.starts_with("//")) {
+      at = std::min(text.find_first_of("\r\n", at), text.size());
+    } else if (rest.starts_with("\"")) {
+      for (++at; at < text.size() && text[at] != '"'; ++at)
+        at += text[at] == '\\';
+    } else if (rest.starts_with("->") || rest.starts_with("<=") ||
+               rest.starts_with(">=")) {
+      ++at;
+    } else if (StringRef("([{<").contains(rest.front())) {
+      if (++depth > kMaxNesting)
+        return rest.data();
+    } else if (StringRef(")]}>").contains(rest.front())) {
+      depth = std::max(depth - 1, 0);
+    }
+  }
+  return nullptr;
 }
 
 OwningOpRef<ModuleOp> Sources::parse(llvm::MemoryBufferRef file) {
@@ -69,6 +133,10 @@ OwningOpRef<ModuleOp> Sources::parse(llvm::MemoryBufferRef file) {
 LogicalResult Sources::parseText(llvm::MemoryBufferRef file, Block &block,
                                  const ParserConfig &config) {
   StringRef text = file.getBuffer();
+  ArrayRef<char> bytes(text.data(), text.size());
+  if (std::string converted; llvm::hasUTF16ByteOrderMark(bytes) &&
+                             llvm::convertUTF16ToUTF8String(bytes, converted))
+    text = llvm::StringSaver(convertedText).save(converted);
   text.consume_front("\xEF\xBB\xBF"); // A byte-order mark.
   auto addTo = [&](llvm::SourceMgr &target) {
     target.AddNewSourceBuffer(
@@ -78,6 +146,15 @@ LogicalResult Sources::parseText(llvm::MemoryBufferRef file, Block &block,
   llvm::SourceMgr single;
   addTo(single);
   addTo(manager);
+
+  if (const char *bracket = findDeepBracket(text)) {
+    auto [line, column] =
+        single.getLineAndColumn(SMLoc::getFromPointer(bracket));
+    return emitError(FileLineColLoc::get(&context, file.getBufferIdentifier(),
+                                         line, column))
+           << "brackets nest more than " << kMaxNesting
+           << " deep here; move the inner part to a function of its own";
+  }
 
   AsmParserState parsed;
   if (failed(parseAsmSourceFile(single, &block, config, &parsed)))

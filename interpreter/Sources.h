@@ -27,6 +27,11 @@ public:
     return handleNames.lookup(handle);
   }
 
+  /// What `read` has read, as it was on the disk.
+  llvm::ArrayRef<std::unique_ptr<llvm::MemoryBuffer>> getFiles() const {
+    return files;
+  }
+
   /// Holds all the text read so far, for a diagnostic handler.
   llvm::SourceMgr &getManager() { return manager; }
 
@@ -36,7 +41,8 @@ private:
 
   mlir::MLIRContext &context;
   llvm::SourceMgr manager;
-  llvm::SmallVector<std::unique_ptr<llvm::MemoryBuffer>> buffers;
+  llvm::SmallVector<std::unique_ptr<llvm::MemoryBuffer>> files;
+  llvm::BumpPtrAllocator convertedText;
   llvm::DenseMap<mlir::Value, llvm::StringRef> handleNames;
 };
 

@@ -7,7 +7,7 @@
 using namespace heddle;
 
 int main(int argc, char **argv) {
-  driver::installCrashHandlers();
+  driver::installCrashHandlers(argc, argv);
   runtime::Program program = {
       .name = "heddle",
       .summary = "Compiles a linalg payload and a schedule to a GPU kernel",

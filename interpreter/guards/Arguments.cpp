@@ -2,6 +2,8 @@
 
 #include "interpreter/Limits.h"
 
+#include "mlir/Dialect/Transform/IR/TransformOps.h"
+
 using namespace mlir;
 
 namespace heddle::interpreter {
@@ -12,6 +14,25 @@ StringRef getShortName(Operation *step) {
 
 std::string formatCount(size_t count, StringRef noun) {
   return (Twine(count) + " " + noun + (count == 1 ? "" : "s")).str();
+}
+
+size_t countHeld(const Step &step, Value handle) {
+  if (isa<transform::TransformParamTypeInterface>(handle.getType()))
+    return step.state.getParams(handle).size();
+  if (isa<transform::TransformValueHandleTypeInterface>(handle.getType()))
+    return llvm::range_size(step.state.getPayloadValues(handle));
+  return llvm::range_size(step.state.getPayloadOps(handle));
+}
+
+bool canRecover(const Step &step) {
+  return step.isInMatcher || llvm::any_of(step.callers, [](Operation *caller) {
+           return TypeSwitch<Operation *, bool>(caller)
+               .Case<transform::IncludeOp, transform::SequenceOp>([](auto op) {
+                 return op.getFailurePropagationMode() ==
+                        transform::FailurePropagationMode::Suppress;
+               })
+               .Default(llvm::IsaPred<transform::AlternativesOp>);
+         });
 }
 
 FailureOr<Numbers> getNumbers(const Step &step, StringRef what, Value handle) {
@@ -126,12 +147,45 @@ LogicalResult checkPermutation(const Step &step, StringRef what,
                         thing);
 }
 
+std::optional<int64_t> getLoopBound(linalg::LinalgOp op, unsigned loop,
+                                    presburger::BoundType side) {
+  if (int64_t extent = op.getStaticLoopRanges()[loop];
+      ShapedType::isStatic(extent))
+    return extent;
+  SmallVector<std::pair<Value, unsigned>> dimensions;
+  op.mapIterationSpaceDimToAllOperandDims(loop, dimensions);
+  for (auto [operand, dimension] : dimensions) {
+    FailureOr<int64_t> bound = ValueBoundsConstraintSet::computeConstantBound(
+        side, {operand, dimension}, nullptr, /*closedUB=*/true);
+    if (succeeded(bound))
+      return bound;
+  }
+  return std::nullopt;
+}
+
+LogicalResult checkCoversLoop(const Step &step, StringRef what, int64_t size,
+                              linalg::LinalgOp op, unsigned loop) {
+  std::optional<int64_t> most =
+      getLoopBound(op, loop, presburger::BoundType::UB);
+  if (most && *most <= size)
+    return success();
+  if (!most || ShapedType::isDynamic(size))
+    return step.emitError(op)
+           << "dimension " << loop << " may be longer than its " << what
+           << ", and the rest would be lost; tile it by a constant size first";
+  return step.emitError(op)
+         << what << " " << size << " is smaller than dimension " << loop
+         << ", whose extent is up to " << *most << "; use at least " << *most
+         << ", or a smaller tile";
+}
+
 LogicalResult checkIsOnTensors(const Step &step, linalg::LinalgOp op) {
   if (op.hasPureTensorSemantics())
     return success();
   return step.emitError(op)
-         << getShortName(step.op) << " needs an op on tensors, but this "
-         << op->getName() << " is on buffers; apply it before bufferization";
+         << getShortName(step.op) << " needs a " << op->getName()
+         << " on tensors, but this one is on buffers; apply it before "
+            "bufferization";
 }
 
 LogicalResult checkIsOnBuffers(const Step &step, linalg::LinalgOp op) {

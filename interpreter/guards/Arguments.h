@@ -8,6 +8,7 @@
 #include "interpreter/Interpreter.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
 namespace heddle::interpreter {
 
@@ -21,10 +22,20 @@ forEachTarget(const Step &step,
               llvm::function_ref<mlir::LogicalResult(Op)> guard) {
   for (mlir::Operation *target :
        llvm::to_vector(step.state.getPayloadOps(step.op->getOperand(0))))
-    if (auto op = mlir::dyn_cast<Op>(target); op && failed(guard(op)))
+    if constexpr (std::is_pointer_v<Op>) {
+      if (failed(guard(target)))
+        return mlir::failure();
+    } else if (auto op = mlir::dyn_cast<Op>(target); op && failed(guard(op))) {
       return mlir::failure();
+    }
   return mlir::success();
 }
+
+/// How many ops, values or parameters a handle holds.
+size_t countHeld(const Step &step, mlir::Value handle);
+
+/// Whether the script goes on if this step fails.
+bool canRecover(const Step &step);
 
 /// The numbers that hold for one op of the step's first handle. Each is
 /// written in the script, or held by a param, or computed by an op of the
@@ -58,6 +69,16 @@ mlir::LogicalResult checkPermutation(const Step &step, llvm::StringRef what,
                                      llvm::ArrayRef<int64_t> order,
                                      mlir::Operation *target, size_t count,
                                      llvm::StringRef thing = "loop");
+
+/// The least or the most turns that a loop of the op can take, if that is
+/// known.
+std::optional<int64_t> getLoopBound(mlir::linalg::LinalgOp op, unsigned loop,
+                                    mlir::presburger::BoundType side);
+
+/// The loop never takes more than `size` turns.
+mlir::LogicalResult checkCoversLoop(const Step &step, llvm::StringRef what,
+                                    int64_t size, mlir::linalg::LinalgOp op,
+                                    unsigned loop);
 
 mlir::LogicalResult checkIsOnTensors(const Step &step,
                                      mlir::linalg::LinalgOp op);

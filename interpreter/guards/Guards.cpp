@@ -4,7 +4,14 @@ using namespace mlir;
 
 namespace heddle::interpreter {
 
-Guards::Guards() { addTilingGuards(*this); }
+Guards::Guards() {
+  addHandleGuards(*this);
+  addLoopGuards(*this);
+  addPaddingGuards(*this);
+  addReductionGuards(*this);
+  addRewriteGuards(*this);
+  addTilingGuards(*this);
+}
 
 LogicalResult Guards::beforeStep(const Step &step) {
   auto found = guards.find(step.op->getName().getStringRef());

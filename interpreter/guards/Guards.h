@@ -42,6 +42,11 @@ private:
 };
 
 // A source file each.
+void addHandleGuards(Guards &guards);
+void addLoopGuards(Guards &guards);
+void addPaddingGuards(Guards &guards);
+void addReductionGuards(Guards &guards);
+void addRewriteGuards(Guards &guards);
 void addTilingGuards(Guards &guards);
 
 } // namespace heddle::interpreter

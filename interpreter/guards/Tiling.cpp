@@ -4,6 +4,7 @@
 
 #include "interpreter/guards/Arguments.h"
 #include "interpreter/guards/Guards.h"
+#include "interpreter/guards/Reductions.h"
 
 #include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -46,6 +47,21 @@ LogicalResult checkCanCut(const Step &step, Operation *op,
   return success();
 }
 
+/// Cutting any reduction loop but the first changes the order of the terms.
+static LogicalResult prepareToCut(const Step &step, Operation *op,
+                                  ArrayRef<int64_t> sizes) {
+  if (failed(checkCanCut(step, op, sizes)))
+    return failure();
+  auto structured = dyn_cast<LinalgOp>(op);
+  SmallVector<unsigned> reductions;
+  if (structured)
+    structured.getReductionDims(reductions);
+  for (size_t next = 1; next < reductions.size(); ++next)
+    if (reductions[next] < sizes.size() && sizes[reductions[next]] != 0)
+      return prepareToReorder(step, structured);
+  return success();
+}
+
 static size_t countCuts(ArrayRef<int64_t> sizes) {
   return sizes.size() - llvm::count(sizes, 0);
 }
@@ -57,7 +73,7 @@ static LogicalResult checkTileSizes(const Step &step, StringRef what,
                  failed(checkCount(step, what, sizes.size(), op,
                                    op.getLoopIteratorTypes().size(),
                                    /*allowsFewer=*/true)) ||
-                 failed(checkCanCut(step, op, sizes)));
+                 failed(prepareToCut(step, op, sizes)));
 }
 
 static LogicalResult checkHasLoop(const Step &step, ArrayRef<int64_t> sizes) {
@@ -127,8 +143,8 @@ static LogicalResult guardFor(TileUsingForOp tile, const Step &step) {
   });
 }
 
-static LogicalResult checkMapping(const Step &step, ArrayAttr mapping,
-                                  ArrayRef<int64_t> sizes) {
+LogicalResult checkMapping(const Step &step, ArrayAttr mapping,
+                           ArrayRef<int64_t> sizes) {
   if (!mapping || mapping.empty())
     return success();
   size_t count =
@@ -277,7 +293,7 @@ static LogicalResult checkDimension(const Step &step, int64_t dimension,
     return failure();
   Numbers cuts(op.getNumLoops(), 0);
   cuts[dimension] = 1;
-  return checkCanCut(step, op, cuts);
+  return prepareToCut(step, op, cuts);
 }
 
 static LogicalResult guardSplit(SplitOp split, const Step &step) {
@@ -318,7 +334,7 @@ static LogicalResult guardScalarize(ScalarizeOp, const Step &step) {
     Numbers cuts;
     for (int64_t extent : op.getStaticLoopRanges())
       cuts.push_back(ShapedType::isDynamic(extent));
-    return checkCanCut(step, op, cuts);
+    return prepareToCut(step, op, cuts);
   });
 }
 

@@ -13,6 +13,10 @@ namespace heddle::interpreter {
 mlir::LogicalResult checkCanCut(const Step &step, mlir::Operation *op,
                                 llvm::ArrayRef<int64_t> sizes);
 
+/// A mapping, if there is one, has an id for each size that is not 0.
+mlir::LogicalResult checkMapping(const Step &step, mlir::ArrayAttr mapping,
+                                 llvm::ArrayRef<int64_t> sizes);
+
 } // namespace heddle::interpreter
 
 #endif // HEDDLE_INTERPRETER_GUARDS_TILING_H

@@ -6,6 +6,8 @@
 #include "interpreter/PrintScript.h"
 #include "interpreter/Trace.h"
 #include "interpreter/guards/Guards.h"
+#include "interpreter/guards/IdleSteps.h"
+#include "interpreter/guards/Monitor.h"
 #include "runtime/Message.h"
 #include "schedules/BuiltIn.h"
 #include "tools/driver/Crash.h"
@@ -22,7 +24,8 @@ static llvm::MemoryBufferRef getBuffer(const schedules::File &file) {
 Compilation::Compilation(Request asked)
     : request(std::move(asked)),
       context(createRegistry(), MLIRContext::Threading::DISABLED),
-      sources(context), printer(sources.getManager(), &context),
+      sources(context), reproducer(sources),
+      printer(sources.getManager(), &context),
       errorCounter(&context, [this](Diagnostic &diagnostic) {
         if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
           return failure(); // Leaves it to the printer.
@@ -40,7 +43,7 @@ Compilation::Compilation(Request asked)
   require(bool(payload));
   OwningOpRef<ModuleOp> ownScript = interpreter::separateScript(payload);
   require(bool(ownScript));
-  interpreter::normalize(*payload);
+  hadEmptyOps = interpreter::normalize(*payload);
   if (request.target)
     request.target->attachTo(*payload);
 
@@ -104,8 +107,10 @@ void Compilation::applySchedule(interpreter::StepObserver *observer) {
   SmallVector<interpreter::StepObserver *> observers = {&witness};
   if (request.traces)
     observers.push_back(&tracer);
+  interpreter::Monitor monitor(*payload);
+  interpreter::IdleSteps idleSteps(sources, hadEmptyOps);
   interpreter::Guards guards;
-  observers.push_back(&guards);
+  observers.append({&monitor, &idleSteps, &guards});
   if (observer)
     observers.push_back(observer);
   require(interpreter::applySchedule(*schedule, *payload, observers));

@@ -8,6 +8,7 @@
 
 #include "interpreter/Interpreter.h"
 #include "interpreter/Sources.h"
+#include "tools/driver/Crash.h"
 #include "tools/driver/Request.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -52,9 +53,11 @@ private:
 
   mlir::MLIRContext context;
   interpreter::Sources sources;
+  Reproducer reproducer;
   mlir::SourceMgrDiagnosticHandler printer;
   mlir::ScopedDiagnosticHandler errorCounter;
   int errorCount = 0;
+  bool hadEmptyOps = false;
 
   mlir::OwningOpRef<mlir::ModuleOp> payload, schedule, unscheduled;
   mlir::func::FuncOp unscheduledFunction;
