@@ -2,6 +2,7 @@
 
 #include "simulator/reference/CpuLowering.h"
 
+#include "simulator/reference/CpuAssertions.h"
 #include "simulator/reference/CpuRewrites.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -121,13 +122,18 @@ FailureOr<std::vector<std::string>> lowerForCpu(PayloadCopy &payload) {
                             UnitAttr::get(module.getContext()));
   forgetHardware(module);
   boxScalars(payload.function);
-  std::vector<std::string> messages = lowerAssertions(module);
+  // Canonicalization takes for granted that sizes agree.
+  std::vector<std::string> messages;
+  assertSizesAgree(module);
+  lowerAssertions(module, messages);
   if (failed(run(module, addBufferization)))
     return failure();
   disownBuffers(module);
   if (failed(run(module, addDeallocation)))
     return failure();
   orderLoops(module);
+  assertIsDefined(module);
+  lowerAssertions(module, messages);
   if (failed(run(module, addLoops)))
     return failure();
   hoistStackSlots(module);

@@ -75,32 +75,7 @@ static func::CallOp callHost(OpBuilder &builder, Operation *place,
                               arguments);
 }
 
-static void assertSizesAgree(linalg::LinalgOp op) {
-  ImplicitLocOpBuilder builder(op.getLoc(), op);
-  SmallVector<Value> sizes(op.getNumLoops());
-  for (OpOperand &operand : op->getOpOperands())
-    for (auto [dimension, expr] :
-         llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
-      auto loop = dyn_cast<AffineDimExpr>(expr);
-      if (!loop)
-        continue;
-      Value size = linalg::createOrFoldDimOp(builder, op.getLoc(),
-                                             operand.get(), dimension);
-      if (Value first = std::exchange(sizes[loop.getPosition()], size))
-        cf::AssertOp::create(builder,
-                             arith::CmpIOp::create(builder,
-                                                   arith::CmpIPredicate::eq,
-                                                   first, size),
-                             kSizesDisagree);
-    }
-}
-
-std::vector<std::string> lowerAssertions(ModuleOp module) {
-  module.walk([](linalg::LinalgOp op) {
-    if (op.hasDynamicShape())
-      assertSizesAgree(op);
-  });
-  std::vector<std::string> messages;
+void lowerAssertions(ModuleOp module, std::vector<std::string> &messages) {
   module.walk([&](cf::AssertOp op) {
     ImplicitLocOpBuilder builder(op.getLoc(), op);
     Value message = arith::ConstantIntOp::create(builder, messages.size(), 64);
@@ -110,7 +85,6 @@ std::vector<std::string> lowerAssertions(ModuleOp module) {
     callHost(builder, op, kFail, {}, message);
     op.erase();
   });
-  return messages;
 }
 
 void disownBuffers(ModuleOp module) {

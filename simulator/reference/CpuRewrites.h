@@ -15,9 +15,8 @@ void forgetHardware(mlir::ModuleOp module);
 /// Turns scalar arguments and results into tensors of rank 0.
 void boxScalars(mlir::func::FuncOp function);
 
-/// Asserts that the operands of each linalg op agree on its dynamic sizes, then
-/// turns every assertion into a call of `kFail`. Returns the messages.
-std::vector<std::string> lowerAssertions(mlir::ModuleOp module);
+/// Turns every assertion into a call of `kFail`, and adds its message.
+void lowerAssertions(mlir::ModuleOp module, std::vector<std::string> &messages);
 
 /// Hands every buffer over to upstream's automatic deallocation.
 void disownBuffers(mlir::ModuleOp module);

@@ -39,7 +39,7 @@ transform.named_sequence @tile(%mm: !op {transform.consumed}) {
 transform.named_sequence @fail(%h: !op {transform.readonly}) {
   transform.sequence %h : !op failures(propagate) {
   ^bb0(%inner: !op):
-    transform.match.operation_name %inner ["none"] : !op
+    transform.match.operation_name %inner ["scf.while"] : !op
   }
   transform.yield
 }

@@ -43,7 +43,7 @@ transform.named_sequence @__transform_main(%root: !op {transform.consumed}) {
   transform.alternatives %function : !op {
   ^bb0(%trial: !op):
     transform.annotate %trial "first" : !op
-    transform.match.operation_name %trial ["none"] : !op
+    transform.match.operation_name %trial ["scf.while"] : !op
   }, {
   ^bb0(%trial: !op):
     transform.annotate %trial "second" : !op

@@ -7,6 +7,7 @@
 #include "tools/driver/Kernel.h"
 #include "tools/driver/StepChecker.h"
 
+#include <cmath>
 #include <iostream>
 
 using namespace heddle::runtime;
@@ -43,10 +44,27 @@ static std::string describeArrays(std::span<const Array> arrays) {
   return arrays.empty() ? "no inputs" : "small integers in " + join(texts);
 }
 
-static bool isSampled(const reference::Expectation &wanted) {
-  return llvm::any_of(wanted.outputs, [](const auto &output) {
-    return std::ssize(output.elements) < countElements(output.shape);
-  });
+/// An element with no finite bound agrees with any value.
+static void reportUnbounded(Compilation &compilation,
+                            const reference::Expectation &wanted) {
+  int64_t all = 0, unbounded = 0;
+  std::string first;
+  for (auto [position, output] : llvm::enumerate(wanted.outputs))
+    for (const reference::Expectation::Element &element : output.elements) {
+      ++all;
+      if (std::isinf(element.tolerance) && unbounded++ == 0)
+        first = concat("output ", position, " at ",
+                       formatList(getCoordinates(output.shape, element.index)));
+    }
+  if (unbounded == 0)
+    return;
+  mlir::func::FuncOp function = compilation.getUnscheduledFunction();
+  (unbounded == all ? function.emitError() : function.emitWarning())
+      << unbounded << " of " << formatCount(all, "element")
+      << " cannot be checked, from " << first << " on: they depend on "
+      << "tensor.empty, an overflow, or a divisor that may be 0; fill each "
+      << "accumulator, or try another --seed";
+  compilation.require(unbounded < all);
 }
 
 static void checkKernel(Compilation &compilation, Bundle bundle,
@@ -96,6 +114,7 @@ static int check(const Arguments &arguments) {
                  getSizes(manifest, arguments));
   reference::Expectation wanted =
       createReference(compilation, manifest)->expect(inputs);
+  reportUnbounded(compilation, wanted);
   std::cout << "comparing with the unscheduled @" << manifest.name << ", on "
             << describeArrays(inputs) << "\n"
             << std::flush;
@@ -115,6 +134,8 @@ static int check(const Arguments &arguments) {
     target->attachTo(payload);
     manifest = describe(compilation, *target);
   }
+  if (!target)
+    compilation.require(checker.finish());
   if (target)
     checkKernel(compilation, lower(compilation, *target, std::move(manifest)),
                 inputs, wanted, arguments);

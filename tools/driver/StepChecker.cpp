@@ -3,9 +3,9 @@
 #include "interpreter/Sources.h"
 #include "runtime/Error.h"
 #include "simulator/reference/CpuFunction.h"
+#include "simulator/reference/CpuSampling.h"
 
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
-#include "mlir/IR/Verifier.h"
 
 #include <ostream>
 
@@ -24,10 +24,27 @@ bool needsGpu(ModuleOp payload) {
   return result.wasInterrupted();
 }
 
-/// An error at the step, with the way that the script came to it.
-static InFlightDiagnostic blame(const Step &step) {
-  InFlightDiagnostic error = step.op->emitError();
-  for (Operation *caller : llvm::reverse(step.callers))
+bool isSampled(const reference::Expectation &wanted) {
+  return llvm::any_of(wanted.outputs, [](const auto &output) {
+    return std::ssize(output.elements) < runtime::countElements(output.shape);
+  });
+}
+
+/// Every fourth sample, and the last, whose tile is the most ragged.
+static reference::Expectation thin(reference::Expectation samples) {
+  for (reference::Expectation::Output &output : samples.outputs) {
+    std::vector<reference::Expectation::Element> kept;
+    for (auto [position, element] : llvm::enumerate(output.elements))
+      if (position % 4 == 0 || &element == &output.elements.back())
+        kept.push_back(element);
+    output.elements = std::move(kept);
+  }
+  return samples;
+}
+
+InFlightDiagnostic StepChecker::Snapshot::blame() const {
+  InFlightDiagnostic error = step->emitError();
+  for (Operation *caller : llvm::reverse(callers))
     error.attachNote(caller->getLoc()) << "reached from here";
   return error;
 }
@@ -37,32 +54,54 @@ StepChecker::StepChecker(ModuleOp payload, StringRef function,
                          const reference::Expectation &wanted,
                          std::ostream &out)
     : payload(payload), function(function), inputs(inputs), wanted(wanted),
-      out(out), lastChecked(payload.clone()) {}
+      out(out), lastSeen(payload.clone()) {
+  if (isSampled(wanted))
+    fewSamples = thin(wanted);
+}
 
-FailureOr<reference::Comparison> StepChecker::compare(const Step &step) {
-  if (failed(verify(payload)))
-    return blame(step) << "this step left the payload invalid";
-  auto scheduled = payload.lookupSymbol<func::FuncOp>(function);
-  if (!scheduled)
-    return blame(step) << "after this step there is no func.func @" << function
-                       << " to run";
+std::optional<reference::Comparison>
+StepChecker::run(const Snapshot &snapshot,
+                 const reference::Expectation &expected) const {
+  auto program = reference::CpuFunction::compile(
+      snapshot.payload.get().lookupSymbol<func::FuncOp>(function));
+  if (!program)
+    return std::nullopt;
+  std::vector<runtime::Array> outputs = program->run(inputs);
+  // Bufferization may reuse an argument, which then counts as an output too.
+  size_t count = std::min(outputs.size(), expected.outputs.size());
+  return expected.compare(std::span(outputs).first(count));
+}
+
+LogicalResult StepChecker::check(const Snapshot &snapshot,
+                                 const reference::Expectation &expected) {
+  std::string name = snapshot.step->getName().getStringRef().str(), fault;
   // This is called from MLIR's frames, which no exception may cross.
   try {
-    auto program = reference::CpuFunction::compile(scheduled);
-    if (!program)
-      return blame(step) << "after this step the payload cannot run on the "
-                            "CPU; --kernel-only checks just the kernel";
-    std::vector<runtime::Array> outputs = program->run(inputs);
-    // Bufferization may reuse an argument, which then counts as an output too.
-    size_t count = std::min(outputs.size(), wanted.outputs.size());
-    return wanted.compare(std::span(outputs).first(count));
+    std::optional<reference::Comparison> comparison = run(snapshot, expected);
+    if (!comparison)
+      return snapshot.blame()
+             << "after this step the payload cannot run on "
+                "the CPU; --kernel-only checks just the kernel";
+    if (comparison->passed()) {
+      out << interpreter::formatPlace(snapshot.step->getLoc()) << ": after "
+          << name << ": " << comparison->str() << "\n"
+          << std::flush;
+      waiting.clear();
+      ++checkedCount;
+      return success();
+    }
+    fault = name + " changed the result: " + comparison->str();
   } catch (const runtime::Error &error) {
-    return blame(step) << "after this step the payload fails: " << error.what();
+    fault = std::string("after this step the payload fails: ") + error.what();
   } catch (const std::bad_alloc &) {
-    return blame(step) << "the host is out of memory; use smaller sizes";
-  } catch (const std::exception &fault) {
-    llvm::report_fatal_error(fault.what());
+    return snapshot.blame() << "the host is out of memory; use smaller sizes";
+  } catch (const std::exception &unexpected) {
+    llvm::report_fatal_error(unexpected.what());
   }
+  for (const Snapshot &earlier : std::exchange(waiting, {}))
+    if (failed(check(earlier, wanted)))
+      return failure();
+  return snapshot.blame() << fault;
 }
 
 LogicalResult StepChecker::afterStep(const Step &step) {
@@ -72,25 +111,36 @@ LogicalResult StepChecker::afterStep(const Step &step) {
     return success();
   // A choice of hardware is a discardable attribute, which the CPU ignores.
   if (OperationEquivalence::isEquivalentTo(
-          payload, *lastChecked,
+          payload, *lastSeen,
           OperationEquivalence::IgnoreLocations |
               OperationEquivalence::IgnoreDiscardableAttrs) ||
       needsGpu(payload))
     return success();
+  if (!payload.lookupSymbol<func::FuncOp>(function))
+    return step.emitError() << "after this step there is no func.func @"
+                            << function << " to run";
+  lastSeen = payload.clone();
 
-  FailureOr<reference::Comparison> comparison = compare(step);
-  if (failed(comparison))
-    return failure();
-  if (!comparison->passed())
-    return blame(step) << step.op->getName()
-                       << " changed the result: " << comparison->str();
+  Snapshot snapshot = {step.op, llvm::to_vector(step.callers), payload.clone()};
+  if (!fewSamples)
+    return check(snapshot, wanted);
+  if (reference::skipUnsampledTiles(
+          snapshot.payload->lookupSymbol<func::FuncOp>(function), *fewSamples))
+    return check(snapshot, *fewSamples);
   out << interpreter::formatPlace(step.op->getLoc()) << ": after "
-      << step.op->getName().getStringRef().str() << ": " << comparison->str()
-      << "\n"
-      << std::flush;
-  lastChecked = payload.clone();
-  ++checkedCount;
+      << step.op->getName().getStringRef().str()
+      << ": too large to run each time; the next comparison covers it\n";
+  snapshot.payload = payload.clone();
+  waiting.push_back(std::move(snapshot));
   return success();
+}
+
+LogicalResult StepChecker::finish() {
+  if (waiting.empty())
+    return success();
+  Snapshot last = std::move(waiting.back());
+  waiting.pop_back();
+  return check(last, wanted);
 }
 
 } // namespace heddle::driver

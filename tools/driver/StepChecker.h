@@ -1,5 +1,9 @@
 // Runs the payload on the CPU after each step that changed it, and stops the
 // schedule at the first step that changed the result.
+//
+// A large problem is sampled, and only the tiles that hold a sample are run. A
+// payload with no such tiles would take long, so it waits: if a later step is
+// right, that one was too.
 
 #ifndef HEDDLE_TOOLS_DRIVER_STEPCHECKER_H
 #define HEDDLE_TOOLS_DRIVER_STEPCHECKER_H
@@ -22,10 +26,26 @@ public:
 
   mlir::LogicalResult afterStep(const interpreter::Step &step) override;
 
+  /// Checks the steps that are still waiting.
+  mlir::LogicalResult finish();
+
   int getCheckedCount() const { return checkedCount; }
 
 private:
-  mlir::FailureOr<reference::Comparison> compare(const interpreter::Step &step);
+  /// A step, and the payload as it left it.
+  struct Snapshot {
+    mlir::InFlightDiagnostic blame() const;
+
+    mlir::Operation *step;
+    llvm::SmallVector<mlir::Operation *> callers;
+    mlir::OwningOpRef<mlir::ModuleOp> payload;
+  };
+
+  /// Throws `runtime::Error` if the payload fails. Null after a diagnostic.
+  std::optional<reference::Comparison>
+  run(const Snapshot &snapshot, const reference::Expectation &expected) const;
+  mlir::LogicalResult check(const Snapshot &snapshot,
+                            const reference::Expectation &expected);
 
   mlir::ModuleOp payload;
   llvm::StringRef function;
@@ -33,9 +53,15 @@ private:
   const reference::Expectation &wanted;
   std::ostream &out;
 
-  mlir::OwningOpRef<mlir::ModuleOp> lastChecked;
+  /// Fewer samples than `wanted`, if that is sampled: each costs a whole tile.
+  std::optional<reference::Expectation> fewSamples;
+
+  mlir::OwningOpRef<mlir::ModuleOp> lastSeen;
+  std::vector<Snapshot> waiting;
   int checkedCount = 0;
 };
+
+bool isSampled(const reference::Expectation &wanted);
 
 /// Whether the payload has ops that only a GPU, or the simulator, can run.
 bool needsGpu(mlir::ModuleOp payload);
