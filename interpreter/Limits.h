@@ -20,9 +20,8 @@ inline constexpr int64_t kMaxNewOps = 100'000;
 inline constexpr int64_t kMaxGrowthFactor = 100;
 /// How many ops, values or parameters one handle may hold.
 inline constexpr int64_t kMaxHandleSize = 1'000'000;
-/// Any size, count or factor that a step takes. The product of two fits in 64
-/// bits.
-inline constexpr int64_t kMaxSize = INT32_MAX;
+/// Any size, count or factor that a step takes.
+inline constexpr int64_t kMaxSize = 1 << 24;
 /// Of one vector, which LLVM keeps in registers.
 inline constexpr int64_t kMaxVectorElements = 1 << 16;
 

@@ -86,11 +86,14 @@ static LogicalResult guardPass(ApplyRegisteredPassOp apply, const Step &step) {
 static LogicalResult guardSplit(SplitHandleOp split, const Step &step) {
   size_t held = countHeld(step, split.getHandle());
   size_t declared = split->getNumResults();
-  // Elsewhere, failing is how a script learns that the count differs.
-  if (canRecover(step) || held == declared ||
-      (held == 0 && split.getPassThroughEmptyHandle()) ||
-      (held < declared ? !split.getFailOnPayloadTooSmall()
-                       : split.getOverflowResult().has_value()))
+  bool overflows = split.getOverflowResult().has_value();
+  bool mayBeShort = !split.getFailOnPayloadTooSmall() ||
+                    (held == 0 && split.getPassThroughEmptyHandle());
+  // Upstream reserves room for a negative overflow.
+  bool crashes = held < declared && mayBeShort && overflows;
+  // Failing may be how a script learns that the count differs.
+  if (!crashes && (canRecover(step) || held == declared ||
+                   (held < declared ? mayBeShort : overflows)))
     return success();
   bool holdsOps =
       isa<TransformHandleTypeInterface>(split.getHandle().getType());

@@ -185,6 +185,18 @@ static LogicalResult guardFor(TileReductionUsingForOp tile, const Step &step) {
   });
 }
 
+/// Each thread takes a slice that drops a dimension of size 1. If another size
+/// later folds to 1, upstream's canonicalization drops that one instead.
+static LogicalResult checkNoHiddenUnit(const Step &step, LinalgOp op) {
+  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))
+    if (ShapedType::isDynamic(extent) &&
+        getLoopBound(op, loop, presburger::BoundType::UB) == 1)
+      return step.emitError(op)
+             << "dimension " << loop << " is at most 1, but its size is "
+             << "dynamic; tile it by 1, or canonicalize first";
+  return success();
+}
+
 static LogicalResult guardForall(TileReductionUsingForallOp tile,
                                  const Step &step) {
   ArrayRef<int64_t> counts = tile.getNumThreads(), sizes = tile.getTileSizes();
@@ -196,6 +208,7 @@ static LogicalResult guardForall(TileReductionUsingForallOp tile,
              checkSplitSizes(step, op, "num_threads value", counts, named))) ||
         ((counts.empty() || !sizes.empty()) &&
          failed(checkSplitSizes(step, op, "tile size", sizes, named))) ||
+        failed(checkNoHiddenUnit(step, op)) ||
         failed(checkMapping(step, tile.getMappingAttr(),
                             counts.empty() ? sizes : counts)));
   });

@@ -156,6 +156,23 @@ LogicalResult checkMapping(const Step &step, ArrayAttr mapping,
                           << "; give one for each size that is not 0";
 }
 
+/// The slice of an idle thread is empty only where each index is one loop.
+static LogicalResult checkNoneIsIdle(const Step &step, Operation *op,
+                                     ArrayRef<int64_t> threads) {
+  auto structured = dyn_cast<LinalgOp>(op);
+  if (!structured || structured.hasOnlyProjectedPermutations())
+    return success();
+  for (auto [count, extent] :
+       llvm::zip(threads, structured.getStaticLoopRanges()))
+    if (count != 0 &&
+        (ShapedType::isDynamic(count) || ShapedType::isDynamic(extent) ||
+         (count - 1) * llvm::divideCeilSigned(extent, count) >= extent))
+      return step.emitError(op)
+             << "a thread may be left with no work, and this op's compound "
+             << "indices would slice out of bounds for it; use tile_sizes";
+  return success();
+}
+
 static LogicalResult guardForall(TileUsingForallOp tile, const Step &step) {
   bool isCount =
       tile.getPackedNumThreads() || !tile.getMixedNumThreads().empty();
@@ -173,6 +190,7 @@ static LogicalResult guardForall(TileUsingForallOp tile, const Step &step) {
                    failed(checkTileSizes(step, what, *sizes, op)) ||
                    failed(checkHasLoop(step, *sizes)) ||
                    failed(checkIsParallel(step, op, *sizes)) ||
+                   (isCount && failed(checkNoneIsIdle(step, op, *sizes))) ||
                    failed(checkMapping(step, tile.getMappingAttr(), *sizes)));
   });
 }

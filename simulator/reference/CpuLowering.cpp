@@ -37,6 +37,8 @@ using namespace mlir;
 namespace heddle::reference {
 
 static void addBufferization(OpPassManager &passes) {
+  // Canonicalization puts casts into the region of a mask, which breaks it.
+  passes.addNestedPass<func::FuncOp>(vector::createLowerVectorMaskPass());
   // Fusion leaves the untiled op behind, dead until it has a buffer to write.
   passes.addPass(createCanonicalizerPass());
   passes.addPass(bufferization::createEmptyTensorToAllocTensorPass());

@@ -59,9 +59,17 @@ static Value buildHoldsSample(ImplicitLocOpBuilder &builder,
                                      inside);
 }
 
+static bool usesBuffers(Operation *root) {
+  WalkResult walk = root->walk([](Operation *op) {
+    return WalkResult(success(
+        llvm::none_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>)));
+  });
+  return walk.wasInterrupted();
+}
+
 static bool skipTurns(scf::ForallOp grid, const Expectation::Output &samples) {
   auto inserts = grid.getTerminator().getYieldingOps();
-  if (!llvm::hasSingleElement(inserts) || !isMemoryEffectFree(grid))
+  if (!llvm::hasSingleElement(inserts) || usesBuffers(grid))
     return false;
   auto tile = dyn_cast<tensor::ParallelInsertSliceOp>(*inserts.begin());
   if (!tile || !tile.hasUnitStride() || samples.elements.empty())

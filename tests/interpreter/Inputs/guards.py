@@ -1,0 +1,231 @@
+"""Pairs of scripts that differ in one place: `heddle check` refuses one, and accepts the other."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+MATMUL = """
+func.func @f(%a: tensor<6x7xf32>, %b: tensor<7x8xf32>, %c: tensor<6x8xf32>) -> tensor<6x8xf32> {
+  %r = linalg.matmul ins(%a, %b : tensor<6x7xf32>, tensor<7x8xf32>) outs(%c : tensor<6x8xf32>)
+    -> tensor<6x8xf32>
+  return %r : tensor<6x8xf32>
+}"""
+# Takes the name of the op that combines the elements.
+REDUCE = """
+func.func @f(%a: tensor<4x5xf32>, %c: tensor<f32>) -> tensor<f32> {
+  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> ()>],
+                       iterator_types = ["reduction", "reduction"]}
+      ins(%a : tensor<4x5xf32>) outs(%c : tensor<f32>) {
+  ^bb0(%x: f32, %y: f32):
+    %z = arith.$ %x, %y : f32
+    linalg.yield %z : f32
+  } -> tensor<f32>
+  return %r : tensor<f32>
+}"""
+# Takes the indices of B.
+PRODUCT = """
+func.func @f(%a: tensor<6x8xf32>, %b: tensor<8x8xf32>, %c: tensor<6x8xf32>) -> tensor<6x8xf32> {
+  %r = linalg.contract indexing_maps = [affine_map<(i, j, k) -> (i, k)>,
+                                        affine_map<(i, j, k) -> ($)>,
+                                        affine_map<(i, j, k) -> (i, j)>]
+    ins(%a, %b : tensor<6x8xf32>, tensor<8x8xf32>) outs(%c : tensor<6x8xf32>) -> tensor<6x8xf32>
+  return %r : tensor<6x8xf32>
+}"""
+CONVOLUTION = """
+func.func @f(%a: tensor<8xf32>, %b: tensor<3xf32>, %c: tensor<6xf32>) -> tensor<6xf32> {
+  %r = linalg.conv_1d ins(%a, %b : tensor<8xf32>, tensor<3xf32>) outs(%c : tensor<6xf32>)
+    -> tensor<6xf32>
+  return %r : tensor<6xf32>
+}"""
+# Takes the buffer that the second loop reads, backwards.
+SIBLINGS = """
+func.func @f(%a: memref<4x2xf32>, %b: memref<4x2xf32>, %c: memref<4x2xf32>) {
+  %pad = arith.constant 0.0 : f32
+  %0 = arith.constant 0 : index
+  %1 = arith.constant 1 : index
+  %3 = arith.constant 3 : index
+  %4 = arith.constant 4 : index
+  scf.for %i = %0 to %4 step %1 {
+    %x = vector.transfer_read %a[%i, %0], %pad : memref<4x2xf32>, vector<2xf32>
+    vector.transfer_write %x, %b[%i, %0] : vector<2xf32>, memref<4x2xf32>
+  }
+  scf.for %i = %0 to %4 step %1 {
+    %j = arith.subi %3, %i : index
+    %x = vector.transfer_read %$[%j, %0], %pad : memref<4x2xf32>, vector<2xf32>
+    vector.transfer_write %x, %c[%i, %0] : vector<2xf32>, memref<4x2xf32>
+  }
+  return
+}"""
+
+
+def to(count):
+    if count == 1:
+        return " : (!op) -> !op\n"
+    return f" : (!op) -> ({', '.join(['!op'] * count)})\n"
+
+
+def match(handle, op, root="%root"):
+    return f'{handle} = structured.match ops{{["{op}"]}} in {root}' + to(1)
+
+
+OP = "%op = structured.match interface{LinalgOp} in %root" + to(1)
+BUFFERIZE = "%new = bufferization.one_shot_bufferize %root {bufferize_function_boundaries = true}"
+ZEROS = "padding_values = [0.0 : f32, 0.0 : f32, 0.0 : f32]"
+LOOPS = match("%all", "scf.for") + "%first, %second = split_handle %all" + to(2)
+
+# The payload, the steps, what `$` stands for in the wrong and the right one, and the error.
+CASES = [
+    (MATMUL, OP + "%t, %l = structured.fuse %op tile_sizes [$]" + to(2), "-2", "2", "is negative"),
+    (
+        MATMUL,
+        OP + "%t, %l = structured.tile_using_for %op tile_sizes [$]" + to(2),
+        "2147483648",
+        "100",
+        "is too large",
+    ),
+    (
+        MATMUL,
+        OP + "%t, %l = structured.fuse %op tile_sizes [$] {use_forall}" + to(2),
+        "0, 0, 2",
+        "2, 0, 0",
+        "dimension 2 is a reduction",
+    ),
+    (
+        CONVOLUTION,
+        OP + "%t, %l = structured.tile_using_forall %op num_threads [$]" + to(2),
+        "4",
+        "3",
+        "a thread may be left with no work",
+    ),
+    (
+        MATMUL,
+        OP + "%parts = structured.split %op after 2 {dimension = $} : !op",
+        "3",
+        "2",
+        "dimension 3 does not exist",
+    ),
+    (
+        REDUCE,
+        OP + "%t, %l = structured.tile_using_for %op tile_sizes [0, 2]" + to(2),
+        "subf",
+        "addf",
+        "would change the order of a reduction",
+    ),
+    (
+        REDUCE,
+        OP + "%t = structured.interchange %op iterator_interchange = [1, 0]" + to(1),
+        "subf",
+        "maximumf",
+        "would change the order of a reduction",
+    ),
+    (
+        MATMUL,
+        OP + "%r:4 = structured.tile_reduction_using_for %op by tile_sizes = [$, 0, 2]" + to(4),
+        "2",
+        "0",
+        "dimension 0 is not a reduction",
+    ),
+    (
+        REDUCE,
+        OP + "%t = structured.pack %op packed_sizes = [0, 4]" + to(1),
+        "maximumf",
+        "addf",
+        "padding reduction dimension 1 with zeros changes the result",
+    ),
+    (
+        MATMUL,
+        OP + f"%r:2 = structured.pad_tiling_interface %op to padding_sizes [$] {{{ZEROS}}}" + to(2),
+        "4",
+        "8",
+        "padding size 4 is smaller than dimension 0",
+    ),
+    (
+        PRODUCT,
+        OP + "%g = structured.generalize %op" + to(1) + "%n = structured.specialize %g" + to(1),
+        "j, k",
+        "k, j",
+        "would lose this contraction's transposes",
+    ),
+    (
+        MATMUL,
+        OP + "structured.vectorize %op vector_sizes [8, 8, $] : !op",
+        "4096",
+        "8",
+        "has more than 65536 elements",
+    ),
+    (
+        MATMUL,
+        (OP + "%t, %l = structured.tile_using_for %op tile_sizes [2]" + to(2))
+        + (BUFFERIZE + to(1) + match("%tile", "linalg.matmul", "%new"))
+        + ("%p = structured.promote %tile {operands_to_promote = [$]}" + to(1)),
+        "3",
+        "0",
+        "operand 3 does not exist",
+    ),
+    (
+        SIBLINGS,
+        LOOPS + "%l = loop.fuse_sibling %first into %second : (!op, !op) -> !op",
+        "b",
+        "a",
+        "would reorder two accesses to one buffer",
+    ),
+    (
+        SIBLINGS,
+        LOOPS + "%l = cast %second : !op to !for\n"
+        "%p = loop.pipeline %l {read_latency = 1} : (!for) -> !op",
+        "c",
+        "b",
+        "cannot move to an earlier stage",
+    ),
+    (
+        MATMUL,
+        OP + "%a, %b = split_handle %op {$ fail_on_payload_too_small = false}" + to(2),
+        "overflow_result = 1,",
+        "",
+        "the handle holds 1 op, but the step declares 2 results",
+    ),
+    (
+        MATMUL,
+        OP + '%f = get_parent_op %op {op_name = "$"}' + to(1),
+        "func.fun",
+        "func.func",
+        "did you mean 'func.func'?",
+    ),
+    # Upstream's own failure, with what the step needs.
+    (
+        MATMUL,
+        OP + "%r:4 = structured.split_reduction %op {split_factor = $}" + to(4),
+        "2",
+        "7",
+        "needs one reduction dimension, of a static size that a split_factor above 1 divides",
+    ),
+]
+
+
+def check(payload, steps, filling):
+    """The run of `heddle check`, and the line of the last step."""
+    lines = payload.replace("$", filling).splitlines()
+    mode = "consumed" if BUFFERIZE in steps else "readonly"
+    lines += ["!op = !transform.any_op", '!for = !transform.op<"scf.for">']
+    lines += [f"transform.named_sequence @__transform_main(%root: !op {{transform.{mode}}}) {{"]
+    for step in steps.replace("$", filling).splitlines():
+        lines.append(
+            step.replace("= ", "= transform.", 1) if step[0] == "%" else "transform." + step
+        )
+    Path(sys.argv[1]).write_text("\n".join([*lines, "transform.yield", "}"]))
+    run = subprocess.run(["heddle", "check", sys.argv[1]], capture_output=True, text=True)
+    return run, len(lines)
+
+
+failures = 0
+for payload, steps, wrong, right, message in CASES:
+    refused, line = check(payload, steps, wrong)
+    error = refused.stderr.partition("\n")[0]
+    accepted, _ = check(payload, steps, right)
+    if refused.returncode != 1 or f".mlir:{line}:" not in error or message not in error:
+        print(f"expected '{message}' at line {line}, but found: {error}")
+        failures += 1
+    if accepted.returncode != 0:
+        print(f"the sound twin of '{message}' is refused: {accepted.stderr}")
+        failures += 1
+sys.exit(failures)
