@@ -70,6 +70,7 @@ static runtime::Kernel describe(StringRef name, LaunchAttr launch,
           : Expr(Expr::Op::Mul, clusters, launch.getClusterBlocks());
   kernel.block[0] = launch.getThreads();
   kernel.cluster[0] = launch.getClusterBlocks();
+  kernel.overlaps = launch.getOverlaps();
   kernel.sharedBytes = launch.getSharedBytes();
   for (Attribute what : launch.getParameters()) {
     if (auto pointer = dyn_cast<PointerAttr>(what))

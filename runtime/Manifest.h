@@ -79,6 +79,8 @@ struct Kernel {
   /// Dynamic shared memory.
   int64_t sharedBytes = 0;
   std::vector<Parameter> parameters;
+  /// Whether it may be launched before the kernel ahead of it has ended.
+  bool overlaps = false;
 };
 
 /// One way to compute the function. The first variant whose guards are all

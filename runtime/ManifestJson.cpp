@@ -47,6 +47,7 @@ void visitFields(Kernel &kernel, auto field) {
   field("block", kernel.block);
   field("cluster", kernel.cluster);
   field("shared_bytes", kernel.sharedBytes);
+  field("overlaps", kernel.overlaps);
   field("parameters", kernel.parameters);
 }
 

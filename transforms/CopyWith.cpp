@@ -22,13 +22,21 @@ static llvm::Error checkIsPromotedInput(Operation *op) {
   return llvm::Error::success();
 }
 
-LogicalResult CopyWithOp::verify() { return verifyEngine(*this, getEngine()); }
+LogicalResult CopyWithOp::verify() {
+  if (failed(verifyEngine(*this, getEngine())))
+    return failure();
+  return tile::CopyChoiceAttr::verify(
+      [&] { return emitOpError(); },
+      tile::lookupEngine(getContext(), getEngine()), getEvictionAttr(),
+      getLoc());
+}
 
 StepResult CopyWithOp::apply(transform::TransformRewriter &rewriter,
                              transform::TransformResults &,
                              transform::TransformState &state) {
   auto choice = rewriter.getAttr<tile::CopyChoiceAttr>(
-      tile::lookupEngine(getContext(), getEngine()), getLoc());
+      tile::lookupEngine(getContext(), getEngine()), getEvictionAttr(),
+      getLoc());
   return recordChoice(*this, getTargets(), rewriter, state, choice.kName,
                       choice, [&](Operation *op, const Target *target) {
                         if (llvm::Error reason = checkIsPromotedInput(op);

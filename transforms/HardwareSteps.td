@@ -53,9 +53,15 @@ def CopyWithOp : HardwareStep<"copy_with"> {
     ```mlir
     transform.heddle.copy_with %a, %b tma : !op, !op
     ```
+
+    With `tma`, `evict first` tells the L2 cache that an operand is read once, and
+    `evict last` that it will be read again.
   }];
-  let arguments = (ins Variadic<Handle>:$targets, StrAttr:$engine);
-  let assemblyFormat = "$targets custom<Name>($engine) attr-dict `:` type(operands)";
+  let arguments = (ins Variadic<Handle>:$targets, StrAttr:$engine,
+                       OptionalAttr<StrAttr>:$eviction);
+  let assemblyFormat = [{
+    $targets custom<Name>($engine) (`evict` custom<Name>($eviction)^)? attr-dict `:` type(operands)
+  }];
   let hasVerifier = 1;
 }
 
@@ -136,6 +142,61 @@ def ClusterOp : HardwareStep<"cluster"> {
   let arguments = !con((ins Handle:$target), Sizes);
   let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` type(operands)");
   let hasVerifier = 1;
+}
+
+class GridSwitch<string mnemonic> : HardwareStep<mnemonic> {
+  let arguments = (ins Handle:$target);
+  let assemblyFormat = "$target attr-dict `:` type(operands)";
+}
+
+def AlternateTilesOp : GridSwitch<"alternate_tiles"> {
+  let summary = "Hides one tile's epilogue behind the next tile's product";
+  let description = [{
+    A block gets two teams of consumers, each as `map_to_mma` laid it out, which take
+    its tiles in turn.
+
+    ```mlir
+    transform.heddle.alternate_tiles %grid : !op
+    ```
+
+    Needs `persist` and `specialize_warps`.
+  }];
+}
+
+def FetchAheadOp : GridSwitch<"fetch_ahead"> {
+  let summary = "Loads the epilogue's operands before the K loop";
+  let description = [{
+    They wait in registers, so a full tile of them needs room beside the accumulators.
+
+    ```mlir
+    transform.heddle.fetch_ahead %grid : !op
+    ```
+  }];
+}
+
+def OverlapLaunchesOp : GridSwitch<"overlap_launches"> {
+  let summary = "Launches each kernel before the one ahead of it has ended";
+  let description = [{
+    Programmatic dependent launch, for every kernel of the grid's function. A kernel
+    sets up its barriers meanwhile, and waits before it touches global memory.
+
+    ```mlir
+    transform.heddle.overlap_launches %grid : !op
+    ```
+
+    Needs sm_90a or later.
+  }];
+}
+
+def StreamKOp : GridSwitch<"stream_k"> {
+  let summary = "Divides the K steps of the last wave of tiles evenly between the blocks";
+  let description = [{
+    A second kernel adds the parts in a fixed order, so every run gives the same bits.
+
+    ```mlir
+    transform.heddle.stream_k %grid : !op
+    ```
+  }];
 }
 
 #endif // HEDDLE_TRANSFORMS_HARDWARESTEPS_TD

@@ -10,7 +10,14 @@ using namespace mlir;
 
 namespace heddle {
 
-/// The shared memory that the promoted inputs of one step take.
+static bool isQueued(Value operand) {
+  Operation *alloc = operand.getDefiningOp<bufferization::AllocTensorOp>();
+  auto copy = alloc ? tile::getChoice<tile::CopyChoiceAttr>(alloc) : nullptr;
+  return copy && tile::isAsynchronous(copy);
+}
+
+/// The shared memory that one step's asynchronous copies take, of those that
+/// the script has chosen so far.
 static llvm::Expected<int64_t> getStageBytes(scf::ForOp loop) {
   int64_t bytes = 0;
   for (auto op : loop.getOps<linalg::LinalgOp>()) {
@@ -21,9 +28,9 @@ static llvm::Expected<int64_t> getStageBytes(scf::ForOp loop) {
     llvm::Expected<tile::MmaShape> shape = contraction->getStepShape();
     if (!shape)
       return shape.takeError();
-    if (op->getOperand(0).getDefiningOp<bufferization::AllocTensorOp>())
+    if (isQueued(op->getOperand(0)))
       bytes += shape->m * shape->k * tile::getElementBytes(shape->a);
-    if (op->getOperand(1).getDefiningOp<bufferization::AllocTensorOp>())
+    if (isQueued(op->getOperand(1)))
       bytes += shape->k * shape->n * tile::getElementBytes(shape->b);
   }
   return bytes;

@@ -7,8 +7,14 @@ using namespace mlir;
 
 namespace heddle::tile {
 
+/// Teams share rings, and have their own copies of any other buffer.
+static int64_t countCopies(AllocOp alloc) {
+  return getRing(alloc) ? 1 : alloc->getParentOfType<KernelOp>().getTeams();
+}
+
 static int64_t getBytes(AllocOp alloc) {
-  return getSharedLayout(alloc).getSlotBytes() * alloc.getSlots();
+  return getSharedLayout(alloc).getSlotBytes() * alloc.getSlots() *
+         countCopies(alloc);
 }
 
 static int64_t getBytes(RingOp ring) {
@@ -30,6 +36,7 @@ LogicalResult layOutShared(KernelOp kernel, const Target &target) {
   for (AllocOp alloc : kernel.getOps<AllocOp>()) {
     alloc.setSwizzleBytes(getSharedLayout(alloc).getWidestSwizzle());
     alloc.setOffset(offset);
+    alloc.setPerTeam(countCopies(alloc) > 1);
     offset += getBytes(alloc);
     last = alloc.getLoc();
   }

@@ -8,6 +8,9 @@
 
 namespace heddle::tile {
 
+/// Of consumers, where they alternate.
+inline constexpr int64_t kTeams = 2;
+
 /// Adds up the steps of a product whose instruction keeps too few bits.
 mlir::LogicalResult sumInParts(KernelOp kernel, const Target &target);
 
@@ -17,11 +20,15 @@ mlir::LogicalResult mapToThreads(KernelOp kernel, const Target &target);
 /// Puts a ring of one slot between asynchronous copies and their readers.
 mlir::LogicalResult queueCopies(KernelOp kernel, const Target &target);
 
+mlir::LogicalResult fetchAhead(KernelOp kernel, const Target &target);
 mlir::LogicalResult formClusters(KernelOp kernel, const Target &target);
 mlir::LogicalResult persist(KernelOp kernel, const Target &target);
 mlir::LogicalResult specializeWarps(KernelOp kernel, const Target &target);
 mlir::LogicalResult pipeline(KernelOp kernel, const Target &target);
+mlir::LogicalResult alternateTiles(KernelOp kernel, const Target &target);
 mlir::LogicalResult stageResult(KernelOp kernel, const Target &target);
+mlir::LogicalResult overlapLaunches(mlir::ModuleOp module,
+                                    const Target &target);
 
 /// Turns `vector` copies into loads and stores of register tiles.
 mlir::LogicalResult expandVectorCopies(KernelOp kernel, const Target &target);

@@ -48,7 +48,7 @@ static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
   if (!platform)
     return platform.takeError();
   llvm::Expected<RolePlan> plan =
-      platform->planRoles(kernel.getThreads(), target);
+      platform->planRoles(kernel.getThreads() * kernel.getTeams(), target);
   if (!plan)
     return plan;
   int64_t accumulators = 0;
@@ -67,6 +67,8 @@ LogicalResult specializeWarps(KernelOp kernel, const Target &target) {
       choice = found;
   if (!choice)
     return success();
+  if (getChoice<AlternateChoiceAttr>(kernel))
+    kernel.setTeams(kTeams);
   llvm::Expected<RolePlan> plan = planRoles(kernel, target);
   if (failed(report(choice.getStep(), plan.takeError())))
     return failure();

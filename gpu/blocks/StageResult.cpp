@@ -70,7 +70,8 @@ static LogicalResult stage(KernelOp kernel, StoreOp store,
   auto copy = b.getAttr<CopyChoiceAttr>(engine, choice.getStep());
   llvm::Expected<Chunking> plan =
       planChunks(store, isAsynchronous(copy),
-                 target.maxSharedBytes - countSharedBytes(kernel));
+                 (target.maxSharedBytes - countSharedBytes(kernel)) /
+                     int64_t(kernel.getTeams()));
   if (failed(report(b.getLoc(), plan.takeError())))
     return failure();
 

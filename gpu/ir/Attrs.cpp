@@ -167,7 +167,11 @@ LogicalResult MmaChoiceAttr::verify(EmitErrorFn emitError,
 }
 
 LogicalResult CopyChoiceAttr::verify(EmitErrorFn emitError, Attribute engine,
-                                     LocationAttr) {
+                                     StringAttr eviction, LocationAttr) {
+  if (eviction &&
+      (!isa<TmaAttr>(engine) || (eviction != "first" && eviction != "last")))
+    return emitError() << "only tma takes a hint to the cache: 'evict first' "
+                          "or 'evict last'";
   return verifyEngine(emitError, engine);
 }
 

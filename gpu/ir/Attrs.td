@@ -82,6 +82,7 @@ def Tile_LaunchAttr : Tile_Attr<"Launch", "launch"> {
   let description = [{ The least of `clusters`' results is the size of the grid. }];
   let parameters = (ins "::mlir::AffineMap":$clusters, "int64_t":$clusterBlocks,
                         "int64_t":$threads, "int64_t":$sharedBytes, "int64_t":$indexBits,
+                        "bool":$overlaps,
                         "::mlir::ArrayAttr":$parameters,
                         OptionalParameter<"::mlir::AffineMap">:$guards);
   let assemblyFormat = "`<` struct(params) `>`";

@@ -37,7 +37,10 @@ def Tile_MmaChoice : Tile_Choice<"Mma", "mma",
   let genVerifyDecl = 1;
 }
 
-def Tile_CopyChoice : Tile_Choice<"Copy", "copy", (ins "::mlir::Attribute":$engine)> {
+def Tile_CopyChoice : Tile_Choice<"Copy", "copy",
+    (ins "::mlir::Attribute":$engine, OptionalParameter<"::mlir::StringAttr">:$eviction)> {
+  let builders = [AttrBuilder<(ins "::mlir::Attribute":$engine, "::mlir::LocationAttr":$step),
+      "return $_get($_ctxt, engine, ::mlir::StringAttr(), step);">];
   let summary = "On a promoted operand: the engine that copies it";
   let genVerifyDecl = 1;
 }
@@ -65,6 +68,22 @@ def Tile_ClusterChoice : Tile_Choice<"Cluster", "cluster",
     (ins "int64_t":$rows, "int64_t":$columns)> {
   let summary = "On a grid: neighbouring blocks share the copies of their operands";
   let genVerifyDecl = 1;
+}
+
+def Tile_AlternateChoice : Tile_Choice<"Alternate", "alternate"> {
+  let summary = "On a grid: two teams of consumers take a block's tiles in turn";
+}
+
+def Tile_FetchChoice : Tile_Choice<"Fetch", "fetch"> {
+  let summary = "On a grid: the epilogue's operands are loaded before the K loop";
+}
+
+def Tile_OverlapChoice : Tile_Choice<"Overlap", "overlap"> {
+  let summary = "On a grid: each of the function's kernels is launched before the last has ended";
+}
+
+def Tile_StreamChoice : Tile_Choice<"Stream", "stream"> {
+  let summary = "On a grid: the blocks share the K steps of the last wave evenly";
 }
 
 #endif // HEDDLE_GPU_IR_CHOICES_TD

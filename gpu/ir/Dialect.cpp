@@ -79,6 +79,10 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
         fits<StageChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
         fits<PersistChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
         fits<ClusterChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
+        fits<AlternateChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
+        fits<FetchChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
+        fits<OverlapChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
+        fits<StreamChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
         fits<LaunchAttr, LLVM::LLVMFuncOp>(op, attr)}) {
     if (verdict == true)
       return success();

@@ -12,16 +12,18 @@ def Tile_KernelOp : Tile_Op<"kernel",
   let summary = "What each block of one launch does";
   let description = [{
     The grid is one-dimensional, and the least of `clusters`' results is its size.
-    `threads` compute; `producer_threads` follow them. Kernels run in order, those
+    `teams` of `threads` compute, and `producer_threads` follow them.
+    Kernels run in order, those
     with the first `guards` whose results are all 0.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, AffineMapAttr:$clusters,
       OptionalAttr<AffineMapAttr>:$guards,
       DefaultValuedAttr<I64Attr, "1">:$cluster_blocks,
       DefaultValuedAttr<I64Attr, "0">:$threads,
+      DefaultValuedAttr<I64Attr, "1">:$teams,
       DefaultValuedAttr<I64Attr, "0">:$producer_threads,
       DefaultValuedAttr<I64Attr, "0">:$shared_bytes,
-      DefaultValuedAttr<I64Attr, "64">:$index_bits);
+      DefaultValuedAttr<I64Attr, "64">:$index_bits, UnitAttr:$overlaps);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$sym_name `clusters` $clusters attr-dict-with-keyword $region";
 }

@@ -46,6 +46,23 @@ def Tile_AwaitOp : Tile_RingStep<"await", "Waits until the next slot is full"> {
 
 def Tile_ReleaseOp : Tile_RingStep<"release", "Frees the oldest slot that is held">;
 
+def Tile_SkipOp : Tile_Op<"skip"> {
+  let summary = "Passes over slots that another team awaits and releases";
+  let arguments = (ins Tile_RingType:$ring, Index:$count);
+  let assemblyFormat = "$ring `by` $count attr-dict";
+}
+
+class Tile_Signal<string mnemonic, string what> : Tile_Op<mnemonic> {
+  let summary = what;
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_TakeTurnOp : Tile_Signal<"take_turn", "Waits for the other team's `tile.pass_turn`">;
+def Tile_PassTurnOp : Tile_Signal<"pass_turn", "Lets the other team go on">;
+
+def Tile_AwaitLaunchOp : Tile_Signal<"await_launch",
+    "Waits for the kernel before this one to end, and lets the next be launched">;
+
 def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["accumulator", "result"]>]> {
   let summary = "Waits for all but the last `pending` asynchronous `tile.mma`s";
   let arguments = (ins Tile_Registers:$accumulator, AnyAttr:$instruction, I64Attr:$pending);

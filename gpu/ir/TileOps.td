@@ -19,7 +19,7 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$minor,
       DefaultValuedAttr<I64Attr, "1">:$slots,
       DefaultValuedAttr<I64Attr, "0">:$swizzle_bytes,
-      DefaultValuedAttr<I64Attr, "0">:$offset);
+      DefaultValuedAttr<I64Attr, "0">:$offset, UnitAttr:$per_team);
   let results = (outs Res<Tile_Memory, "", [MemAlloc]>:$result);
   let assemblyFormat = "`minor` $minor attr-dict `:` type($result)";
 }

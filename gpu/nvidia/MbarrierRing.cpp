@@ -2,6 +2,7 @@
 
 #include "gpu/threads/RingCursor.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -15,10 +16,10 @@ static constexpr int64_t kSuspendNanoseconds = 10'000'000;
 Value isIssuer(ThreadBuilder &b) {
   for (Region *region = b.getInsertionBlock()->getParent(); region;
        region = region->getParentRegion())
-    if (auto roles = dyn_cast<RolesOp>(region->getParentOp());
-        roles && region == &roles.getProducer())
-      return {};
-  return b.isEqual(b.getThreadId(), 0);
+    if (auto roles = dyn_cast<RolesOp>(region->getParentOp()))
+      return region == &roles.getProducer() ? Value()
+                                            : b.isEqual(b.getThreadId(), 0);
+  return b.isEqual(gpu::ThreadIdOp::create(b, gpu::Dimension::x), 0);
 }
 
 Value getFullBarrier(ThreadBuilder &b, RingOp ring, Value slot) {
@@ -103,6 +104,10 @@ void lowerMbarrierRing(RingOp ring) {
               b, getFullBarrier(b, ring, slot), lap,
               b.i32(kSuspendNanoseconds));
           op.replaceAllUsesWith(slot);
+        })
+        .Case([&](SkipOp op) {
+          awaited.skip(b, op.getCount());
+          released.skip(b, op.getCount());
         })
         .Case([&](ReleaseOp) { release(b, ring, released.take(b).slot); });
     op->erase();

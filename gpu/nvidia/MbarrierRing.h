@@ -13,8 +13,8 @@ namespace heddle::nvidia {
 
 inline constexpr int64_t kMbarrierBytes = 8;
 
-/// Whether this thread is the one that issues bulk copies. Null in a producer,
-/// which has no other.
+/// Whether this thread is the one that issues bulk copies, for its team or else
+/// its block. Null in a producer, which has no other.
 mlir::Value isIssuer(tile::ThreadBuilder &b);
 
 mlir::Value getFullBarrier(tile::ThreadBuilder &b, tile::RingOp ring,

@@ -15,8 +15,15 @@ namespace heddle::nvidia {
 static constexpr int64_t kRegisterUnit = 8;
 static constexpr int64_t kProducerRegisters = 40;
 
-/// Barrier 0 is the whole block's.
-static constexpr int64_t kConsumerBarrier = 1;
+/// Barrier 0 is the whole block's. Then each team has one for itself, and one
+/// at which it waits for its turn.
+static Value getTeamBarrier(ThreadBuilder &b) {
+  return b.i32(b.apply(b.dim(0) * 2 + 1, b.getTeamId()));
+}
+
+static Value getTurnBarrier(ThreadBuilder &b, AffineExpr team) {
+  return b.i32(b.apply(team * 2 + 2, b.getTeamId()));
+}
 
 void synchronizeCluster(ThreadBuilder &b) {
   if (b.getKernel().getClusterBlocks() == 1) {
@@ -34,7 +41,7 @@ static void lowerBarrier(BarrierOp op) {
         b, NVVM::ProxyKind::async_shared,
         b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
   if (op->getParentOfType<RolesOp>())
-    NVVM::BarrierOp::create(b, Type(), b.i32(kConsumerBarrier),
+    NVVM::BarrierOp::create(b, Type(), getTeamBarrier(b),
                             b.i32(int64_t(b.getKernel().getThreads())), nullptr,
                             Value());
   else
@@ -42,12 +49,32 @@ static void lowerBarrier(BarrierOp op) {
   op.erase();
 }
 
+static void lowerSignal(Operation *op) {
+  ThreadBuilder b(op);
+  auto teams = int64_t(b.getKernel().getTeams());
+  if (isa<AwaitLaunchOp>(op)) {
+    NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+    NVVM::GriddepcontrolOp::create(b,
+                                   NVVM::GridDepActionKind::launch_dependents);
+  } else if (Value both = b.i32(2 * int64_t(b.getKernel().getThreads()));
+             isa<TakeTurnOp>(op)) {
+    NVVM::BarrierOp::create(b, Type(), getTurnBarrier(b, b.dim(0)), both,
+                            nullptr, Value());
+  } else {
+    NVVM::BarrierArriveOp::create(b, getTurnBarrier(b, (b.dim(0) + 1) % teams),
+                                  both);
+  }
+  op->erase();
+}
+
 /// ptxas honours `setmaxnreg` only where each role is a branch of one `if`.
 static void lowerRoles(RolesOp op) {
   ThreadBuilder b(op);
   Value firstProducer =
-      b.index(int64_t(b.getKernel().getThreads()) / kWarpSize);
-  auto roles = scf::IfOp::create(b, b.isLess(b.getWarpId(), firstProducer),
+      b.index(int64_t(b.getKernel().getThreads() * b.getKernel().getTeams()) /
+              kWarpSize);
+  Value warp = gpu::SubgroupIdOp::create(b, /*upper_bound=*/nullptr);
+  auto roles = scf::IfOp::create(b, b.isLess(warp, firstProducer),
                                  /*withElseRegion=*/true);
   auto inlineRole = [&](Region &role) {
     b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(),
@@ -65,12 +92,12 @@ static void lowerRoles(RolesOp op) {
   if (tradesRegisters)
     NVVM::SetMaxRegisterOp::create(b, op.getProducerRegisters(),
                                    NVVM::SetMaxRegisterAction::decrease);
-  b.when(arith::CmpIOp::create(b, arith::CmpIPredicate::eq, b.getWarpId(),
-                               firstProducer),
-         [&] {
-           b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()),
-                  [&] { inlineRole(op.getProducer()); });
-         });
+  b.when(
+      arith::CmpIOp::create(b, arith::CmpIPredicate::eq, warp, firstProducer),
+      [&] {
+        b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()),
+               [&] { inlineRole(op.getProducer()); });
+      });
   op.erase();
 }
 
@@ -140,6 +167,9 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
   void lowerBlockOps(Attribute, KernelOp kernel) const {
     llvm::for_each(collect<WriteOp>(kernel), tryStmatrix);
     llvm::for_each(collect<BarrierOp>(kernel), lowerBarrier);
+    for (Operation *op : collect<Operation *>(kernel))
+      if (isa<AwaitLaunchOp, TakeTurnOp, PassTurnOp>(op))
+        lowerSignal(op);
     llvm::for_each(collect<RolesOp>(kernel), lowerRoles);
   }
 

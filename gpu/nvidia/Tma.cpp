@@ -100,6 +100,13 @@ static void prefetch(KernelOp kernel, ViewAttr view, const Boxes &boxes) {
   });
 }
 
+/// What `createpolicy.fractional.L2::evict_first` and `evict_last` make.
+static Value getCachePolicy(ThreadBuilder &b, StringAttr eviction) {
+  if (!eviction)
+    return {};
+  return b.i64(eviction == "first" ? 0x12f0000000000000 : 0x14f0000000000000);
+}
+
 static LogicalResult lower(CopyInOp op) {
   ThreadBuilder b(op);
   MulticastAttr multicast = op.getMulticastAttr();
@@ -137,7 +144,8 @@ static LogicalResult lower(CopyInOp op) {
           LLVM::AddrSpaceCastOp::create(
               b, getClusterPointerType(b.getContext()), box.address),
           box.tensorMap, box.coordinates, barrier, /*im2colOffsets=*/{}, mask,
-          /*l2CacheHint=*/Value(), NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false,
+          getCachePolicy(b, op.getChoice().getEviction()),
+          NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false,
           /*group=*/nullptr, /*predicate=*/Value());
     }
   });

@@ -107,6 +107,13 @@ llvm::Error checkResultEngine(Attribute engine, const Target &target) {
                 getHardwareName(engine));
 }
 
+llvm::Error checkOverlap(const Target &target) {
+  if (target.vendor == Vendor::NVIDIA && target.generation >= 90)
+    return llvm::Error::success();
+  return refuse("{0} cannot launch a kernel before the last has ended",
+                target.name);
+}
+
 llvm::Error checkCluster(ClusterChoiceAttr choice, const Target &target) {
   int64_t blocks = choice.getRows() * choice.getColumns();
   if (blocks <= target.maxClusterBlocks)

@@ -30,6 +30,8 @@ llvm::Error checkEngine(mlir::Attribute engine, const Target &target);
 
 llvm::Error checkResultEngine(mlir::Attribute engine, const Target &target);
 
+llvm::Error checkOverlap(const Target &target);
+
 llvm::Error checkCluster(tile::ClusterChoiceAttr choice, const Target &target);
 
 } // namespace heddle

@@ -47,8 +47,8 @@ LogicalResult makeFunction(KernelOp kernel, const Target &target) {
 
   auto launch = b.getAttr<LaunchAttr>(
       kernel.getClusters(), kernel.getClusterBlocks(),
-      kernel.getThreads() + kernel.getProducerThreads(),
-      kernel.getSharedBytes(), kernel.getIndexBits(),
+      kernel.getThreads() * kernel.getTeams() + kernel.getProducerThreads(),
+      kernel.getSharedBytes(), kernel.getIndexBits(), kernel.getOverlaps(),
       b.getArrayAttr(llvm::to_vector(llvm::make_first_range(parameters))),
       kernel.getGuards().value_or(AffineMap()));
   function->setAttr(LaunchAttr::kName, launch);

@@ -31,4 +31,18 @@ RingCursor::Position RingCursor::take(ThreadBuilder &b) const {
   return {arith::IndexCastUIOp::create(b, b.getIndexType(), oldSlot), oldLap};
 }
 
+void RingCursor::skip(ThreadBuilder &b, Value count) const {
+  // Two laps come back to the same position.
+  Value sum =
+      arith::AddIOp::create(b, LLVM::LoadOp::create(b, b.getI32Type(), slot),
+                            b.i32(b.apply(b.dim(0) % (2 * slots), count)));
+  Value laps = arith::DivUIOp::create(b, sum, b.i32(slots));
+  LLVM::StoreOp::create(b, arith::RemUIOp::create(b, sum, b.i32(slots)), slot);
+  LLVM::StoreOp::create(
+      b,
+      arith::XOrIOp::create(b, LLVM::LoadOp::create(b, b.getI32Type(), lap),
+                            arith::AndIOp::create(b, laps, b.i32(1))),
+      lap);
+}
+
 } // namespace heddle::tile

@@ -21,6 +21,8 @@ public:
 
   /// Returns the present position, and moves on.
   Position take(ThreadBuilder &b) const;
+  /// `count` is an index.
+  void skip(ThreadBuilder &b, mlir::Value count) const;
 
 private:
   int64_t slots;

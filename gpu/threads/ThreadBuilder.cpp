@@ -62,11 +62,25 @@ Value ThreadBuilder::apply(AffineExpr expr, ValueRange operands) {
 }
 
 Value ThreadBuilder::getThreadId() {
-  return gpu::ThreadIdOp::create(*this, gpu::Dimension::x);
+  Value thread = gpu::ThreadIdOp::create(*this, gpu::Dimension::x);
+  return kernel.getTeams() == 1 ? thread
+                                : apply(dim(0) % kernel.getThreads(), thread);
+}
+
+Value ThreadBuilder::getTeamId() {
+  if (kernel.getTeams() == 1)
+    return index(0);
+  return apply(
+      dim(0).floorDiv(kernel.getThreads() / getTarget().warpSize),
+      gpu::SubgroupIdOp::create(*this, /*upper_bound=*/nullptr).getResult());
 }
 
 Value ThreadBuilder::getWarpId() {
-  return gpu::SubgroupIdOp::create(*this, /*upper_bound=*/nullptr);
+  Value warp = gpu::SubgroupIdOp::create(*this, /*upper_bound=*/nullptr);
+  return kernel.getTeams() == 1
+             ? warp
+             : apply(dim(0) % (kernel.getThreads() / getTarget().warpSize),
+                     warp);
 }
 
 Place ThreadBuilder::getOrigin(const Layout &layout) {
@@ -179,7 +193,11 @@ Value ThreadBuilder::getSharedPointer(Value byteOffset) {
 }
 
 Value ThreadBuilder::getSlotPointer(Value buffer, Value slot) {
-  auto start = int64_t(buffer.getDefiningOp<AllocOp>().getOffset());
+  auto alloc = buffer.getDefiningOp<AllocOp>();
+  auto start = int64_t(alloc.getOffset());
+  if (alloc.getPerTeam())
+    slot =
+        apply(dim(0) + dim(1) * int64_t(alloc.getSlots()), {slot, getTeamId()});
   return getSharedPointer(
       apply(dim(0) * getSharedLayout(buffer).getSlotBytes() + start, slot));
 }

@@ -39,7 +39,9 @@ public:
   /// values.
   mlir::Value apply(mlir::AffineExpr expr, mlir::ValueRange operands = {});
 
+  /// Ids count within a team.
   mlir::Value getThreadId();
+  mlir::Value getTeamId();
   /// The same in all of a warp's threads, in a way that its compiler can see.
   mlir::Value getWarpId();
   /// Where the thread's first element lies in the tile.

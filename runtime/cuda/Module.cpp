@@ -35,6 +35,9 @@ public:
                        kernel.sharedBytes);
     if (std::ranges::max(kernel.cluster) > 1)
       formClusters(kernel.cluster);
+    if (kernel.overlaps)
+      addAttribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+          .programmaticStreamSerializationAllowed = 1;
   }
   CudaKernel(const CudaKernel &) = delete;
 
@@ -52,17 +55,19 @@ private:
     config.gridDimZ = grid[2];
   }
 
+  CUlaunchAttributeValue &addAttribute(CUlaunchAttributeID id) {
+    config.attrs = attributes.data();
+    attributes.at(config.numAttrs).id = id;
+    return attributes[config.numAttrs++].value;
+  }
+
   void formClusters(const std::array<int64_t, 3> &shape) {
     int64_t blocks = shape[0] * shape[1] * shape[2];
     if (blocks > kPortableClusterBlocks)
       HEDDLE_CUDA_CALL(cuFuncSetAttribute, function,
                        CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
-    cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-    cluster.value.clusterDim.x = shape[0];
-    cluster.value.clusterDim.y = shape[1];
-    cluster.value.clusterDim.z = shape[2];
-    config.attrs = &cluster;
-    config.numAttrs = 1;
+    addAttribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {
+        unsigned(shape[0]), unsigned(shape[1]), unsigned(shape[2])};
 
     // The grid has no say in the answer, but has to be whole clusters.
     setGrid({shape[0] * multiprocessors, shape[1], shape[2]});
@@ -78,7 +83,7 @@ private:
 
   CUfunction function;
   int64_t multiprocessors;
-  CUlaunchAttribute cluster = {};
+  std::array<CUlaunchAttribute, 2> attributes = {};
   CUlaunchConfig config = {};
 };
 

@@ -15,7 +15,7 @@ module attributes {transform.with_named_sequence} {
       %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
       %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
       transform.heddle.map_to_mma %op wmma warps [%down, 2] : !op, !n
-      transform.heddle.pipeline %k stages 1 : !op
+      transform.heddle.pipeline %k stages 2 : !op
     }
     transform.yield
   }

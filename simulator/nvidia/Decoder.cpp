@@ -336,6 +336,8 @@ Decoded decodeHopper(Operation *op) {
       })
       .Case<FenceMbarrierInitOp, FenceScClusterOp>(
           [](auto) -> Decoded { return {fence}; })
+      // Kernels run one after another here.
+      .Case([](GriddepcontrolOp) -> Decoded { return {doNothing}; })
       .Case([](CpAsyncBulkTensorPrefetchOp) -> Decoded { return {doNothing}; })
       .Default(Decoded{});
 }

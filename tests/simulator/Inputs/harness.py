@@ -82,7 +82,7 @@ def launch(module, name, arguments, target="sm_90a", grid=1, block=32, cluster=1
             arrays[key] = value.array if isinstance(value, TensorMap) else value
     sizes = {"grid": grid, "block": block, "cluster": cluster}
     kernel = {key: [size, 1, 1] if isinstance(size, int) else size for key, size in sizes.items()}
-    kernel |= {"name": name, "shared_bytes": shared, "parameters": parameters}
+    kernel |= {"name": name, "shared_bytes": shared, "overlaps": False, "parameters": parameters}
     manifest = {
         "format_version": 1,
         "name": name,
