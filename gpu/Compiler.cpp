@@ -3,6 +3,7 @@
 #include "gpu/Launches.h"
 #include "gpu/build/Sizes.h"
 #include "gpu/ir/Hardware.h"
+#include "gpu/launch/Passes.h"
 
 using namespace mlir;
 
@@ -22,6 +23,8 @@ bool usesTf32(ModuleOp scheduled) {
 
 LogicalResult lowerToThreads(ModuleOp payload, const Target &target,
                              runtime::Bundle &bundle) {
+  if (failed(launch::applySignature(payload, bundle.manifest)))
+    return failure();
   // The manifest has named the arguments' dynamic sizes, and found which agree.
   SmallVector<runtime::Expr> symbols = {
       runtime::Expr::name(runtime::kMultiprocessors)};

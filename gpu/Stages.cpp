@@ -4,6 +4,7 @@
 #include "gpu/Registration.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/build/Program.h"
+#include "gpu/launch/Passes.h"
 #include "gpu/threads/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -36,8 +37,13 @@ static LogicalResult onEach(ModuleOp module, const Target &target) {
   return success();
 }
 
+/// A script's own launches wait for the stage at which they join.
+static LogicalResult build(ModuleOp module, const Target &target) {
+  return launch::hasLaunch(module) ? success() : buildTiles(module, target);
+}
+
 static constexpr Stage kStages[] = {
-    {"build", "Turn scheduled tensors into kernels of tile IR", buildTiles},
+    {"build", "Turn scheduled tensors into kernels of tile IR", build},
     {"partial-sums", "Sum fp8 products in f32, step by step",
      onEach<sumInParts>},
     {"layouts", "Give register tiles their layouts", onEach<mapToThreads>},
@@ -61,6 +67,7 @@ static constexpr Stage kStages[] = {
     {"shared", "Lay out shared memory", onEach<layOutShared>},
     {"mma", "Emit matrix instructions", onEach<lowerProducts>},
     {"copies", "Emit asynchronous copies", onEach<lowerCopies>},
+    {"launches", "Make a kernel of each gpu.launch", launch::lowerLaunches},
     {"sync", "Emit barriers and roles", onEach<lowerBlockOps>},
     {"distribute", "Split register tiles between threads", onEach<distribute>},
     {"abi", "Make each kernel a function", onEach<makeFunction>},

@@ -7,6 +7,7 @@ namespace heddle::interpreter {
 Guards::Guards() {
   addHandleGuards(*this);
   addLoopGuards(*this);
+  addMappingGuards(*this);
   addPaddingGuards(*this);
   addReductionGuards(*this);
   addRewriteGuards(*this);

@@ -44,6 +44,7 @@ private:
 // A source file each.
 void addHandleGuards(Guards &guards);
 void addLoopGuards(Guards &guards);
+void addMappingGuards(Guards &guards);
 void addPaddingGuards(Guards &guards);
 void addReductionGuards(Guards &guards);
 void addRewriteGuards(Guards &guards);

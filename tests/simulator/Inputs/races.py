@@ -89,7 +89,8 @@ class Global(TestCase):
 
     def test_load_that_is_masked_by_selects(self):
         def update(value):
-            body = f"""{at("%mine", "%out", "%tid", "i32")} %inside = arith.cmpi ult, %tid, %c4 : i32
+            body = f"""{at("%mine", "%out", "%tid", "i32")}
+                %inside = arith.cmpi ult, %tid, %c4 : i32
                 %p = llvm.select %inside, %mine, %out : i1, !llvm.ptr<1>
                 %x = llvm.load %p : !llvm.ptr<1> -> i32
                 %y = {value} {when("ult, %tid, %c4", store("%y", "%out", "%tid"))}"""

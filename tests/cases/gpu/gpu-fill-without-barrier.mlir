@@ -1,0 +1,31 @@
+// EXPECT: error: linalg.fill runs on every thread with no barrier before the distributed matmul
+// RUN: not heddle check %s --target sm_80 2>&1 | FileCheck %s
+func.func @project(%x: tensor<48x24xf32>, %w: tensor<24x80xf32>, %y: tensor<48x80xf32>) -> tensor<48x80xf32> {
+  %zero = arith.constant 0.0 : f32
+  %acc = linalg.fill ins(%zero : f32) outs(%y : tensor<48x80xf32>) -> tensor<48x80xf32>
+  %r = linalg.matmul ins(%x, %w : tensor<48x24xf32>, tensor<24x80xf32>)
+                     outs(%acc : tensor<48x80xf32>) -> tensor<48x80xf32>
+  return %r : tensor<48x80xf32>
+}
+
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.consumed}) {
+    %mm = transform.structured.match ops{["linalg.matmul"]} in %root : (!transform.any_op) -> !transform.any_op
+    %bt, %blocks = transform.structured.tile_using_forall %mm tile_sizes [16, 16] (mapping = [#gpu.block<y>, #gpu.block<x>]) : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    %fill = transform.structured.match ops{["linalg.fill"]} in %root : (!transform.any_op) -> !transform.any_op
+    %f, %b2 = transform.structured.fuse_into_containing_op %fill into %blocks : (!transform.any_op, !transform.any_op) -> (!transform.any_op, !transform.any_op)
+    %tt, %threads = transform.structured.tile_using_forall %bt num_threads [4, 8] (mapping = [#gpu.thread<y>, #gpu.thread<x>]) : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
+    %buf = transform.bufferization.one_shot_bufferize layout{IdentityLayoutMap} %root {bufferize_function_boundaries = true} : (!transform.any_op) -> !transform.any_op
+    %fn = transform.structured.match ops{["func.func"]} in %buf : (!transform.any_op) -> !transform.any_op
+    transform.apply_patterns to %fn {
+      transform.apply_patterns.canonicalization
+    } {apply_cse} : !transform.any_op
+    transform.apply_patterns to %fn {
+      transform.apply_patterns.canonicalization
+    } {apply_cse} : !transform.any_op
+    %launch = transform.gpu.map_forall_to_blocks %fn generate_gpu_launch : (!transform.any_op) -> !transform.any_op
+    // CHECK: .mlir:[[@LINE+1]]:{{[0-9]+}}: error: linalg.fill runs on every thread with no barrier before the linalg.matmul
+    %mapped = transform.gpu.map_nested_forall_to_threads %launch block_dims = [8, 4, 1] : (!transform.any_op) -> !transform.any_op
+    transform.yield
+  }
+}
