@@ -155,8 +155,10 @@ std::optional<int64_t> getLoopBound(linalg::LinalgOp op, unsigned loop,
   SmallVector<std::pair<Value, unsigned>> dimensions;
   op.mapIterationSpaceDimToAllOperandDims(loop, dimensions);
   for (auto [operand, dimension] : dimensions) {
+    // By default the search stops at the first bound, which may be loose.
+    auto neverStop = [](auto &&...) { return false; };
     FailureOr<int64_t> bound = ValueBoundsConstraintSet::computeConstantBound(
-        side, {operand, dimension}, nullptr, /*closedUB=*/true);
+        side, {operand, dimension}, neverStop, /*closedUB=*/true);
     if (succeeded(bound))
       return bound;
   }

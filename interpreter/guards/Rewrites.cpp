@@ -144,6 +144,42 @@ static LogicalResult guardSpecializingPass(ApplyRegisteredPassOp apply,
       step, [&](linalg::GenericOp op) { return checkCanSpecialize(step, op); });
 }
 
+static LogicalResult guardDestination(RewriteInDestinationPassingStyleOp,
+                                      const Step &step) {
+  return forEachTarget<Operation *>(step, [&](Operation *op) -> LogicalResult {
+    if (isa<tensor::FromElementsOp, tensor::GenerateOp, tensor::PadOp>(op))
+      return success();
+    return step.emitError(op)
+           << getShortName(step.op) << " needs a tensor.pad, generate or "
+           << "from_elements, but found " << op->getName() << "; leave it out";
+  });
+}
+
+/// The pattern takes a pack into single tiles, and trusts that any other outer
+/// dimension has a static size.
+static LogicalResult guardDecomposePacks(ApplyPatternsOp apply,
+                                         const Step &step) {
+  if (apply.getRegion()
+          .getOps<ApplyDecomposeTensorPackUnpackPatternsOp>()
+          .empty())
+    return success();
+  auto check = [&](auto op) -> LogicalResult {
+    if (llvm::all_of(op.getAllOuterDims(), ShapedType::isStatic) ||
+        !llvm::all_of(op.getTiledOuterDims(),
+                      [](int64_t size) { return size == 1; }))
+      return success();
+    return step.emitError(op)
+           << "this " << op->getName() << " has a dynamic outer dimension, "
+           << "which decompose_pack_unpack cannot take; tile that by 1 first";
+  };
+  return forEachInside<Operation *>(step, [&](Operation *op) {
+    if (auto pack = dyn_cast<linalg::PackOp>(op))
+      return check(pack);
+    auto unpack = dyn_cast<linalg::UnPackOp>(op);
+    return unpack ? check(unpack) : success();
+  });
+}
+
 template <typename Op>
 static LogicalResult guardNeedsBuffers(Op, const Step &step) {
   return forEachTarget<LinalgOp>(
@@ -168,6 +204,8 @@ void addRewriteGuards(Guards &guards) {
   guards.add(guardVectorizeChildren);
   guards.add(guardSpecialize);
   guards.add(guardSpecializingPass);
+  guards.add(guardDestination);
+  guards.add(guardDecomposePacks);
   guards.add(guardMapCopy);
   guards.add(guardNeedsBuffers<ConvertToLoopsOp>);
   guards.add(guardNeedsBuffers<RewriteMatmulAsMmaSyncOp>);

@@ -21,6 +21,7 @@
 #include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Pipelines/Passes.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -124,6 +125,8 @@ FailureOr<std::vector<std::string>> lowerForCpu(PayloadCopy &payload) {
                             UnitAttr::get(module.getContext()));
   forgetHardware(module);
   boxScalars(payload.function);
+  // A step that bufferized a part has seen to it that these do not alias.
+  module.walk([](bufferization::ToTensorOp op) { op.setRestrict(true); });
   // Canonicalization takes for granted that sizes agree.
   std::vector<std::string> messages;
   assertSizesAgree(module);

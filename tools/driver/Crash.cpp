@@ -85,7 +85,8 @@ LogicalResult CrashWitness::beforeStep(const interpreter::Step &step) {
 }
 
 LogicalResult CrashWitness::afterStep(const interpreter::Step &step) {
-  runningStep = step.callers.empty() ? nullptr : step.callers.back();
+  // Verifying and checking its work still count as the step's.
+  runningStep = step.op;
   return success();
 }
 
