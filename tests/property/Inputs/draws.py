@@ -1,0 +1,141 @@
+"""Draws a target, a payload and a schedule from each seed, and simulates the kernel.
+
+Every result must be right. A drawn schedule may be refused, at one of its own lines, but only
+rarely; a default schedule never.
+
+    draws.py --seeds 0:2000
+    draws.py --seeds 417:418 --keep /tmp/draws
+    draws.py --seeds 0:200 --targets sm_80,sm_90a --bundles /tmp/bundles
+    heddle-run verify /tmp/bundles/*
+
+A seed gives the same draw as long as the list of targets is the same.
+"""
+
+import argparse
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from random import Random
+
+from payloads import draw_payload
+from schedules import draw_schedule
+from targets import TARGETS
+
+MOST_REFUSED = 0.1
+TIMEOUT_SECONDS = 300
+
+
+class Outcome(Enum):
+    PASSED = "passed"
+    REFUSED = "refused"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Draw:
+    name: str
+    # The payload's file and the options that every command takes.
+    request: list[str]
+    shapes: list[str]
+    schedule: Path | None
+    multiprocessors: int
+
+
+def draw(seed: int, targets: list[str], folder: Path) -> Draw:
+    """Writes the draw's files into `folder`."""
+    random = Random(seed)
+    target = TARGETS[random.choice(targets)]
+    payload = draw_payload(random, target)
+    file, schedule = folder / f"{seed}.mlir", None
+    file.write_text(payload.text)
+    request = [str(file), "--target", target.name]
+    if not payload.is_empty and random.random() < 0.65:
+        schedule = folder / f"{seed}.schedule.mlir"
+        schedule.write_text(draw_schedule(random, target, payload))
+        request += ["--schedule", str(schedule)]
+    elif payload.element == "f32" and target.is_nvidia and random.random() < 0.5:
+        request += ["--set", "tf32=1"]
+    shapes = [f"--shape={shape}" for shape in payload.shapes]
+    return Draw(f"{seed}-{target.name}", request, shapes, schedule, random.choice([4, 4, 5, 16]))
+
+
+def run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, -1, "", f"no end in {TIMEOUT_SECONDS} s\n")
+
+
+def is_refused(heddle: str, drawn: Draw, error: str) -> bool:
+    """The simulator may blame a step's line too, so this asks the compiler alone."""
+    if drawn.schedule is None or not error.startswith(f"{drawn.schedule}:"):
+        return False
+    result = run([heddle, "compile", *drawn.request, "--emit=threads"])
+    return result.returncode == 1 and result.stderr == error
+
+
+def attempt(heddle: str, drawn: Draw, bundles: Path | None) -> Outcome:
+    if bundles:
+        options = ["compile", "--with-checks", "-o", str(bundles / drawn.name)]
+    else:
+        options = ["check", "--kernel-only", f"--multiprocessors={drawn.multiprocessors}"]
+    command = [heddle, *options, *drawn.request, *drawn.shapes]
+    result = run(command)
+    if result.returncode == 0 and "could not be checked" not in result.stdout:
+        return Outcome.PASSED
+    if is_refused(heddle, drawn, result.stderr):
+        print(f"{drawn.name} is refused: {result.stderr.splitlines()[0]}", flush=True)
+        return Outcome.REFUSED
+    print(f"{drawn.name} FAILED with status {result.returncode}: {shlex.join(command)}")
+    print(result.stdout + result.stderr, flush=True)
+    return Outcome.FAILED
+
+
+def parse_seeds(text: str) -> range:
+    first, end = text.split(":")
+    if seeds := range(int(first), int(end)):
+        return seeds
+    raise argparse.ArgumentTypeError(f"{text} holds no seed; END must exceed FIRST")
+
+
+def parse_targets(text: str) -> list[str]:
+    if unknown := set(text.split(",")) - TARGETS.keys():
+        raise argparse.ArgumentTypeError(f"{min(unknown)} is not among {', '.join(TARGETS)}")
+    return text.split(",")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--seeds", type=parse_seeds, default="0:60", metavar="FIRST:END")
+    parser.add_argument("--targets", type=parse_targets, default=list(TARGETS), metavar="T,...")
+    parser.add_argument("--heddle", default="heddle", help="the compiler, if not on the PATH")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each draw's files here")
+    parser.add_argument(
+        "--bundles", type=Path, metavar="DIR", help="write bundles for a GPU, and simulate nothing"
+    )
+    options = parser.parse_args()
+    for wanted in filter(None, [options.keep, options.bundles]):
+        wanted.mkdir(parents=True, exist_ok=True)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        counts = Counter(
+            attempt(options.heddle, draw(seed, options.targets, folder), options.bundles)
+            for seed in options.seeds
+        )
+    print(", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome))
+    if counts[Outcome.REFUSED] > max(1, MOST_REFUSED * len(options.seeds)):
+        print("too many refusals: the steps take less than schedules.py expects of them")
+        return 1
+    return 1 if counts[Outcome.FAILED] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

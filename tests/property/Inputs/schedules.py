@@ -1,0 +1,96 @@
+"""Draws a schedule that keeps the rules which the steps document, so that few are refused."""
+
+from dataclasses import dataclass
+from random import Random
+
+from payloads import Payload
+from targets import BYTES, Target
+
+# What a drawn pipeline leaves of shared memory, for barriers and for staging the result.
+SPARE_KIB = 20
+
+
+@dataclass(frozen=True)
+class Tiling:
+    rows: int
+    columns: int
+    depth_bytes: int
+    # The step that shares the tile among threads, if any.
+    mapping: str | None
+    # Known only where a matrix instruction is named.
+    warps: int | None = None
+
+
+def draw_fma_tiling(random: Random, element_bytes: int, sides: str) -> Tiling:
+    each = [random.choice([1, 2, 3, 4, 8]) if side in sides else 1 for side in "mn"]
+    threads = [random.choice([4, 5, 8, 16]) if side in sides else 1 for side in "mn"]
+    rows, columns = each[0] * threads[0], each[1] * threads[1]
+    mapping = f"map_to_fma %op {each}" if random.random() < 0.8 else None
+    return Tiling(rows, columns, random.choice([1, 7, 8, 16, 32]) * element_bytes, mapping)
+
+
+def draw_mma_tiling(random: Random, instruction: str) -> Tiling:
+    down, across = random.choice([(1, 1), (2, 1), (1, 2), (2, 2), (2, 2), (3, 1), (2, 4), (4, 2)])
+    rows, columns = (16 * warps * random.choice([1, 2, 2, 3, 4]) for warps in (down, across))
+    depth = random.choice([32, 64, 64, 96, 128, 128])
+    if instruction == "wgmma":
+        down, across = random.choice([(4, 1), (8, 1), (8, 1), (4, 2)])
+        each = random.choice([16, 32, 48, 64, 96, 128, 192, 256] if across == 1 else [64, 128])
+        rows, columns = 16 * down * random.choice([1, 2] if each <= 128 else [1]), across * each
+    mapping = f"map_to_mma %op {instruction} warps [{down}, {across}]"
+    return Tiling(rows, columns, depth, mapping, down * across)
+
+
+def draw_hardware_steps(random: Random, target: Target, tiling: Tiling) -> list[str]:
+    """The steps that follow `promote_operands`."""
+    steps = [f"{tiling.mapping} : !op"] if tiling.mapping else []
+
+    def maybe(chance: float, step: str) -> None:
+        if random.random() < chance:
+            steps.append(f"{step} : !op")
+
+    # The asynchronous engines need a tile whose rows are whole chunks, whichever way they run.
+    is_regular = tiling.rows % 16 == tiling.columns % 16 == tiling.depth_bytes % 32 == 0
+    engines = target.engines if is_regular else ("vector",)
+    engine = random.choice([*engines, engines[-1]])
+    steps.append(f"copy_with %a, %b {engine} : !op, !op")
+
+    stage_bytes = (tiling.rows + tiling.columns) * tiling.depth_bytes
+    most_stages = min(5, (target.shared_kib - SPARE_KIB) * 1024 // stage_bytes)
+    maybe(0.7, f"pipeline %k stages {random.randint(1, max(1, most_stages))}")
+    if engine == "tma":
+        if tiling.warps and tiling.warps % 4 == 0:
+            maybe(0.6, "specialize_warps %k")
+        if tiling.rows % 32 == tiling.columns % 32 == tiling.depth_bytes % 64 == 0:
+            maybe(0.5, f"cluster %grid {random.choice([[2, 1], [1, 2], [2, 2]])}")
+    maybe(0.5, f"stage_result %grid {random.choice([e for e in engines if e != 'cp_async'])}")
+    maybe(0.4, f"persist %grid group {random.choice([1, 2, 3, 8])}")
+    return steps
+
+
+def draw_schedule(random: Random, target: Target, payload: Payload) -> str:
+    uses_mma = (
+        target.has_instruction_for(payload.element)
+        and payload.sides == "mn"
+        and random.random() < 0.85
+    )
+    if uses_mma:
+        tiling = draw_mma_tiling(random, random.choice(target.instructions))
+    else:
+        tiling = draw_fma_tiling(random, BYTES[payload.element], payload.sides)
+    depth = tiling.depth_bytes // BYTES[payload.element]
+    steps = [
+        "%mm = transform.heddle.match_contraction in %root : (!op) -> !op",
+        f"%tile, %grid = transform.heddle.tile_to_blocks %mm {[tiling.rows, tiling.columns]}"
+        " : (!op) -> (!op, !op)",
+        f"%step, %k = transform.heddle.tile_k %tile {depth} : (!op) -> (!op, !op)",
+        "%op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)",
+        *(f"transform.heddle.{step}" for step in draw_hardware_steps(random, target, tiling)),
+        "transform.yield",
+    ]
+    return (
+        "!op = !transform.any_op\n"
+        "transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {\n"
+        + "".join(f"  {step}\n" for step in steps)
+        + "}\n"
+    )
