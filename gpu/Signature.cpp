@@ -81,6 +81,12 @@ static LogicalResult addEquations(Operation *op, const Sizes &sizes,
       equations.add(
           size, llvm::product_of(ArrayRef(shape).slice(group[0], group.size()),
                                  size * 0 + 1));
+  } else if (auto concat = dyn_cast<tensor::ConcatOp>(op)) {
+    for (Value input : concat.getInputs())
+      for (auto [dim, size, common] :
+           llvm::enumerate(sizes.getShape(input), sizes.getShape(concat)))
+        if (dim != concat.getDim())
+          equations.add(size, common);
   } else if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
     auto comparison = assertion.getArg().getDefiningOp<arith::CmpIOp>();
     AffineExpr lhs =

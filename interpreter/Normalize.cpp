@@ -1,5 +1,7 @@
 #include "interpreter/Normalize.h"
 
+#include "interpreter/SimplifyShapes.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -187,6 +189,7 @@ struct NormalizePass : PassWrapper<NormalizePass, OperationPass<ModuleOp>> {
 } // namespace
 
 bool normalize(ModuleOp payload) {
+  simplifyShapes(payload);
   // The linalg dialect has loaded every other that this creates ops of. A walk
   // allows for erasing the op that it is at, and those before it.
   bool hadEmptyOps = false;

@@ -86,6 +86,37 @@ static Value expandPower(ImplicitLocOpBuilder &b, Value x, Value y) {
       getConstant(b, x, 1), power);
 }
 
+/// Upstream's cube root is off by 10 ulps, which a step of Newton's mends.
+static Value expandCubeRoot(ImplicitLocOpBuilder &b, Value x) {
+  Value rough = math::CbrtOp::create(b, x);
+  Value excess = arith::SubFOp::create(
+      b, rough,
+      arith::DivFOp::create(b, x, arith::MulFOp::create(b, rough, rough)));
+  Value refined =
+      math::FmaOp::create(b, excess, getConstant(b, x, -1.0 / 3), rough);
+  return arith::SelectOp::create(b, math::IsFiniteOp::create(b, refined),
+                                 refined, rough);
+}
+
+/// Upstream's arctangent is off by 40 ulps. Halving the angle twice, by
+/// tan(a / 2) = t / (1 + sqrt(1 + t^2)), leaves |t| < 0.42 for Taylor's series.
+static Value expandArctangent(ImplicitLocOpBuilder &b, Value x) {
+  constexpr double kSaturated = 1e10;
+  constexpr int kLastPower = 17;
+  Value one = getConstant(b, x, 1);
+  Value t = arith::MinimumFOp::create(b, math::AbsFOp::create(b, x),
+                                      getConstant(b, x, kSaturated));
+  for (int halving = 0; halving < 2; ++halving) {
+    Value secant = math::SqrtOp::create(b, math::FmaOp::create(b, t, t, one));
+    t = arith::DivFOp::create(b, t, arith::AddFOp::create(b, one, secant));
+  }
+  Value ratio = arith::NegFOp::create(b, arith::MulFOp::create(b, t, t));
+  Value sum = getConstant(b, x, 4.0 / kLastPower);
+  for (int power = kLastPower - 2; power > 0; power -= 2)
+    sum = math::FmaOp::create(b, sum, ratio, getConstant(b, x, 4.0 / power));
+  return math::CopySignOp::create(b, arith::MulFOp::create(b, sum, t), x);
+}
+
 /// What upstream's patterns lack, or get wrong.
 static void prepare(Operation *op) {
   ImplicitLocOpBuilder b(op->getLoc(), op);
@@ -95,6 +126,10 @@ static void prepare(Operation *op) {
   APFloat exponent(0.0F);
   if (isa<math::SinOp, math::CosOp, math::TanOp>(op))
     reduceAngle(op);
+  else if (isa<math::CbrtOp>(op))
+    replacement = expandCubeRoot(b, x);
+  else if (isa<math::AtanOp>(op))
+    replacement = expandArctangent(b, x);
   else if (isa<math::Log10Op>(op))
     replacement = arith::MulFOp::create(
         b, math::LogOp::create(b, x), getConstant(b, x, std::numbers::log10e));

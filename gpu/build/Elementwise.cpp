@@ -3,6 +3,7 @@
 #include "gpu/build/TileBuilder.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -314,6 +315,10 @@ FailureOr<Values> TileBuilder::buildBody(linalg::LinalgOp op,
         replacement = gather(extract.getTensor(), extract.getIndices());
       if (replacement) {
         clone->replaceAllUsesWith(ValueRange(replacement));
+        clone->erase();
+      } else if (isa<cf::AssertOp>(clone)) {
+        // A kernel cannot report one. Those that front ends write guard
+        // gathers, which clamp their indices.
         clone->erase();
       } else if (llvm::any_of(clone->getOperandTypes(),
                               llvm::IsaPred<ShapedType>)) {

@@ -1,5 +1,7 @@
 #include "gpu/build/RaiseToTensors.h"
 
+#include "gpu/build/Overlay.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -125,7 +127,13 @@ LogicalResult Raiser::raise(Operation *op) {
         return write(op, store.getDest(), store.getSource());
       })
       .Case([&](memref::CopyOp copy) {
-        return write(op, copy.getTarget(), read(copy.getSource()));
+        // The use shows that these elements are needed elsewhere.
+        Value tensor = read(copy.getSource());
+        if (tensor)
+          bufferization::MaterializeInDestinationOp::create(
+              b, op->getLoc(), Type(), tensor, copy.getTarget(),
+              /*restrict=*/false, /*writable=*/true);
+        return write(op, copy.getTarget(), tensor);
       })
       .Case([&](linalg::LinalgOp linalgOp) {
         return op->getNumResults() == 0 ? raiseLinalg(linalgOp) : success();
@@ -136,6 +144,10 @@ LogicalResult Raiser::raise(Operation *op) {
         FailureOr<SmallVector<Value>> parts = softmax.decomposeOperation(b);
         return replace(succeeded(parts) ? parts->front() : Value());
       })
+      .Case<tensor::ConcatOp, tensor::PadOp, tensor::InsertSliceOp>(
+          [&](auto composite) {
+            return replace(castTo(composite.getType(), overlay(b, composite)));
+          })
       // The manifest holds what assertions ask.
       .Case<memref::DeallocOp, cf::AssertOp, func::ReturnOp,
             bufferization::AllocTensorOp>([](Operation *) { return success(); })
@@ -196,10 +208,16 @@ static bool readsElements(OpOperand &use) {
 }
 
 bool Update::isInPlace() const {
+  Value buffer = before.getDefiningOp<bufferization::ToTensorOp>().getBuffer();
+  auto isReader = [&](OpOperand &use) {
+    auto store =
+        dyn_cast<bufferization::MaterializeInDestinationOp>(use.getOwner());
+    return store ? store.getDest() != buffer : readsElements(use);
+  };
   // An elementwise op is computed anew in each kernel that reads it, so `after`
   // itself must have no reader either, unless nothing reads `before`.
   for (Value value = before; value;) {
-    auto readers = llvm::make_filter_range(value.getUses(), readsElements);
+    auto readers = llvm::make_filter_range(value.getUses(), isReader);
     if (readers.empty())
       return value == before || value == after;
     if (!llvm::hasSingleElement(readers))

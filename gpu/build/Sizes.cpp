@@ -174,6 +174,23 @@ Shape Sizes::inferShape(OpResult result) const {
         }
         return shape;
       })
+      .Case([&](tensor::ConcatOp op) {
+        Shape shape = getShape(op.getInputs().front());
+        AffineExpr &total = shape[op.getDim()];
+        for (Value input : op.getInputs().drop_front()) {
+          AffineExpr size = getShape(input)[op.getDim()];
+          total = total && size ? total + size : AffineExpr();
+        }
+        return shape;
+      })
+      .Case([&](tensor::PadOp op) {
+        Shape shape = getShape(op.getSource());
+        for (auto [size, low, high] :
+             llvm::zip(shape, getIndices(op.getMixedLowPad()),
+                       getIndices(op.getMixedHighPad())))
+          size = size && low && high ? low + size + high : AffineExpr();
+        return shape;
+      })
       .Case<tensor::ExtractSliceOp, memref::SubViewOp>([&](auto op) {
         Shape shape;
         llvm::SmallBitVector dropped = op.getDroppedDims();

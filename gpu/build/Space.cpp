@@ -126,9 +126,14 @@ std::optional<Coordinates> getLoopIndices(const Element &result) {
   if (!map.isProjectedPermutation(/*allowZeroInResults=*/true))
     return std::nullopt;
   Coordinates loops(op.getNumLoops());
-  for (auto [expr, index] : llvm::zip(map.getResults(), result.at))
+  for (auto [expr, index, size] :
+       llvm::zip(map.getResults(), result.at,
+                 cast<ShapedType>(result.tensor.getType()).getShape())) {
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
       loops[loop.getPosition()] = index;
+    else if (size != 1)
+      return std::nullopt;
+  }
   return loops;
 }
 

@@ -48,6 +48,13 @@ static SmallVector<Sizes::Multiples> listCases(func::FuncOp function,
 }
 
 LogicalResult buildTiles(ModuleOp payload, const Target &) {
+  WalkResult calls = payload.walk([](func::CallOp call) -> WalkResult {
+    return emitError(call.getLoc())
+           << "cannot compile func.call for a GPU; inline @" << call.getCallee()
+           << " first, with heddle-opt --inline";
+  });
+  if (calls.wasInterrupted())
+    return failure();
   auto functions = llvm::to_vector(payload.getOps<func::FuncOp>());
   if (functions.size() != 1 || !functions[0].getBody().hasOneBlock())
     return emitError(payload.getLoc())

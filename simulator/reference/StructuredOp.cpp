@@ -8,6 +8,7 @@
 #include "simulator/reference/Sum.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
@@ -25,16 +26,17 @@ struct LoopNest {
         reducing.push_back(loop);
         reducingSizes.push_back(sizes[loop]);
       }
-    for (unsigned d = 0; d < resultMap.getNumResults(); ++d)
-      fixed.push_back(resultMap.getDimPosition(d));
+    for (auto [dimension, expr] : llvm::enumerate(resultMap.getResults()))
+      if (auto loop = dyn_cast<AffineDimExpr>(expr))
+        fixed.emplace_back(loop.getPosition(), dimension);
     turns = runtime::countElements(PointRef(reducingSizes).vec());
   }
 
   /// The loops' values at the given turn of an element's reduction.
   Point getLoops(PointRef element, int64_t turn = 0) const {
     Point loops(sizes.size());
-    for (size_t d = 0; d < fixed.size(); ++d)
-      loops[fixed[d]] = element[d];
+    for (auto [loop, dimension] : fixed)
+      loops[loop] = element[dimension];
     if (turn != 0)
       for (auto [loop, at] : llvm::zip(reducing, getPoint(reducingSizes, turn)))
         loops[loop] = at;
@@ -53,7 +55,7 @@ struct LoopNest {
   /// How many values the fixed loops among `used` can take.
   double countValues(const llvm::SmallBitVector &used) const {
     double count = 1;
-    for (unsigned loop : fixed)
+    for (unsigned loop : llvm::make_first_range(fixed))
       count *= used[loop] ? sizes[loop] : 1;
     return count;
   }
@@ -62,7 +64,9 @@ struct LoopNest {
   }
 
   Point sizes, reducingSizes;
-  SmallVector<unsigned> fixed, reducing;
+  /// Each loop that the result has, and the dimension that it is there.
+  SmallVector<std::pair<unsigned, unsigned>> fixed;
+  SmallVector<unsigned> reducing;
   int64_t turns;
 };
 
@@ -88,9 +92,9 @@ public:
   /// The result lasts until the next call.
   const Factors &getPiece(PointRef element, int64_t firstTurn) {
     int64_t row = 0;
-    for (auto [loop, coordinate] : llvm::zip(nest.fixed, element))
+    for (auto [loop, dimension] : nest.fixed)
       if (used[loop])
-        row = row * nest.sizes[loop] + coordinate;
+        row = row * nest.sizes[loop] + element[dimension];
     std::pair key(row, firstTurn);
     if (auto known = pieces.find(key); known != pieces.end())
       return known->second;
@@ -289,12 +293,18 @@ Point getLoopSizes(LinalgOp op, Lookup lookup) {
 } // namespace
 
 LogicalResult verifyStructuredOp(LinalgOp op) {
+  // Assertions guard gathers, whose coordinates are checked anyway.
   for (Operation &inner : *op.getBlock())
-    if (!Formula::supports(&inner))
+    if (!Formula::supports(&inner) && !isa<cf::AssertOp>(inner))
       return inner.emitOpError("has no reference in the body of a linalg op");
   for (OpOperand &init : op.getDpsInitsMutable()) {
     AffineMap map = op.getMatchingIndexingMap(&init);
-    if (!map.isProjectedPermutation())
+    // A reduction may keep its dimension, with a size of 1.
+    AffineMap loops = map;
+    for (unsigned d : llvm::reverse(llvm::seq(map.getNumResults())))
+      if (map.getResult(d) == 0 && op.getShape(&init)[d] == 1)
+        loops = loops.dropResult(d);
+    if (!loops.isProjectedPermutation())
       return op.emitOpError("has no reference: each dimension of a result "
                             "must be a loop of its own, but the map is ")
              << AffineMapAttr::get(map);

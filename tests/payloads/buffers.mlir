@@ -47,6 +47,13 @@ func.func @result_is_an_input(%b: !square, %c: !square) {
   return
 }
 
+// `old` gets what `c` held before the product.
+func.func @saved_first(%a: !square, %c: !square, %old: !square) {
+  memref.copy %c, %old : !square to !square
+  linalg.matmul ins(%a, %a : !square, !square) outs(%c : !square)
+  return
+}
+
 // The first product reads the old `a`, and the second the new `c`.
 func.func @each_feeds_the_other(%a: !square, %b: !square, %c: !square) {
   linalg.matmul ins(%a, %b : !square, !square) outs(%c : !square)

@@ -37,6 +37,56 @@ func.func @argmax(%x: tensor<21x37xf32>) -> (tensor<21xf32>, tensor<21xi64>) {
   return %r#0, %r#1 : tensor<21xf32>, tensor<21xi64>
 }
 
+// PyTorch's `keepdim`, as in a layer norm.
+func.func @kept_dimension(%x: tensor<21x37xf32>, %start: tensor<21x1xf32>) -> tensor<21x1xf32> {
+  %r = linalg.generic {indexing_maps = [#id, affine_map<(i, j) -> (i, 0)>], iterator_types = ["parallel", "reduction"]}
+      ins(%x : tensor<21x37xf32>) outs(%start : tensor<21x1xf32>) {
+  ^bb0(%v: f32, %sum: f32):
+    %s = arith.addf %v, %sum : f32
+    linalg.yield %s : f32
+  } -> tensor<21x1xf32>
+  return %r : tensor<21x1xf32>
+}
+
+func.func @embedding(%tokens: tensor<21xi64>, %table: tensor<3x37xf32>) -> tensor<21x37xf32> {
+  %rows = arith.constant 3 : index
+  %empty = tensor.empty() : tensor<21x37xf32>
+  %r = linalg.generic {indexing_maps = [#row, #id], iterator_types = ["parallel", "parallel"]}
+      ins(%tokens : tensor<21xi64>) outs(%empty : tensor<21x37xf32>) {
+  ^bb0(%token: i64, %o: f32):
+    %positive = math.absi %token : i64
+    %i = arith.index_cast %positive : i64 to index
+    %j = linalg.index 1 : index
+    %fits = arith.cmpi slt, %i, %rows : index
+    cf.assert %fits, "no such token"
+    %v = tensor.extract %table[%i, %j] : tensor<3x37xf32>
+    linalg.yield %v : f32
+  } -> tensor<21x37xf32>
+  return %r : tensor<21x37xf32>
+}
+
+// PyTorch's `x.view(b, t, 2, 3)`, which allows for b being -1.
+// SHAPES: 4x5x6
+// SHAPES: 4x0x6
+func.func @view(%x: tensor<?x?x6xf32>) -> tensor<?x?x2x3xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0 : i64
+  %two = arith.constant 2 : i64
+  %three = arith.constant 3 : i64
+  %d0 = tensor.dim %x, %c0 : tensor<?x?x6xf32>
+  %d1 = tensor.dim %x, %c1 : tensor<?x?x6xf32>
+  %b = arith.index_cast %d0 : index to i64
+  %t = arith.index_cast %d1 : index to i64
+  %rows = arith.muli %b, %t : i64
+  %inferred = arith.divsi %rows, %t : i64
+  %infers = arith.cmpi slt, %b, %zero : i64
+  %first = arith.select %infers, %inferred, %b : i64
+  %shape = tensor.from_elements %first, %t, %two, %three : tensor<4xi64>
+  %r = tensor.reshape %x(%shape) : (tensor<?x?x6xf32>, tensor<4xi64>) -> tensor<?x?x2x3xf32>
+  return %r : tensor<?x?x2x3xf32>
+}
+
 func.func @convolution(%x: tensor<11x9xf32>, %w: tensor<3x2xf32>, %y: tensor<9x8xf32>) -> tensor<9x8xf32> {
   %r = linalg.conv_2d ins(%x, %w : tensor<11x9xf32>, tensor<3x2xf32>) outs(%y : tensor<9x8xf32>) -> tensor<9x8xf32>
   return %r : tensor<9x8xf32>

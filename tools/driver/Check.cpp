@@ -95,9 +95,10 @@ static void checkKernel(Compilation &compilation, Bundle bundle,
     extent = "on " +
              formatCount(executor->getMultiprocessorCount(), "multiprocessor");
   if (!comparison.passed())
-    compilation.require(compilation.getUnscheduledFunction().emitError()
-                        << kernel << " gives a wrong result in the simulator: "
-                        << comparison.str());
+    compilation.getUnscheduledFunction().emitError()
+        << kernel
+        << " gives a wrong result in the simulator: " << comparison.str();
+  compilation.require(comparison.passed());
   std::cout << kernel << ", simulated " << extent << ": " << comparison.str()
             << "\n";
 }

@@ -117,7 +117,9 @@ class Function:
         return name
 
     def _shape(self, dims: str, element: str) -> str:
-        return "x".join([*("?" if d in self.dynamic else str(self.sizes[d]) for d in dims), element])
+        return "x".join(
+            [*("?" if d in self.dynamic else str(self.sizes[d]) for d in dims), element]
+        )
 
     def _size(self, dim: str) -> str:
         source = next(argument for argument in self.arguments if dim in argument.dims)

@@ -10,7 +10,14 @@ from function import Function, Value, indexing_maps
 from targets import BYTES, Target
 
 # Whole tiles, aligned rows in ragged tiles, primes, and less than a tile.
-SIZES = [(64, 128, 256), (16, 24, 48, 80, 136, 208), (31, 67, 97, 131, 257), (2, 3, 7, 12), (1,), (0,)]
+SIZES = [
+    (64, 128, 256),
+    (16, 24, 48, 80, 136, 208),
+    (31, 67, 97, 131, 257),
+    (2, 3, 7, 12),
+    (1,),
+    (0,),
+]
 SIZE_WEIGHTS = [20, 35, 25, 11, 6, 3]
 
 
@@ -33,7 +40,9 @@ def arith(op: str, element: str) -> str:
 def draw_order(random: Random, dims: str) -> str:
     """An order in memory: the usual one, a transposed one, or any."""
     usual, transposed = dims, dims[:-2] + dims[-2:][::-1]
-    return random.choices([usual, transposed, "".join(random.sample(dims, len(dims)))], [5, 4, 1])[0]
+    return random.choices([usual, transposed, "".join(random.sample(dims, len(dims)))], [5, 4, 1])[
+        0
+    ]
 
 
 def draw_memref(random: Random, f: Function, dims: str, element: str) -> Value:
@@ -85,7 +94,9 @@ def draw_operand(random: Random, f: Function, dims: str, element: str) -> Value:
     return source
 
 
-def draw_contraction(random: Random, f: Function, loops: str, a: Value, b: Value, c: Value) -> Value:
+def draw_contraction(
+    random: Random, f: Function, loops: str, a: Value, b: Value, c: Value
+) -> Value:
     """One of the spellings that suit the operands."""
     maps = indexing_maps(loops, [a, b, c])
     named = {

@@ -1,0 +1,117 @@
+#include "gpu/build/Overlay.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace heddle {
+
+/// `base` with `piece` in a slice of it. The piece lacks the `dropped`
+/// dimensions.
+static Value insert(OpBuilder &b, Location loc, Value piece, Value base,
+                    ArrayRef<Range> slice,
+                    const llvm::SmallBitVector &dropped) {
+  auto body = [&](OpBuilder &b, Location loc, ValueRange under) {
+    ImplicitLocOpBuilder at(loc, b);
+    auto get = [&](OpFoldResult index) {
+      return getValueOrCreateConstantIndexOp(at, loc, index);
+    };
+    Value isInside = arith::ConstantIntOp::create(at, 1, /*width=*/1);
+    auto require = [&](arith::CmpIPredicate predicate, Value lhs, Value rhs) {
+      isInside = arith::AndIOp::create(
+          at, isInside, arith::CmpIOp::create(at, predicate, lhs, rhs));
+    };
+    SmallVector<Value> indices;
+    for (auto [dim, range] : llvm::enumerate(slice)) {
+      Value distance = arith::SubIOp::create(
+          at, linalg::IndexOp::create(at, dim), get(range.offset));
+      Value stride = get(range.stride);
+      Value index = at.createOrFold<arith::DivSIOp>(distance, stride);
+      require(arith::CmpIPredicate::eq, distance,
+              at.createOrFold<arith::MulIOp>(index, stride));
+      // As an unsigned number, a negative index is too large.
+      require(arith::CmpIPredicate::ult, index, get(range.size));
+      if (!dropped[dim])
+        indices.push_back(index);
+    }
+    auto choice = scf::IfOp::create(
+        at, isInside,
+        [&](OpBuilder &b, Location loc) {
+          Value element = tensor::ExtractOp::create(b, loc, piece, indices);
+          scf::YieldOp::create(b, loc, element);
+        },
+        [&](OpBuilder &b, Location loc) {
+          scf::YieldOp::create(b, loc, under);
+        });
+    linalg::YieldOp::create(at, choice.getResults());
+  };
+  return linalg::GenericOp::create(
+             b, loc, base.getType(), ValueRange(), base,
+             b.getMultiDimIdentityMap(slice.size()),
+             SmallVector<utils::IteratorType>(slice.size(),
+                                              utils::IteratorType::parallel),
+             body)
+      .getResult(0);
+}
+
+/// The same for a whole piece, whose first element goes at `offsets`.
+static Value insert(OpBuilder &b, Location loc, Value piece, Value base,
+                    ArrayRef<OpFoldResult> offsets) {
+  SmallVector<Range> slice;
+  for (auto [offset, size] :
+       llvm::zip(offsets, tensor::getMixedSizes(b, loc, piece)))
+    slice.push_back({offset, size, b.getIndexAttr(1)});
+  return insert(b, loc, piece, base, slice, llvm::SmallBitVector(slice.size()));
+}
+
+static OpFoldResult add(OpBuilder &b, Location loc, OpFoldResult lhs,
+                        OpFoldResult rhs) {
+  return getAsOpFoldResult(b.createOrFold<arith::AddIOp>(
+      loc, getValueOrCreateConstantIndexOp(b, loc, lhs),
+      getValueOrCreateConstantIndexOp(b, loc, rhs)));
+}
+
+Value overlay(OpBuilder &b, tensor::ConcatOp op) {
+  Location loc = op.getLoc();
+  SmallVector<OpFoldResult> offsets(op.getRank(), b.getIndexAttr(0));
+  OpFoldResult &end = offsets[op.getDim()];
+  SmallVector<SmallVector<OpFoldResult>> places;
+  for (Value input : op.getInputs()) {
+    places.push_back(offsets);
+    end = add(b, loc, end, tensor::getMixedSize(b, loc, input, op.getDim()));
+  }
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(b, loc, op.getInputs().front());
+  sizes[op.getDim()] = end;
+  Value result =
+      tensor::EmptyOp::create(b, loc, sizes, op.getType().getElementType());
+  for (auto [input, place] : llvm::zip(op.getInputs(), places))
+    result = insert(b, loc, input, result, place);
+  return result;
+}
+
+Value overlay(OpBuilder &b, tensor::PadOp op) {
+  Location loc = op.getLoc();
+  Value padding = op.getConstantPaddingValue();
+  if (!padding)
+    return {};
+  if (padding.getParentRegion() == &op.getRegion())
+    padding = b.clone(*padding.getDefiningOp())->getResult(0);
+  SmallVector<OpFoldResult> offsets = op.getMixedLowPad();
+  SmallVector<OpFoldResult> sizes =
+      tensor::getMixedSizes(b, loc, op.getSource());
+  for (auto [size, low, high] : llvm::zip(sizes, offsets, op.getMixedHighPad()))
+    size = add(b, loc, add(b, loc, low, size), high);
+  Value empty = tensor::EmptyOp::create(b, loc, sizes, padding.getType());
+  Value base = linalg::FillOp::create(b, loc, padding, empty).getResult(0);
+  return insert(b, loc, op.getSource(), base, offsets);
+}
+
+Value overlay(OpBuilder &b, tensor::InsertSliceOp op) {
+  return insert(b, op.getLoc(), op.getSource(), op.getDest(),
+                getOrCreateRanges(op, b, op.getLoc()), op.getDroppedDims());
+}
+
+} // namespace heddle

@@ -1,0 +1,22 @@
+// Ops that lay one tensor over part of another, as elementwise linalg ops.
+//
+// Each element asks whether it lies in the piece, and if so fetches it. So a
+// concatenation or a padding needs no kernel of its own, and fuses like any
+// other producer.
+
+#ifndef HEDDLE_GPU_BUILD_OVERLAY_H
+#define HEDDLE_GPU_BUILD_OVERLAY_H
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace heddle {
+
+/// Each returns a tensor that equals the op's result, though its type may have
+/// more or fewer static sizes. Null for padding that is not one value.
+mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::ConcatOp op);
+mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::PadOp op);
+mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::InsertSliceOp op);
+
+} // namespace heddle
+
+#endif // HEDDLE_GPU_BUILD_OVERLAY_H
