@@ -66,6 +66,9 @@ static LogicalResult finish(Program &program, GridKernel &kernel, Value tile,
     return emitError(tile.getLoc(), "this tile is not where its block's is");
   StoreOp::create(kernel.b, kernel.op->getLoc(), window->view, window->origin,
                   window->inBounds, tile);
+  for (LoadOp load : collect<LoadOp>(*kernel.op))
+    if (load.getView().getBuffer() == storage.buffer)
+      load->setAttr("overwritten", kernel.b.getUnitAttr());
   program.add(std::move(kernel.op));
   return success();
 }

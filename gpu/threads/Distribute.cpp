@@ -31,6 +31,9 @@ static Operation *findFirstUser(Operation *op) {
 /// A masked load reads the view's first element instead, and drops it. So loads
 /// need no branches, and can all be in flight at once. Nothing touches what
 /// they loaded, and so waits for it, until the tile is used.
+///
+/// Where the kernel overwrites what it loads, a thread reads only what it will
+/// store: anything else would race with another's store.
 static void lower(ThreadBuilder &b, LoadOp op) {
   Layout layout = getLayout(op.getType());
   GlobalTile tile(b, op, layout);
@@ -41,12 +44,29 @@ static void lower(ThreadBuilder &b, LoadOp op) {
   for (int64_t i = 0; i < layout.getElementCount(); i += length) {
     Coord offset = layout.getElementOffset(i);
     Value address = tile.getAddress(offset), inside = tile.isInside(offset);
+    auto load = [&](OpBuilder &in) -> Value {
+      return LLVM::LoadOp::create(in, op.getLoc(), type, address,
+                                  length * getElementBytes(element));
+    };
+    if (Value isOwn = op->hasAttr("overwritten")
+                          ? b.both(inside, b.isFirstReplica(layout))
+                          : Value()) {
+      auto branch = scf::IfOp::create(
+          b, isOwn,
+          [&](OpBuilder &in, Location loc) {
+            scf::YieldOp::create(in, loc, load(in));
+          },
+          [&](OpBuilder &in, Location loc) {
+            Value zero = LLVM::ZeroOp::create(in, loc, type);
+            scf::YieldOp::create(in, loc, zero);
+          });
+      runs.emplace_back(branch.getResult(0), Value());
+      continue;
+    }
     if (inside)
       address =
           LLVM::SelectOp::create(b, inside, address, tile.getFirstAddress());
-    runs.emplace_back(LLVM::LoadOp::create(b, type, address,
-                                           length * getElementBytes(element)),
-                      inside);
+    runs.emplace_back(load(b), inside);
   }
   b.setInsertionPoint(findFirstUser(op));
   Values elements;

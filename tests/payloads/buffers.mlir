@@ -54,6 +54,13 @@ func.func @saved_first(%a: !square, %c: !square, %old: !square) {
   return
 }
 
+// Fewer elements than threads, and not a whole tile.
+// KERNELS: 1
+func.func @small_update(%c: memref<7xf32>) {
+  linalg.negf ins(%c : memref<7xf32>) outs(%c : memref<7xf32>)
+  return
+}
+
 // The first product reads the old `a`, and the second the new `c`.
 func.func @each_feeds_the_other(%a: !square, %b: !square, %c: !square) {
   linalg.matmul ins(%a, %b : !square, !square) outs(%c : !square)

@@ -22,8 +22,8 @@ from enum import Enum
 from pathlib import Path
 from random import Random
 
-from payloads import draw_payload
-from schedules import draw_schedule
+from random_payload import draw_payload
+from random_schedule import draw_schedule
 from targets import TARGETS
 
 MOST_REFUSED = 0.1
@@ -132,7 +132,7 @@ def main() -> int:
         )
     print(", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome))
     if counts[Outcome.REFUSED] > max(1, MOST_REFUSED * len(options.seeds)):
-        print("too many refusals: the steps take less than schedules.py expects of them")
+        print("too many refusals: the steps take less than random_schedule.py expects of them")
         return 1
     return 1 if counts[Outcome.FAILED] else 0
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from random import Random
 
-from payloads import Payload
+from random_payload import Payload
 from targets import BYTES, Target
 
 # What a drawn pipeline leaves of shared memory, for barriers and for staging the result.
