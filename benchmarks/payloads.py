@@ -56,6 +56,25 @@ class Row:
     def knobs(self) -> list[str]:
         return ["--set", "tf32=1"] if self.operands == "tf32" else []
 
+    @property
+    def problem(self) -> dict[str, object] | None:
+        """A manifest's `problem` for a fused row that is one call to the vendor's library."""
+        if self.epilogue not in ("bias_gelu", "bias_residual"):
+            return None
+        has_residual = self.epilogue == "bias_residual"
+        return {
+            "batch": self.sizes["b"],
+            **{size: self.sizes[size] for size in "mnk"},
+            "a": 0,
+            "b": 1,
+            "c": 3 if has_residual else None,
+            "d": 4 if has_residual else 3,
+            "layout": self.layout,
+            "accumulator": "f32",
+            "allows_tf32": self.operands == "tf32",
+            "epilogue": "bias" if has_residual else "bias_gelu",
+        }
+
     def _indices(self, letters: str) -> str:
         return ("b" if self.sizes["b"] > 1 and len(letters) > 1 else "") + letters
 

@@ -171,8 +171,10 @@ Measurement measure(DeviceExecutor &executor, const Bindings &sizes,
         executor.enqueue(invocation.variant, invocation.bindings, buffers);
       }));
   try {
-    auto [vendor, choice] =
-        enterVendor(device, rotation, Gemm(manifest, sizes));
+    Gemm gemm(manifest, sizes);
+    if (gemm.bias)
+      confirmEpilogue(executor);
+    auto [vendor, choice] = enterVendor(device, rotation, gemm);
     measurement.baseline = {device.getVendorLibrary().getName(), choice, {}};
     contenders.push_back(std::move(vendor));
   } catch (const Error &error) {

@@ -41,11 +41,26 @@ static Gemm::Matrix findMatrix(const Manifest &manifest,
   return matrix;
 }
 
+/// The one input that the problem does not name.
+static int findBias(const Manifest &manifest) {
+  const Problem &problem = *manifest.problem;
+  std::vector<int> inputs = manifest.getInputs();
+  for (int named : {problem.a, problem.b, problem.c.value_or(problem.a)})
+    std::erase(inputs, named);
+  if (inputs.size() != 1 ||
+      manifest.buffers[inputs[0]].type != manifest.buffers[problem.d].type)
+    fail("the epilogue '", problem.epilogue,
+         "' needs one more input, of the result's type");
+  return inputs[0];
+}
+
 Gemm::Gemm(const Manifest &manifest, const Bindings &bindings) {
   if (!manifest.problem)
     fail("the function is not one matrix product");
   const Problem &problem = *manifest.problem;
-  if (problem.epilogue != "none")
+  hasGelu = problem.epilogue == "bias_gelu";
+  bool hasBias = hasGelu || problem.epilogue == "bias";
+  if (!hasBias && problem.epilogue != "none")
     fail("the product has the epilogue '", problem.epilogue, "'");
   batch = problem.batch.evaluate(bindings);
   m = problem.n.evaluate(bindings);
@@ -65,6 +80,8 @@ Gemm::Gemm(const Manifest &manifest, const Bindings &bindings) {
   d = find(problem.d, m, n, 'n');
   if (problem.c)
     c = find(*problem.c, m, n, 'n');
+  if (hasBias)
+    bias = findMatrix(manifest, bindings, findBias(manifest), 1, m, 1, false);
   if (batch > 1 && d.batchStride == 0)
     fail("the result has room for one matrix, not for ", batch);
 }

@@ -16,7 +16,7 @@
 
 namespace heddle::runtime {
 
-/// `d = op(left) x op(right) + c`, for each matrix of a batch.
+/// `d = gelu(op(left) x op(right) + c + bias)`, for each matrix of a batch.
 struct Gemm {
   struct Matrix {
     std::byte *getAddress(std::span<std::byte *const> buffers) const;
@@ -39,6 +39,10 @@ struct Gemm {
   int64_t batch, m, n, k;
   Matrix left, right, d;
   std::optional<Matrix> c;
+  /// One column, of `d`'s type, which is added to each of the product's.
+  std::optional<Matrix> bias;
+  /// In its tanh form.
+  bool hasGelu = false;
   ElementType accumulator;
   bool allowsTf32;
 };

@@ -6,6 +6,7 @@
 #include "runtime/Message.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace heddle::runtime {
 namespace {
@@ -34,6 +35,8 @@ public:
   SecondOpinion(DeviceExecutor &executor, const Bindings &sizes, uint64_t seed)
       : executor(executor), manifest(executor.getBundle().manifest),
         gemm(manifest, sizes) {
+    if (gemm.bias)
+      fail("an epilogue leaves no exact result to compare");
     for (const Gemm::Matrix &operand :
          {gemm.left, gemm.right, gemm.c.value_or(gemm.left)})
       if (manifest.buffers[operand.buffer].role == Buffer::Role::Constant)
@@ -114,6 +117,30 @@ private:
 };
 
 } // namespace
+
+void confirmEpilogue(DeviceExecutor &executor) {
+  const Manifest &manifest = executor.getBundle().manifest;
+  if (manifest.checks.empty())
+    fail("there is no check to confirm the problem's epilogue with");
+  Check check = manifest.checks.back();
+  // The library makes no promise about its tanh. The question is which function
+  // it computes, so it gets a share of a typical value on top of the tolerance.
+  double squares = 0;
+  for (const Check::Sample &sample : check.samples)
+    squares += std::isfinite(sample.value) ? sample.value * sample.value : 0;
+  for (Check::Sample &sample : check.samples)
+    sample.tolerance += std::sqrt(squares / check.samples.size()) / 256;
+
+  Device &device = executor.getDevice();
+  auto algorithms = device.getVendorLibrary().getAlgorithms(
+      Gemm(manifest, check.sizes), VendorLibrary::Rounding::Once);
+  Invocation invocation(executor,
+                        drawInputs(manifest, check.inputs, check.sizes));
+  DeviceBuffers(device, manifest, invocation.images).run(algorithms.front());
+  if (auto mismatch = findMismatch(check, invocation.getOutputs()))
+    fail("the vendor's '", manifest.problem->epilogue,
+         "' is not this function: ", *mismatch);
+}
 
 std::vector<std::string> verify(DeviceExecutor &executor, const Bindings &sizes,
                                 uint64_t seed) {

@@ -16,6 +16,11 @@ namespace heddle::runtime {
 std::vector<std::string> verify(DeviceExecutor &executor, const Bindings &sizes,
                                 uint64_t seed);
 
+/// No compiler derives a problem's epilogue: whoever wrote the manifest claims
+/// it. Throws unless the vendor library, given that problem, agrees with the
+/// manifest's checks.
+void confirmEpilogue(DeviceExecutor &executor);
+
 } // namespace heddle::runtime
 
 #endif // HEDDLE_RUNTIME_VERIFICATION_H

@@ -105,16 +105,23 @@ struct Description {
     HEDDLE_LT_CALL(cublasLtMatmulDescCreate, &made, getComputeType(gemm),
                    getDataType(gemm.accumulator));
     operation.reset(made, HEDDLE_LT(cublasLtMatmulDescDestroy));
-    auto setOp = [&](cublasLtMatmulDescAttributes_t attribute,
-                     const Gemm::Matrix &matrix) {
-      int32_t op = matrix.isTransposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-      HEDDLE_LT_CALL(cublasLtMatmulDescSetAttribute, made, attribute, &op,
-                     sizeof op);
+    auto getOp = [](const Gemm::Matrix &matrix) -> int32_t {
+      return matrix.isTransposed ? CUBLAS_OP_T : CUBLAS_OP_N;
     };
-    setOp(CUBLASLT_MATMUL_DESC_TRANSA, gemm.left);
-    setOp(CUBLASLT_MATMUL_DESC_TRANSB, gemm.right);
+    set(CUBLASLT_MATMUL_DESC_TRANSA, getOp(gemm.left));
+    set(CUBLASLT_MATMUL_DESC_TRANSB, getOp(gemm.right));
+    if (gemm.bias)
+      set<uint32_t>(CUBLASLT_MATMUL_DESC_EPILOGUE,
+                    gemm.hasGelu ? CUBLASLT_EPILOGUE_GELU_BIAS
+                                 : CUBLASLT_EPILOGUE_BIAS);
     storeElement(gemm.accumulator, alpha, 1);
     storeElement(gemm.accumulator, beta, gemm.c ? 1 : 0);
+  }
+
+  template <typename T>
+  void set(cublasLtMatmulDescAttributes_t attribute, T value) const {
+    HEDDLE_LT_CALL(cublasLtMatmulDescSetAttribute, operation.get(), attribute,
+                   static_cast<const void *>(&value), sizeof value);
   }
 
   Gemm gemm;
@@ -144,6 +151,10 @@ public:
   std::vector<Algorithm> getAlgorithms(const Gemm &gemm,
                                        Rounding rounding) override {
     auto product = std::make_shared<const Description>(gemm);
+    // The heuristic looks at the bias's alignment, and reads nothing there.
+    if (gemm.bias)
+      product->set(CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                   workspace.get() + getAlignment(*gemm.bias));
     cublasLtMatmulHeuristicResult_t choices[kCandidates] = {};
     int count = 0;
     cublasStatus_t status = HEDDLE_LT(cublasLtMatmulAlgoGetHeuristic)(
@@ -192,6 +203,9 @@ private:
   void multiply(const Description &product, const cublasLtMatmulAlgo_t &algo,
                 std::span<std::byte *const> buffers) const {
     const Gemm &gemm = product.gemm;
+    if (gemm.bias)
+      product.set(CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                  gemm.bias->getAddress(buffers));
     HEDDLE_LT_CALL(cublasLtMatmul, handle.get(), product.operation.get(),
                    product.alpha, gemm.left.getAddress(buffers),
                    product.left.get(), gemm.right.getAddress(buffers),

@@ -72,6 +72,8 @@ public:
   }
 
   std::vector<Algorithm> getAlgorithms(const Gemm &gemm, Rounding) override {
+    if (gemm.bias)
+      fail("rocBLAS has no epilogues");
     if (std::max({gemm.batch, gemm.m, gemm.n, gemm.k, gemm.left.columnStride,
                   gemm.right.columnStride, gemm.d.columnStride,
                   gemm.c.value_or(gemm.d).columnStride}) > INT32_MAX)
