@@ -2,6 +2,7 @@
 
 #include "interpreter/Suggestion.h"
 
+#include "mlir/Dialect/Transform/IR/TransformOps.h"
 #include "mlir/Dialect/Transform/TuneExtension/TuneExtensionOps.h"
 #include "mlir/IR/Builders.h"
 
@@ -95,6 +96,21 @@ LogicalResult settle(const Knob &knob, const KnobSettings &settings) {
 
 } // namespace
 
+KnobOptions listOpenKnobs(ModuleOp script) {
+  KnobOptions open;
+  for (const Knob &knob : findKnobs(script)) {
+    std::vector<std::string> options;
+    if (!knob.isSelected)
+      llvm::append_range(options, llvm::map_range(knob.options, spell));
+    llvm::erase_if(open.try_emplace(knob.name.str(), options).first->second,
+                   [&](const std::string &option) {
+                     return !llvm::is_contained(options, option);
+                   });
+  }
+  std::erase_if(open, [](const auto &knob) { return knob.second.empty(); });
+  return open;
+}
+
 LogicalResult setKnobs(ModuleOp script, const KnobSettings &settings) {
   SmallVector<Knob> knobs = findKnobs(script);
   SmallVector<std::string> names;
@@ -110,6 +126,34 @@ LogicalResult setKnobs(ModuleOp script, const KnobSettings &settings) {
   return success(llvm::all_of(knobs, [&](const Knob &knob) {
     return succeeded(settle(knob, settings));
   }));
+}
+
+void foldKnobs(ModuleOp script) {
+  IRRewriter rewriter(script.getContext());
+  // Erased last, or a constant could inherit the address, and so the name, of
+  // another handle.
+  SmallVector<Operation *> folded;
+  script.walk([&](tune::KnobOp knob) {
+    rewriter.setInsertionPoint(knob);
+    Value constant = transform::ParamConstantOp::create(
+        rewriter, NameLoc::get(knob.getNameAttr(), knob.getLoc()),
+        knob.getResult().getType(), knob.getSelectedAttr());
+    knob.getResult().replaceAllUsesWith(constant);
+    folded.push_back(knob);
+  });
+  for (Operation *knob : folded)
+    knob->erase();
+
+  script.walk([&](tune::AlternativesOp choice) {
+    IntegerAttr selected = choice.getSelectedRegionAttrAttr();
+    if (!selected || selected.getValue().uge(choice->getNumRegions()))
+      return;
+    Block &steps = choice->getRegion(selected.getInt()).front();
+    Operation *yield = steps.getTerminator();
+    rewriter.inlineBlockBefore(&steps, choice);
+    rewriter.replaceOp(choice, yield->getOperands());
+    yield->erase();
+  });
 }
 
 } // namespace heddle::interpreter

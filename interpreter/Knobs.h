@@ -17,11 +17,22 @@ namespace heddle::interpreter {
 /// Values by name, as a user writes them: `4`, `true`, `tma`.
 using KnobSettings = std::map<std::string, std::string>;
 
+/// The options of each knob, by name and spelled as settings are.
+using KnobOptions = std::map<std::string, std::vector<std::string>>;
+
+/// The knobs for which the script selects nothing. Knobs of one name have the
+/// options that they all share.
+KnobOptions listOpenKnobs(mlir::ModuleOp script);
+
 /// Selects an option for each knob: its setting, else what the script already
 /// selects, else the first. A setting applies to every knob of its name, and
 /// must be among the options of each.
 mlir::LogicalResult setKnobs(mlir::ModuleOp script,
                              const KnobSettings &settings);
+
+/// Once the knobs are set, replaces each by a constant whose location has its
+/// name, and each choice of alternatives by the steps of the selected one.
+void foldKnobs(mlir::ModuleOp script);
 
 } // namespace heddle::interpreter
 

@@ -62,9 +62,13 @@ std::string SequencePrinter::rename(Value value) {
   if (!name.empty())
     return name;
   // A name that starts with a digit can have no suffix.
-  StringRef given = sources.getName(value);
+  std::string given = sources.getName(value).str();
+  if (auto named = dyn_cast<NameLoc>(value.getLoc());
+      named && given.empty() &&
+      llvm::Regex("^[_[:alnum:]]+$").match(named.getName().getValue()))
+    given = "%" + named.getName().str();
   std::string stem =
-      given.size() < 2 || llvm::isDigit(given[1]) ? "%handle" : given.str();
+      given.size() < 2 || llvm::isDigit(given[1]) ? "%handle" : given;
   name = stem;
   for (int suffix = 2; !taken.insert(name).second; ++suffix)
     name = stem + "_" + std::to_string(suffix);

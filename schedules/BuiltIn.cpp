@@ -18,11 +18,20 @@ std::vector<File> getLibrary() {
   return files;
 }
 
-std::optional<File> getDefault(std::string_view target) {
+static std::optional<File> find(const std::string &folder,
+                                std::string_view target) {
   for (const File &file : getFiles())
-    if (file.path == "schedules/defaults/" + std::string(target) + ".mlir")
+    if (file.path == folder + std::string(target) + ".mlir")
       return file;
   return std::nullopt;
+}
+
+std::optional<File> getDefault(std::string_view target) {
+  return find("schedules/defaults/", target);
+}
+
+std::optional<File> getTunable(std::string_view target) {
+  return find("schedules/tunable/", target);
 }
 
 } // namespace heddle::schedules

@@ -22,6 +22,9 @@ std::vector<File> getLibrary();
 /// `defaults/<target>.mlir`, if there is one.
 std::optional<File> getDefault(std::string_view target);
 
+/// `tunable/<target>.mlir`, if there is one.
+std::optional<File> getTunable(std::string_view target);
+
 } // namespace heddle::schedules
 
 #endif // HEDDLE_SCHEDULES_BUILTIN_H

@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
       .summary = "Compiles a linalg payload and a schedule to a GPU kernel",
       .commands = {driver::getApplyCommand(), driver::getCompileCommand(),
                    driver::getRunCommand(), driver::getCheckCommand(),
-                   driver::getBenchCommand()}};
+                   driver::getBenchCommand(), driver::getTuneCommand()}};
   for (runtime::Command &command : program.commands)
     command.run = [run = command.run](const runtime::Arguments &arguments) {
       try {

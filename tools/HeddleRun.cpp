@@ -1,10 +1,14 @@
 // heddle-run: runs, verifies and times bundles, on a machine with no compiler.
 
 #include "runtime/Commands.h"
+#include "tuner/Tuner.h"
 
 #include <iostream>
 
 int main(int argc, char **argv) {
   using namespace heddle::runtime;
-  return runProgram(getBundleRunner(std::cout, std::cerr), argc, argv);
+  Program program = getBundleRunner(std::cout, std::cerr);
+  program.commands.push_back(
+      heddle::tuner::getTimeCommand(std::cout, std::cerr));
+  return runProgram(program, argc, argv);
 }

@@ -303,6 +303,35 @@ TEST_P(CudaBench, F32IsTf32OnlyOnRequest) {
   EXPECT_EQ(gpu.computeType, CUBLAS_COMPUTE_32F_FAST_TF32);
 }
 
+TEST_P(CudaBench, AnEpilogueIsABaselineOnlyIfTheChecksConfirmIt) {
+  Bundle bundle = make({F16, F32, "nt", 1, false, Role::Input});
+  Manifest &manifest = bundle.manifest;
+  manifest.buffers.push_back(makeBuffer("bias", Role::Input, F32, {kN}));
+  manifest.variants[0].kernels[0].parameters.emplace_back(PointerParameter{4});
+  FakeKernel &kernel = gpu.kernels["matmul"];
+  kernel.parameterBytes.push_back(8);
+  kernel.body = [body = kernel.body](const FakeLaunch &launch) {
+    body(launch);
+    for (int64_t i = 0; i < kM * kN; ++i)
+      launch.get<float *>(3)[i] += launch.get<float *>(4)[i % kN];
+  };
+  Check check;
+  {
+    DeviceExecutor executor(openDevice(std::nullopt, GetParam()), bundle);
+    Array result = execute(executor, drawInputs(manifest, check.inputs))[0];
+    for (int64_t i = 0; i < kM * kN; ++i)
+      check.samples.push_back({0, i, result.get(i), 0});
+  }
+  manifest.checks = {check};
+
+  manifest.problem->epilogue = "bias";
+  EXPECT_EQ(measureBundle(bundle).whyNoBaseline, "");
+  manifest.problem->epilogue = "bias_gelu";
+  Measurement measurement = measureBundle(bundle);
+  EXPECT_FALSE(measurement.baseline);
+  EXPECT_THAT(measurement.whyNoBaseline, HasSubstr("is not this function"));
+}
+
 INSTANTIATE_TEST_SUITE_P(Cuda, CudaBench, ::testing::Values("sm_90a"));
 INSTANTIATE_TEST_SUITE_P(Cuda, Bench, ::testing::Values("sm_90a"));
 #endif

@@ -13,6 +13,7 @@ runtime::Command getCompileCommand();
 runtime::Command getRunCommand();
 runtime::Command getCheckCommand();
 runtime::Command getBenchCommand();
+runtime::Command getTuneCommand();
 
 } // namespace heddle::driver
 

@@ -66,11 +66,14 @@ Compilation::chooseSchedule(OwningOpRef<ModuleOp> ownScript) {
     return ownScript;
   } else if (!request.target) {
     return nullptr;
-  } else if (auto file = schedules::getDefault(request.target->name)) {
+  } else if (auto file = request.isForTuning
+                             ? schedules::getTunable(request.target->name)
+                             : schedules::getDefault(request.target->name)) {
     script = sources.parse(getBuffer(*file));
   } else {
-    runtime::fail(request.target->name.str(),
-                  " has no default schedule; name one with --schedule");
+    runtime::fail(request.target->name.str(), " has no ",
+                  request.isForTuning ? "tunable" : "default",
+                  " schedule; name one with --schedule");
   }
   require(bool(script));
   return script;
@@ -82,6 +85,7 @@ void Compilation::linkSchedule(OwningOpRef<ModuleOp> script) {
       llvm::map_to_vector(schedules::getLibrary(), getBuffer)};
   schedule = interpreter::link(std::move(script), libraries, sources);
   require(bool(schedule));
+  openKnobs = interpreter::listOpenKnobs(*schedule);
   require(interpreter::setKnobs(*schedule, request.knobs));
   schedule->walk([](transform::ApplyRegisteredPassOp) { registerPasses(); });
 }

@@ -31,9 +31,15 @@ public:
   /// Does nothing if there is neither a schedule nor a target.
   void applySchedule(interpreter::StepObserver *observer = nullptr);
 
+  /// Leaves no choice in the schedule: `interpreter::foldKnobs`.
+  void foldKnobs() { interpreter::foldKnobs(*schedule); }
+
   /// The linked schedule, with its knobs set.
   std::string printSchedule() const;
   std::string printPayload() const;
+
+  /// Those of the schedule as it was written.
+  const interpreter::KnobOptions &getOpenKnobs() const { return openKnobs; }
 
   mlir::ModuleOp getPayload() const { return *payload; }
 
@@ -61,6 +67,7 @@ private:
 
   mlir::OwningOpRef<mlir::ModuleOp> payload, schedule, unscheduled;
   mlir::func::FuncOp unscheduledFunction;
+  interpreter::KnobOptions openKnobs;
 };
 
 } // namespace heddle::driver

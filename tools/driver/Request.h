@@ -26,6 +26,8 @@ struct Request {
   /// May be null.
   const Target *target = nullptr;
   bool traces;
+  /// Whether the target's tunable script stands in for its default.
+  bool isForTuning = false;
 };
 
 /// Throws `UsageError` if there is no such target.

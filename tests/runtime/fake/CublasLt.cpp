@@ -2,6 +2,7 @@
 
 #include "tests/runtime/fake/FakeGpu.h"
 
+#include <cmath>
 #include <cublasLt.h>
 
 using namespace heddle::testing;
@@ -20,6 +21,8 @@ struct Operation {
   cublasComputeType_t computeType;
   ElementType scaleType;
   int32_t opA = CUBLAS_OP_N, opB = CUBLAS_OP_N;
+  uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  const std::byte *bias = nullptr;
 };
 
 ElementType getType(cudaDataType type) {
@@ -42,8 +45,23 @@ cublasStatus_t require(bool condition) {
 template <typename T>
 cublasStatus_t assign(T &field, const void *value, size_t bytes) {
   if (bytes == sizeof field)
-    std::memcpy(&field, value, bytes);
+    std::memcpy(static_cast<void *>(&field), value, bytes);
   return require(bytes == sizeof field);
+}
+
+/// In place, on one matrix. The bias has an element for each row.
+void applyEpilogue(const Operation &operation, const FakeMatrix &d,
+                   std::byte *data) {
+  int width = getByteWidth(d.type);
+  for (int64_t index = 0; index < d.rows * d.columns; ++index) {
+    int64_t row = index % d.rows;
+    std::byte *element = data + (index / d.rows * d.leading + row) * width;
+    double x = loadElement(d.type, element) +
+               loadElement(d.type, operation.bias + row * width);
+    if (operation.epilogue == CUBLASLT_EPILOGUE_GELU_BIAS)
+      x *= 0.5 + 0.5 * std::tanh(0.7978845608 * (x + 0.044715 * x * x * x));
+    storeElement(d.type, element, x);
+  }
 }
 
 } // namespace
@@ -109,6 +127,10 @@ cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t handle,
     return assign(operation.opA, value, bytes);
   if (attribute == CUBLASLT_MATMUL_DESC_TRANSB)
     return assign(operation.opB, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_DESC_EPILOGUE)
+    return assign(operation.epilogue, value, bytes);
+  if (attribute == CUBLASLT_MATMUL_DESC_BIAS_POINTER)
+    return assign(operation.bias, value, bytes);
   return CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
@@ -171,11 +193,16 @@ cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description,
     return loadElement(operation.scaleType,
                        static_cast<const std::byte *>(scale));
   };
-  return require(stream && workspaceBytes >= algo->data[1] &&
-                 gpu.owns(workspace, workspaceBytes) &&
-                 gpu.multiply(algo->data[0], batch, load(alpha),
-                              place(aLayout, a, operation.opA),
-                              place(bLayout, b, operation.opB), load(beta),
-                              place(cLayout, c, CUBLAS_OP_N),
-                              place(dLayout, d, CUBLAS_OP_N)));
+  bool isDone = stream && workspaceBytes >= algo->data[1] &&
+                gpu.owns(workspace, workspaceBytes) &&
+                gpu.multiply(algo->data[0], batch, load(alpha),
+                             place(aLayout, a, operation.opA),
+                             place(bLayout, b, operation.opB), load(beta),
+                             place(cLayout, c, CUBLAS_OP_N),
+                             place(dLayout, d, CUBLAS_OP_N));
+  if (isDone && !gpu.recording &&
+      operation.epilogue != CUBLASLT_EPILOGUE_DEFAULT)
+    applyEpilogue(operation, getHandle<Layout>(dLayout).matrix,
+                  static_cast<std::byte *>(d));
+  return require(isDone);
 }

@@ -1,0 +1,90 @@
+// heddle tune: gives the tuner a schedule's knobs, and the compiler.
+
+#include "runtime/Commands.h"
+#include "runtime/Message.h"
+#include "tools/driver/Commands.h"
+#include "tools/driver/Kernel.h"
+#include "tuner/Tuner.h"
+
+#include <iostream>
+
+using namespace heddle::runtime;
+
+namespace heddle::driver {
+
+static Request withKnobs(Request request, const tuner::Settings &knobs) {
+  request.knobs = knobs;
+  return request;
+}
+
+static tuner::Compiled compile(Request request,
+                               const Arguments &arguments) try {
+  Compilation compilation(std::move(request));
+  Bundle bundle = scheduleAndLower(compilation);
+  addChecks(compilation, bundle.manifest, arguments);
+  GeneratedCode code = generate(compilation, CodeLevel::Binary);
+  bundle.code = std::move(code.files);
+  return {std::move(bundle), std::move(code.report)};
+} catch (const Refused &) {
+  fail("the compiler refused it");
+}
+
+static const Target &chooseTargetToTune(const Target *requested) {
+  if (requested)
+    return *requested;
+  if (std::optional<std::string> present = tuner::probeGpu(std::nullopt))
+    return getTarget(*present);
+  throw UsageError("there is no GPU to take the target from; name one with "
+                   "--target: " +
+                   listTargets());
+}
+
+static int tune(const Arguments &arguments) {
+  Request request(arguments.operands[0], arguments);
+  if (request.file == "-" || request.schedule == "-")
+    throw UsageError("'tune' reads its files for each candidate, so it cannot "
+                     "take the standard input");
+  request.target = &chooseTargetToTune(request.target);
+  request.isForTuning = true;
+
+  // What is wrong with every candidate is reported here, once.
+  Compilation compilation(request);
+  Bindings sizes = getSizes(describe(compilation, *request.target), arguments);
+
+  tuner::Study study;
+  study.target = request.target->name;
+  study.space.options = compilation.getOpenKnobs();
+  if (study.space.options.empty())
+    fail("the schedule leaves nothing to tune; it needs a transform.tune.knob "
+         "or transform.tune.alternatives that selects no option");
+  for (const auto &[name, value] : request.knobs)
+    study.space.options[name] = {value};
+
+  study.compile = [&](const tuner::Settings &knobs) {
+    return compile(withKnobs(request, knobs), arguments);
+  };
+  study.printSchedule = [&](const tuner::Settings &knobs) {
+    Compilation winner(withKnobs(request, knobs));
+    winner.foldKnobs();
+    return winner.printSchedule();
+  };
+  study.description =
+      concat(study.target, compilation.printPayload(),
+             Compilation(withKnobs(request, {})).printSchedule());
+  for (const auto &[name, size] : sizes)
+    study.description += concat(name, "=", size);
+  return tuner::tune(study, arguments, std::cout, std::cerr);
+}
+
+Command getTuneCommand() {
+  return {
+      .name = "tune",
+      .summary = "Search a schedule's knobs, and write the fastest schedule",
+      .operand = "FILE",
+      .options =
+          Request::getOptions({tuner::getTuneOptions(), {getShapeOption()}}),
+      .example = "matmul.mlir --folder tuning --budget 300 -o best.mlir",
+      .run = tune};
+}
+
+} // namespace heddle::driver
