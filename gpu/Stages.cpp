@@ -50,6 +50,7 @@ static constexpr Stage kStages[] = {
     {"rings", "Queue asynchronous copies", onEach<queueCopies>},
     {"fetch", "Load the epilogue's operands early", onEach<fetchAhead>},
     {"clusters", "Form clusters, and multicast", onEach<formClusters>},
+    {"stream", "Share the last wave's steps along K", onEach<streamK>},
     {"persist", "Loop over tiles", onEach<persist>},
     {"roles", "Move copies to a producer", onEach<specializeWarps>},
     {"pipeline", "Let copies run ahead", onEach<pipeline>},

@@ -44,7 +44,9 @@ std::optional<int64_t> countToSpareOneCluster(const runtime::Kernel &kernel,
     return kernel.grid[0].evaluate(bindings);
   };
   int64_t most = countBlocks(std::numeric_limits<int32_t>::max());
-  if (most == countBlocks(1))
+  // A grid that grows without bound, or is a remainder, does not count tiles.
+  if (most == countBlocks(1) || countBlocks(1) == 0 ||
+      most != countBlocks(std::numeric_limits<int32_t>::max() / 2))
     return std::nullopt;
   return most - kernel.cluster[0];
 }

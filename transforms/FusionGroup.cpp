@@ -53,6 +53,12 @@ findConsumers(const Contraction &contraction) {
   return reached;
 }
 
+static void sortInBlock(MutableArrayRef<Operation *> ops) {
+  llvm::sort(ops, [](Operation *lhs, Operation *rhs) {
+    return lhs->isBeforeInBlock(rhs);
+  });
+}
+
 FusionGroup FusionGroup::around(const Contraction &contraction) {
   llvm::MapVector<Operation *, TileLoops> consumers =
       findConsumers(contraction);
@@ -87,10 +93,28 @@ FusionGroup FusionGroup::around(const Contraction &contraction) {
   }
 
   group.ops = ops.takeVector();
-  llvm::sort(group.ops, [](Operation *lhs, Operation *rhs) {
-    return lhs->isBeforeInBlock(rhs);
-  });
+  sortInBlock(group.ops);
   return group;
+}
+
+void FusionGroup::merge(const FusionGroup &other) {
+  llvm::append_range(ops, other.ops);
+  sortInBlock(ops);
+  ops.erase(llvm::unique(ops), ops.end());
+}
+
+bool areSiblings(const Contraction &first, const Contraction &second) {
+  linalg::LinalgOp a = first.op, b = second.op;
+  if (a == b || !a.hasPureTensorSemantics() ||
+      !llvm::equal(a->getOperandTypes(), b->getOperandTypes()) ||
+      a.getIndexingMapsArray() != b.getIndexingMapsArray() ||
+      (a->getOperand(0) != b->getOperand(0) &&
+       a->getOperand(1) != b->getOperand(1)))
+    return false;
+  FusionGroup ofFirst = FusionGroup::around(first);
+  FusionGroup ofSecond = FusionGroup::around(second);
+  return ofFirst.getLast() == ofSecond.getLast() &&
+         ofFirst.tileLoops == ofSecond.tileLoops;
 }
 
 } // namespace heddle

@@ -17,6 +17,9 @@ namespace heddle {
 struct FusionGroup {
   static FusionGroup around(const Contraction &contraction);
 
+  /// Adds the ops of a group that has the same last op.
+  void merge(const FusionGroup &other);
+
   /// The op whose result leaves the group.
   mlir::linalg::LinalgOp getLast() const {
     return llvm::cast<mlir::linalg::LinalgOp>(ops.back());
@@ -27,6 +30,10 @@ struct FusionGroup {
   /// The last op's loops that match the contraction's `tileLoops`.
   std::array<int, 2> tileLoops;
 };
+
+/// Whether two contractions are alike, share an input, and have groups that end
+/// in the same tiles of the same op. Then neither depends on the other.
+bool areSiblings(const Contraction &first, const Contraction &second);
 
 } // namespace heddle
 

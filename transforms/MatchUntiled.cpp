@@ -1,5 +1,6 @@
 // transform.heddle.match_untiled
 
+#include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -26,13 +27,21 @@ static bool isComputed(Value input) {
     if (Contraction::matches(upstream[next]) ||
         tile::getChoice<tile::BlockChoiceAttr>(upstream[next]))
       return false;
-    auto earlier = dyn_cast<linalg::LinalgOp>(upstream[next]);
-    if (earlier && earlier.getNumReductionLoops() == 0)
+    if (auto earlier = dyn_cast<linalg::LinalgOp>(upstream[next]))
       for (Value operand : earlier.getDpsInputs())
         if (Operation *source = operand.getDefiningOp())
           upstream.insert(source);
   }
   return true;
+}
+
+static bool hasSibling(const Contraction &contraction) {
+  for (Value input : contraction.op.getDpsInputs())
+    for (Operation *user : input.getUsers())
+      if (Contraction::matches(user) &&
+          areSiblings(contraction, llvm::cantFail(Contraction::analyze(user))))
+        return true;
+  return false;
 }
 
 static llvm::Error checkInputs(const Contraction &contraction,
@@ -42,8 +51,11 @@ static llvm::Error checkInputs(const Contraction &contraction,
   };
   if (llvm::is_contained(contraction.tileLoops, -1))
     return refuse("an input of this contraction is a vector");
-  if (typeOf(0) != typeOf(1) || tile::getElementBytes(typeOf(2)) < 4 ||
-      !llvm::is_contained(types, TypeAttr::get(typeOf(0))))
+  bool areAlike =
+      typeOf(0) == typeOf(1) || (typeOf(0).isFloat(8) && typeOf(1).isFloat(8));
+  if (!areAlike || tile::getElementBytes(typeOf(2)) < 4 ||
+      !llvm::is_contained(types, TypeAttr::get(typeOf(0))) ||
+      !llvm::is_contained(types, TypeAttr::get(typeOf(1))))
     return refuse("this contraction sums {0} by {1} in {2}", typeOf(0),
                   typeOf(1), typeOf(2));
   // Matrix units sum in 32 bits, and never convert integers.
@@ -64,6 +76,9 @@ StepResult MatchUntiledOp::apply(transform::TransformRewriter &,
     if (computed != getComputed().value_or(computed))
       return refuse("{0} input of this contraction is computed",
                     computed ? "an" : "no");
+    if (getPaired() && *getPaired() != hasSibling(contraction))
+      return refuse("this contraction has {0} sibling",
+                    *getPaired() ? "no" : "a");
     return getInputs() ? checkInputs(contraction, *getInputs())
                        : llvm::Error::success();
   };

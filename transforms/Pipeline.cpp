@@ -20,6 +20,10 @@ static bool isQueued(Value operand) {
 /// the script has chosen so far.
 static llvm::Expected<int64_t> getStageBytes(scf::ForOp loop) {
   int64_t bytes = 0;
+  DenseSet<Value> counted;
+  auto takesMemory = [&](Value input) {
+    return isQueued(input) && counted.insert(input).second;
+  };
   for (auto op : loop.getOps<linalg::LinalgOp>()) {
     std::optional<Contraction> contraction =
         llvm::expectedToOptional(Contraction::analyze(op));
@@ -28,9 +32,9 @@ static llvm::Expected<int64_t> getStageBytes(scf::ForOp loop) {
     llvm::Expected<tile::MmaShape> shape = contraction->getStepShape();
     if (!shape)
       return shape.takeError();
-    if (isQueued(op->getOperand(0)))
+    if (takesMemory(op->getOperand(0)))
       bytes += shape->m * shape->k * tile::getElementBytes(shape->a);
-    if (isQueued(op->getOperand(1)))
+    if (takesMemory(op->getOperand(1)))
       bytes += shape->k * shape->n * tile::getElementBytes(shape->b);
   }
   return bytes;

@@ -5,6 +5,7 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
@@ -35,6 +36,21 @@ static llvm::Error checkOperand(Operation *op, int64_t index) {
   return llvm::Error::success();
 }
 
+/// The copy of an input that was made for a sibling in the same K loop, or
+/// null.
+static Operation *findSiblingsCopy(OpOperand &input,
+                                   ArrayRef<Operation *> copies) {
+  Operation *op = input.getOwner();
+  if (!isa<scf::ForOp>(op->getParentOp()) || !Contraction::matches(op) ||
+      input.getOperandNumber() > 1)
+    return nullptr;
+  for (Operation *copy : copies)
+    if (copy->getOperand(0) == input.get() &&
+        copy->getBlock() == op->getBlock() && copy->isBeforeInBlock(op))
+      return copy;
+  return nullptr;
+}
+
 static StepResult promote(Operation *step, ArrayRef<int64_t> indices,
                           transform::TransformRewriter &rewriter,
                           transform::TransformResults &results,
@@ -58,6 +74,10 @@ static StepResult promote(Operation *step, ArrayRef<int64_t> indices,
     SmallVector<Operation *> allocations;
     for (Operation *op : ops) {
       OpOperand &operand = op->getOpOperand(index);
+      if (Operation *copy = findSiblingsCopy(operand, allocations)) {
+        rewriter.modifyOpInPlace(op, [&] { operand.set(copy->getResult(0)); });
+        continue;
+      }
       rewriter.setInsertionPoint(op);
       // It has the step's location, which is where a lack of memory is
       // reported.

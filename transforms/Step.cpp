@@ -2,7 +2,9 @@
 
 #include "gpu/scheduled/Limits.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -122,6 +124,31 @@ llvm::Error checkIsUntiled(const Contraction &contraction) {
   return llvm::Error::success();
 }
 
+linalg::LinalgOp raiseToTensors(RewriterBase &rewriter, linalg::LinalgOp op) {
+  if (!op.hasPureBufferSemantics())
+    return op;
+  rewriter.setInsertionPoint(op);
+  IRMapping tensors;
+  SmallVector<Value> operands;
+  for (Value buffer : op->getOperands()) {
+    if (!tensors.contains(buffer))
+      tensors.map(buffer,
+                  bufferization::ToTensorOp::create(
+                      rewriter, op.getLoc(),
+                      memref::getTensorTypeFromMemRefType(buffer.getType()),
+                      buffer, /*restrict=*/true)
+                      .getResult());
+    operands.push_back(tensors.lookup(buffer));
+  }
+  linalg::LinalgOp raised =
+      clone(rewriter, op, operands.back().getType(), operands);
+  bufferization::MaterializeInDestinationOp::create(
+      rewriter, op.getLoc(), Type(), raised->getResult(0), op.getDpsInits()[0],
+      /*restrict=*/false, /*writable=*/true);
+  rewriter.eraseOp(op);
+  return raised;
+}
+
 llvm::Error checkIsGrid(Operation *op) {
   if (tile::getChoice<tile::BlockChoiceAttr>(op))
     return llvm::Error::success();
@@ -145,7 +172,7 @@ llvm::Error checkMapping(Operation *op, const Target *target,
   llvm::Expected<Contraction> contraction = Contraction::analyze(op);
   if (!contraction)
     return contraction.takeError();
-  llvm::Expected<tile::MmaShape> shape = contraction->getStepShape();
+  llvm::Expected<tile::MmaShape> shape = contraction->getStepShape(choice);
   if (!shape || !target)
     return shape.takeError();
   return planAccumulator(choice, *shape, *target).takeError();

@@ -62,6 +62,11 @@ StepResult recordChoice(mlir::Operation *step, mlir::ValueRange handles,
 /// Whether `tile_to_blocks` can take the contraction.
 llvm::Error checkIsUntiled(const Contraction &contraction);
 
+/// The same contraction on the tensors that its buffers hold, if it has
+/// buffers.
+mlir::linalg::LinalgOp raiseToTensors(mlir::RewriterBase &rewriter,
+                                      mlir::linalg::LinalgOp op);
+
 /// Whether the op is the loop of `tile_to_blocks`, or that of `tile_k`.
 llvm::Error checkIsGrid(mlir::Operation *op);
 llvm::Error checkIsKLoop(mlir::Operation *op);

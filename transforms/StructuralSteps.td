@@ -26,9 +26,10 @@ def MatchUntiledOp : Query<"match_untiled"> {
   let summary = "Matches a contraction that `tile_to_blocks` has yet to take";
   let description = [{
     For matchers that choose a schedule. With `inputs`, the contraction must multiply
-    matrices, both of the same type from the list, and sum in 32 bits or more. With
-    `computed`, an elementwise op must (`true`) or must not (`false`) compute an input;
-    transposes and reshapes do not count.
+    matrices of one type from the list, or of two kinds of fp8 from it, and sum in 32
+    bits or more. With `computed`, an elementwise op must (`true`) or must not (`false`)
+    compute an input; transposes and reshapes do not count. With `paired`, it must or
+    must not have a sibling, as `tile_to_blocks` defines one.
 
     ```mlir
     transform.heddle.match_untiled %op inputs [f16, bf16] computed false : !op
@@ -37,9 +38,10 @@ def MatchUntiledOp : Query<"match_untiled"> {
     Fails silenceably on any other op.
   }];
   let arguments = (ins Handle:$target, OptionalAttr<TypeArrayAttr>:$inputs,
-                       OptionalAttr<BoolAttr>:$computed);
+                       OptionalAttr<BoolAttr>:$computed, OptionalAttr<BoolAttr>:$paired);
   let assemblyFormat = [{
-    $target (`inputs` $inputs^)? (`computed` $computed^)? attr-dict `:` type(operands)
+    $target (`inputs` $inputs^)? (`computed` $computed^)? (`paired` $paired^)?
+    attr-dict `:` type(operands)
   }];
 }
 
@@ -60,6 +62,51 @@ def CountTilesOp : Query<"count_tiles"> {
   let hasVerifier = 1;
 }
 
+def SplitKOp : StructuralStep<"heddle.split_k"> {
+  let summary = "Gives parts of K to different blocks";
+  let description = [{
+    For a result with too few tiles to fill the GPU. The parts become a batch of a new
+    contraction, whose sums go to the workspace. A second kernel adds them to the initial
+    value in order, and applies the epilogue, so every run gives the same bits.
+
+    ```mlir
+    %parts = transform.heddle.split_k %mm 8 : (!op) -> !op
+    ```
+
+    K may be anything, or dynamic. Unless it divides into aligned parts, each has a
+    multiple of 128 bytes of the first input, and zeros pad the end; a short K may then
+    have fewer parts. The padding takes no memory if `tile_k`'s step divides a part.
+
+    Consumes its handle, and returns the batched contraction, for `tile_to_blocks`. With
+    one part it changes nothing. Fails silenceably, before any change, unless
+    `tile_to_blocks` could take each op.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let results = (outs Handle:$parts);
+  let assemblyFormat = !strconcat("$target", OneSize, "attr-dict `:` functional-type(operands, results)");
+  let hasVerifier = 1;
+}
+
+def SwapOperandsOp : StructuralStep<"heddle.swap_operands"> {
+  let summary = "Exchanges a contraction's inputs";
+  let description = [{
+    A tile's rows are those of the first input, and matrix instructions need many rows but
+    few columns. After this step the rows of a tile go along N and its columns along M, so a
+    small M wastes little. No tensor changes its layout.
+
+    ```mlir
+    %swapped = transform.heddle.swap_operands %mm : (!op) -> !op
+    %tile, %grid = transform.heddle.tile_to_blocks %swapped [128, 16] : (!op) -> (!op, !op)
+    ```
+
+    Consumes its handle, and returns the new contraction. Fails silenceably, before any
+    change, unless `tile_to_blocks` could take each op.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$swapped);
+  let assemblyFormat = "$target attr-dict `:` functional-type(operands, results)";
+}
+
 def TileToBlocksOp : StructuralStep<"heddle.tile_to_blocks"> {
   let summary = "Gives each block a tile of a contraction's result";
   let description = [{
@@ -70,6 +117,13 @@ def TileToBlocksOp : StructuralStep<"heddle.tile_to_blocks"> {
     ```mlir
     %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256] : (!op) -> (!op, !op)
     ```
+
+    Two contractions are *siblings* if they are alike, share an input, and meet in one
+    epilogue, as in a gated MLP. If the handle holds both, and the tile has at most
+    128x128 elements, they share a loop, and each block has two accumulators.
+
+    Where an input is a vector, the result lacks rows or columns. A matrix instruction
+    still works on the whole tile; otherwise the tile's size there is 1.
 
     Consumes its handle, and invalidates those to the ops that it fuses. Returns the
     tiled contraction and the loop. Fails silenceably, before any change, unless each
@@ -86,6 +140,7 @@ def TileKOp : StructuralStep<"heddle.tile_k"> {
   let description = [{
     Tiles the reduction into an `scf.for`. The step need not divide K. With `bytes`, it
     counts bytes of the first input, so that one script serves several types.
+    Siblings in one block get one loop.
 
     ```mlir
     %step, %k = transform.heddle.tile_k %tile 64 : (!op) -> (!op, !op)
@@ -106,7 +161,8 @@ class PromoteOperands<string mnemonic> : StructuralStep<mnemonic> {
   let summary = "Copies operands to shared memory";
   let description = [{
     For each index, makes a `bufferization.alloc_tensor` in workgroup memory that
-    copies that operand, and rewires that operand alone.
+    copies that operand, and rewires that operand alone. Siblings in one K loop share
+    the copy of their common input.
 
     ```mlir
     %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)

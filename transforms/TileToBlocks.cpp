@@ -3,15 +3,18 @@
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
 
 namespace heddle {
+
+/// Two accumulators of this size take half of a multiprocessor's registers.
+static constexpr int64_t kMaxPairedElements = int64_t{128} * 128;
 
 /// Tiles the group's last op: its tile loops by `sizes`, the other parallel
 /// ones by 1.
@@ -26,14 +29,13 @@ static FailureOr<scf::SCFTilingResult> tileLastOp(RewriterBase &rewriter,
   SmallVector<OpFoldResult> tileSizes(last.getNumLoops(),
                                       rewriter.getIndexAttr(0));
   SmallVector<Attribute> mapping;
-  tile::Coord shape = {1, 1}, gridLoops = {-1, -1};
+  tile::Coord gridLoops = {-1, -1};
   for (auto [position, loop] : llvm::enumerate(parallel)) {
     tileSizes[loop] = rewriter.getIndexAttr(1);
     for (int dim : {tile::kRows, tile::kColumns}) {
       if (int(loop) != group.tileLoops[dim])
         continue;
       tileSizes[loop] = rewriter.getIndexAttr(sizes[dim]);
-      shape[dim] = sizes[dim];
       gridLoops[dim] = position;
     }
     // Canonicalization keeps a mapped loop even if it has one iteration.
@@ -52,7 +54,7 @@ static FailureOr<scf::SCFTilingResult> tileLastOp(RewriterBase &rewriter,
     tiled->loops[0]->setAttr(
         tile::BlockChoiceAttr::kName,
         rewriter.getAttr<tile::BlockChoiceAttr>(
-            shape[0], shape[1], gridLoops[0], gridLoops[1], step));
+            sizes[0], sizes[1], gridLoops[0], gridLoops[1], step));
   return tiled;
 }
 
@@ -103,32 +105,13 @@ static FailureOr<scf::ForallOp> tileGroup(RewriterBase &rewriter,
   for (Operation *op : llvm::reverse(group.ops))
     if (op->use_empty())
       rewriter.eraseOp(op);
-  return grid;
-}
-
-/// The same contraction on the tensors that its buffers hold.
-static linalg::LinalgOp raiseToTensors(RewriterBase &rewriter,
-                                       linalg::LinalgOp op) {
-  rewriter.setInsertionPoint(op);
-  IRMapping tensors;
-  SmallVector<Value> operands;
-  for (Value buffer : op->getOperands()) {
-    if (!tensors.contains(buffer))
-      tensors.map(buffer,
-                  bufferization::ToTensorOp::create(
-                      rewriter, op.getLoc(),
-                      memref::getTensorTypeFromMemRefType(buffer.getType()),
-                      buffer, /*restrict=*/true)
-                      .getResult());
-    operands.push_back(tensors.lookup(buffer));
+  // Siblings stay siblings if they have one slice of their common input.
+  if (llvm::count_if(llvm::make_pointer_range(*grid.getBody()),
+                     Contraction::matches) > 1) {
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, grid);
   }
-  linalg::LinalgOp raised =
-      clone(rewriter, op, operands.back().getType(), operands);
-  bufferization::MaterializeInDestinationOp::create(
-      rewriter, op.getLoc(), Type(), raised->getResult(0), op.getDpsInits()[0],
-      /*restrict=*/false, /*writable=*/true);
-  rewriter.eraseOp(op);
-  return raised;
+  return grid;
 }
 
 LogicalResult TileToBlocksOp::verify() { return verifySizes(*this, 2); }
@@ -147,11 +130,20 @@ StepResult TileToBlocksOp::apply(transform::TransformRewriter &rewriter,
     return result;
 
   SmallVector<Operation *> tiles, grids;
-  for (Contraction &contraction : contractions) {
-    if (contraction.op.hasPureBufferSemantics())
-      contraction.op = raiseToTensors(rewriter, contraction.op);
-    FailureOr<scf::ForallOp> grid =
-        tileGroup(rewriter, FusionGroup::around(contraction), sizes, getLoc());
+  while (!contractions.empty()) {
+    Contraction contraction = contractions.front();
+    contractions.erase(contractions.begin());
+    contraction.op = raiseToTensors(rewriter, contraction.op);
+    FusionGroup group = FusionGroup::around(contraction);
+    auto *sibling = llvm::find_if(contractions, [&](const Contraction &other) {
+      return areSiblings(contraction, other);
+    });
+    if (sibling != contractions.end() &&
+        sizes[0] * sizes[1] <= kMaxPairedElements) {
+      group.merge(FusionGroup::around(*sibling));
+      contractions.erase(sibling);
+    }
+    FailureOr<scf::ForallOp> grid = tileGroup(rewriter, group, sizes, getLoc());
     if (failed(grid))
       return emitDefaultDefiniteFailure(contraction.op);
     grids.push_back(*grid);

@@ -104,7 +104,7 @@ static bool hasSmallIndices(KernelOp kernel) {
 
 LogicalResult mapToThreads(KernelOp kernel, const Target &target) {
   auto block = takeChoice<BlockChoiceAttr>(kernel);
-  int64_t threads = 0;
+  int64_t threads = 0, accumulators = 0;
   for (MmaOp mma : collect<MmaOp>(kernel)) {
     MmaChoiceAttr choice = mma.getChoiceAttr();
     llvm::Expected<Layout> layout =
@@ -115,8 +115,17 @@ LogicalResult mapToThreads(KernelOp kernel, const Target &target) {
     if (failed(report(step, layout.takeError())))
       return failure();
     assignLayout(mma, *layout);
+    if (getLayout(mma.getType()) != *layout)
+      return emitError(step) << "contractions that share a block need the same "
+                                "instruction and warps; map them in one step";
     threads = std::max<int64_t>(
         threads, llvm::alignTo(layout->getThreadCount(), target.warpSize));
+    accumulators += layout->getElementCount();
+    if (failed(report(step, checkRegisters(
+                                accumulators,
+                                std::min(target.maxThreadRegisters,
+                                         target.maxBlockRegisters / threads)))))
+      return failure();
     if (hasAsynchronousInstruction(mma))
       awaitAtOnce(mma);
   }

@@ -22,6 +22,7 @@ mlir::LogicalResult queueCopies(KernelOp kernel, const Target &target);
 
 mlir::LogicalResult fetchAhead(KernelOp kernel, const Target &target);
 mlir::LogicalResult formClusters(KernelOp kernel, const Target &target);
+mlir::LogicalResult streamK(KernelOp kernel, const Target &target);
 mlir::LogicalResult persist(KernelOp kernel, const Target &target);
 mlir::LogicalResult specializeWarps(KernelOp kernel, const Target &target);
 mlir::LogicalResult pipeline(KernelOp kernel, const Target &target);

@@ -46,18 +46,30 @@ static ImplicitLocOpBuilder ifLess(ImplicitLocOpBuilder &b, Value lhs,
 /// Returns the op that frees the previous step's slot, or null if the product
 /// cannot stay in flight.
 static Operation *keepInFlight(scf::ForOp loop, Location loc) {
-  auto wait = loop.getYieldedValues()[0].getDefiningOp<MmaWaitOp>();
-  auto mma = wait ? wait.getAccumulator().getDefiningOp<MmaOp>() : nullptr;
-  if (!mma || mma.getAccumulator() != loop.getRegionIterArg(0) ||
-      !getRing(mma.getA()) || !getRing(mma.getB()))
-    return nullptr;
+  for (auto [next, carried] :
+       llvm::zip(loop.getYieldedValues(), loop.getRegionIterArgs())) {
+    auto wait = next.getDefiningOp<MmaWaitOp>();
+    auto mma = wait ? wait.getAccumulator().getDefiningOp<MmaOp>() : nullptr;
+    if (!mma || mma.getAccumulator() != carried || !getRing(mma.getA()) ||
+        !getRing(mma.getB()))
+      return nullptr;
+  }
   ReleaseOp release = *loop.getOps<ReleaseOp>().begin();
-  wait.setPending(1);
+  // One wait, after a step's last product, leaves all of them pending.
+  auto waits = llvm::to_vector(loop.getOps<MmaWaitOp>());
+  MmaWaitOp wait = waits.pop_back_val();
+  wait.setPending(loop.getNumResults());
+  for (MmaWaitOp earlier : waits) {
+    earlier.replaceAllUsesWith(earlier.getAccumulator());
+    earlier.erase();
+  }
 
   ImplicitLocOpBuilder b(loc, loop.getContext());
   b.setInsertionPointAfter(loop);
-  auto last = MmaWaitOp::create(b, loop.getResult(0), wait.getInstruction(), 0);
-  loop.getResult(0).replaceAllUsesExcept(last, last);
+  for (Value sum : loop.getResults()) {
+    auto last = MmaWaitOp::create(b, sum, wait.getInstruction(), 0);
+    sum.replaceAllUsesExcept(last, last);
+  }
   ifLess(b, loop.getLowerBound(), loop.getUpperBound()).clone(*release);
 
   b.setInsertionPoint(release);
@@ -87,9 +99,11 @@ static void skew(scf::ForOp loop, int64_t distance, Operation *anchor,
       inner.clone(*op, mapping);
   };
   int64_t lead = distance * *getConstantIntValue(loop.getStep());
-  auto prologue = scf::ForOp::create(b, loop.getLowerBound(),
-                                     arith::ConstantIndexOp::create(b, lead),
-                                     loop.getStep());
+  auto prologue = scf::ForOp::create(
+      b, loop.getLowerBound(),
+      b.createOrFold<arith::AddIOp>(loop.getLowerBound(),
+                                    arith::ConstantIndexOp::create(b, lead)),
+      loop.getStep());
   b.setInsertionPointToStart(prologue.getBody());
   fill(prologue.getInductionVar());
   b.setInsertionPointAfter(anchor);

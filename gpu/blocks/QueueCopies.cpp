@@ -5,6 +5,8 @@
 #include "gpu/blocks/Passes.h"
 #include "gpu/scheduled/Limits.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
 using namespace mlir;
 
 namespace heddle::tile {
@@ -17,24 +19,32 @@ static CopyInOp getAsynchronousCopy(Value buffer) {
   return {};
 }
 
-static LogicalResult queueOperands(KernelOp kernel, MmaOp mma,
+/// One ring for the products of one step.
+static LogicalResult queueOperands(KernelOp kernel, ArrayRef<MmaOp> products,
                                    const Target &target) {
   SmallVector<CopyInOp> copies;
   SmallVector<Value> buffers;
   SmallVector<OpOperand *> slots;
-  for (auto [buffer, slot] :
-       {std::pair<Value, OpOperand *>(mma.getA(), &mma.getASlotMutable()),
-        std::pair<Value, OpOperand *>(mma.getB(), &mma.getBSlotMutable())}) {
-    if (CopyInOp copy = getAsynchronousCopy(buffer)) {
+  auto add = [&](Value buffer, OpOperand &slot) {
+    CopyInOp copy = getAsynchronousCopy(buffer);
+    if (!copy)
+      return;
+    slots.push_back(&slot);
+    if (!llvm::is_contained(buffers, buffer)) {
       copies.push_back(copy);
       buffers.push_back(buffer);
-      slots.push_back(slot);
     }
+  };
+  for (MmaOp mma : products) {
+    add(mma.getA(), mma.getASlotMutable());
+    add(mma.getB(), mma.getBSlotMutable());
   }
   if (copies.empty())
     return success();
   CopyChoiceAttr choice = copies.back().getChoice();
-  if (copies.front().getChoice().getEngine() != choice.getEngine())
+  if (llvm::any_of(copies, [&](CopyInOp copy) {
+        return copy.getChoice().getEngine() != choice.getEngine();
+      }))
     return emitError(choice.getStep())
            << "a contraction's inputs cannot have two different asynchronous "
               "engines; use the same for both";
@@ -45,10 +55,11 @@ static LogicalResult queueOperands(KernelOp kernel, MmaOp mma,
   OpBuilder b(&*getFirstWorkingOp(kernel));
   Value ring = RingOp::create(b, loc, buffers, choice.getEngine());
 
-  b.setInsertionPoint(mma);
+  MmaOp first = products.front(), last = products.back();
+  b.setInsertionPoint(first);
   Value free = AcquireOp::create(b, loc, ring);
   for (CopyInOp copy : copies) {
-    copy->moveBefore(mma);
+    copy->moveBefore(first);
     copy.getSlotMutable().set(free);
   }
   CommitOp::create(b, loc, ring);
@@ -56,15 +67,20 @@ static LogicalResult queueOperands(KernelOp kernel, MmaOp mma,
   Value full = AwaitOp::create(b, loc, ring);
   for (OpOperand *slot : slots)
     slot->set(full);
-  b.setInsertionPointAfter(mma.getAsync() ? *mma->user_begin() : mma);
+  b.setInsertionPointAfter(last.getAsync() ? *last->user_begin() : last);
   ReleaseOp::create(b, loc, ring);
   return success();
 }
 
 LogicalResult queueCopies(KernelOp kernel, const Target &target) {
-  for (MmaOp mma : collect<MmaOp>(kernel))
-    if (failed(queueOperands(kernel, mma, target)))
+  SmallVector<MmaOp> products = collect<MmaOp>(kernel);
+  for (ArrayRef<MmaOp> rest = products; !rest.empty();) {
+    auto loop = dyn_cast<scf::ForOp>(rest.front()->getParentOp());
+    size_t count = loop ? llvm::range_size(loop.getOps<MmaOp>()) : 1;
+    if (failed(queueOperands(kernel, rest.take_front(count), target)))
       return failure();
+    rest = rest.drop_front(count);
+  }
   return success();
 }
 

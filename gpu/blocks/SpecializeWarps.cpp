@@ -27,7 +27,7 @@ static void moveFilling(OpBuilder &b, Block &block, IRMapping &mapping) {
       mapping.map(loop.getInductionVar(), twin.getInductionVar());
       OpBuilder inner = OpBuilder::atBlockBegin(twin.getBody());
       moveFilling(inner, *loop.getBody(), mapping);
-    } else if (isPure(&op) && op.getNumResults() > 0 &&
+    } else if (isMemoryEffectFree(&op) && op.getNumResults() > 0 &&
                op.getResult(0).getType().isIndex()) {
       b.clone(op, mapping);
     }
@@ -52,8 +52,12 @@ static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
   if (!plan)
     return plan;
   int64_t accumulators = 0;
-  for (MmaOp mma : collect<MmaOp>(kernel))
-    accumulators += getLayout(mma.getType()).getElementCount();
+  kernel.walk([&](Block *step) {
+    int64_t held = 0;
+    for (MmaOp mma : step->getOps<MmaOp>())
+      held += getLayout(mma.getType()).getElementCount();
+    accumulators = std::max(accumulators, held);
+  });
   if (llvm::Error refusal =
           checkRegisters(accumulators, plan->consumerRegisters))
     return refusal;

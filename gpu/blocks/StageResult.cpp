@@ -104,11 +104,12 @@ static LogicalResult stage(KernelOp kernel, StoreOp store,
 }
 
 LogicalResult stageResult(KernelOp kernel, const Target &target) {
-  if (auto choice = takeChoice<StageChoiceAttr>(kernel))
-    for (StoreOp store : collect<StoreOp>(kernel))
-      if (failed(stage(kernel, store, choice, target)))
-        return failure();
-  return success();
+  auto choice = takeChoice<StageChoiceAttr>(kernel);
+  // Any store after the result's is of partial sums, and needs no staging.
+  SmallVector<StoreOp> stores = collect<StoreOp>(kernel);
+  if (!choice || stores.empty())
+    return success();
+  return stage(kernel, stores.front(), choice, target);
 }
 
 } // namespace heddle::tile

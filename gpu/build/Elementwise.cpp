@@ -15,6 +15,9 @@ namespace heddle {
 
 using Values = SmallVector<Value>;
 
+/// A reduction over this many tiles has no loop, and loads several at a time.
+static constexpr int64_t kMaxStackedTiles = 144, kTilesInFlight = 16;
+
 static bool isInGrid(Value value) {
   return !isa<func::FuncOp>(value.getParentBlock()->getParentOp());
 }
@@ -33,6 +36,18 @@ bool TileBuilder::isLoaded(Value tensor) {
   return !op || op.getNumReductionLoops() > 0;
 }
 
+int64_t TileBuilder::countStackedTiles(linalg::LinalgOp op) {
+  SmallVector<unsigned> loops;
+  op.getReductionDims(loops);
+  AffineMap read = op.getIndexingMapsArray().front();
+  if (loops.size() != 1 || op.getNumDpsInputs() != 1 ||
+      read.getNumResults() < 2 ||
+      read.getResult(0) != getAffineDimExpr(loops[0], op.getContext()))
+    return 0;
+  int64_t count = op.getShape(op.getDpsInputOperand(0))[0];
+  return count > 0 && count <= kMaxStackedTiles ? count : 0;
+}
+
 RankedTensorType TileBuilder::getType(Value tensor, Frame frame) const {
   return RankedTensorType::get(space.getShape(frame),
                                getElementTypeOrSelf(tensor));
@@ -43,8 +58,11 @@ Value TileBuilder::build(Element element, Frame frame) {
   for (const Built &earlier : built)
     if (earlier.element == element && earlier.frame == frame)
       return earlier.tile;
-  Value tile =
-      isLoaded(element.tensor) ? load(element, frame) : compute(element, frame);
+  bool isComputed =
+      !isLoaded(element.tensor) ||
+      llvm::is_contained(reductions,
+                         element.tensor.getDefiningOp<linalg::LinalgOp>());
+  Value tile = isComputed ? compute(element, frame) : load(element, frame);
   if (tile)
     built.push_back({element, frame, tile});
   return tile;
@@ -220,6 +238,22 @@ FailureOr<Values> TileBuilder::buildLoopNest(linalg::LinalgOp op,
   AffineExpr *open = llvm::find(loops, AffineExpr());
   if (open == loops.end())
     return buildBody(op, loops, frame, outs);
+
+  if (int64_t count = countStackedTiles(op);
+      count && llvm::is_contained(reductions, op)) {
+    FailureOr<Values> results = Values(outs);
+    for (int64_t i = 0; i < count && succeeded(results); ++i) {
+      int64_t ahead = i % kTilesInFlight ? 0 : kTilesInFlight;
+      for (int64_t next = i; next < std::min(i + ahead, count); ++next) {
+        *open = b.getAffineConstantExpr(next);
+        if (!build(getOperandElement(op->getOpOperand(0), loops), frame))
+          return failure();
+      }
+      *open = b.getAffineConstantExpr(i);
+      results = buildBody(op, loops, frame, *results);
+    }
+    return results;
+  }
 
   Value operand;
   unsigned dim = 0;

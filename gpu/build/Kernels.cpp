@@ -83,7 +83,13 @@ static FailureOr<SmallVector<GridLoop>> getLoops(scf::ForallOp grid,
               "transform.heddle.tile_to_blocks";
   SmallVector<GridLoop> loops;
   AffineExpr one = getAffineConstantExpr(1, grid.getContext());
-  std::array<GridLoop, 2> tileLoops = {GridLoop{one}, GridLoop{one}};
+  MmaChoiceAttr mma;
+  grid.walk([&](linalg::LinalgOp op) {
+    mma = mma ? mma : getChoice<MmaChoiceAttr>(op);
+  });
+  Coord shape = getBlockShape(block, mma);
+  std::array<GridLoop, 2> tileLoops = {GridLoop{one, shape[kRows]},
+                                       GridLoop{one, shape[kColumns]}};
   for (auto [index, lower, upper, step, counter] :
        llvm::enumerate(grid.getMixedLowerBound(), grid.getMixedUpperBound(),
                        grid.getMixedStep(), grid.getInductionVars())) {
@@ -147,19 +153,55 @@ LogicalResult buildGridKernel(Program &program, scf::ForallOp grid,
   }
   Value value =
       TileBuilder(program, kernel.space, kernel.b).build(tile, kernel.frame);
+  if (getChoice<StreamChoiceAttr>(grid))
+    kernel.op.get()->setAttr(
+        kPartialSumsName,
+        kernel.b.getI64IntegerAttr(program.reserveScratch(grid.getLoc())));
   return finish(program, kernel, value, storage, at);
 }
 
-/// A plain kernel's tile has at most this many elements, or a sixteenth if each
-/// is a reduction.
+/// A plain kernel's tile has at most this many elements. If each is a
+/// reduction, a thread has one, or a wide load's worth where whole tiles are
+/// combined.
 static constexpr int64_t kPlainElements = 4096, kPlainColumns = 256;
+static constexpr int64_t kReducedElements = 256, kStackedElements = 1024;
+
+/// The reductions that a kernel for `root` computes: `root` itself, or those
+/// that only its elementwise ops read, an element for each of their own.
+static SmallVector<linalg::LinalgOp> findReductions(Operation *root) {
+  SmallVector<linalg::LinalgOp> reductions;
+  SmallPtrSet<Operation *, 8> elementwise;
+  auto isReadInPlace = [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return isa<tensor::DimOp>(user) ||
+           (elementwise.contains(user) && cast<linalg::LinalgOp>(user)
+                                              .getMatchingIndexingMap(&use)
+                                              .isPermutation());
+  };
+  for (Operation *op = root; op; op = op->getPrevNode()) {
+    auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
+    if (!linalgOp || Contraction::matches(op) ||
+        (op != root && (op->getNumResults() != 1 || op->use_empty() ||
+                        !llvm::all_of(op->getUses(), isReadInPlace))))
+      continue;
+    if (linalgOp.getNumReductionLoops() > 0)
+      reductions.push_back(linalgOp);
+    else
+      elementwise.insert(op);
+  }
+  return reductions;
+}
 
 LogicalResult buildPlainKernel(Program &program, Value tensor,
                                const Storage &storage, Source source) {
-  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
-  int64_t elements = kPlainElements;
-  if (source == Source::Op && op && op.getNumReductionLoops() > 0)
-    elements /= 16;
+  SmallVector<linalg::LinalgOp> reductions;
+  if (source == Source::Op ||
+      (source == Source::Either && !TileBuilder::isLoaded(tensor)))
+    reductions = findReductions(tensor.getDefiningOp());
+  int64_t elements = reductions.empty() ? kPlainElements
+                     : llvm::all_of(reductions, TileBuilder::countStackedTiles)
+                         ? kStackedElements
+                         : kReducedElements;
 
   // The columns go along the storage's runs, and ranks below 2 are padded.
   auto order = llvm::to_vector(llvm::seq<unsigned>(storage.sizes.size()));
@@ -183,7 +225,7 @@ LogicalResult buildPlainKernel(Program &program, Value tensor,
   Element element = {tensor, Coordinates(order.size())};
   for (auto [axis, dim] : llvm::enumerate(order))
     element.at[dim] = kernel.space.getPosition(padding + axis);
-  TileBuilder builder(program, kernel.space, kernel.b);
+  TileBuilder builder(program, kernel.space, kernel.b, reductions);
   Value tile = source == Source::Storage ? builder.load(element, kernel.frame)
                : source == Source::Op ? builder.compute(element, kernel.frame)
                                       : builder.build(element, kernel.frame);

@@ -3,10 +3,14 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
 namespace heddle {
+
+/// On the op that makes a `ZeroPadding`: its dimension.
+static constexpr StringLiteral kZeroPaddedName = "zero_padded";
 
 /// `base` with `piece` in a slice of it. The piece lacks the `dropped`
 /// dimensions.
@@ -106,7 +110,24 @@ Value overlay(OpBuilder &b, tensor::PadOp op) {
     size = add(b, loc, add(b, loc, low, size), high);
   Value empty = tensor::EmptyOp::create(b, loc, sizes, padding.getType());
   Value base = linalg::FillOp::create(b, loc, padding, empty).getResult(0);
-  return insert(b, loc, op.getSource(), base, offsets);
+  Value result = insert(b, loc, op.getSource(), base, offsets);
+  if (op.hasZeroLowPad() && op.getPaddedDims().count() == 1 &&
+      (matchPattern(padding, m_PosZeroFloat()) ||
+       matchPattern(padding, m_Zero())))
+    result.getDefiningOp()->setAttr(
+        kZeroPaddedName, b.getI64IntegerAttr(op.getPaddedDims().find_first()));
+  return result;
+}
+
+std::optional<ZeroPadding> ZeroPadding::match(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  auto dim = op ? op->getAttrOfType<IntegerAttr>(kZeroPaddedName) : nullptr;
+  std::optional<ZeroPadding> padding;
+  if (dim)
+    op->walk([&](tensor::ExtractOp fetch) {
+      padding = {fetch.getTensor(), unsigned(dim.getInt())};
+    });
+  return padding;
 }
 
 Value overlay(OpBuilder &b, tensor::InsertSliceOp op) {

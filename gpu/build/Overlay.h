@@ -17,6 +17,15 @@ mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::ConcatOp op);
 mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::PadOp op);
 mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::InsertSliceOp op);
 
+/// A tensor that is `source` and then zeros, along one dimension.
+struct ZeroPadding {
+  /// Knows only what `overlay` has made.
+  static std::optional<ZeroPadding> match(mlir::Value tensor);
+
+  mlir::Value source;
+  unsigned dim;
+};
+
 } // namespace heddle
 
 #endif // HEDDLE_GPU_BUILD_OVERLAY_H

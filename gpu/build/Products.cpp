@@ -2,6 +2,8 @@
 
 #include "gpu/build/TileBuilder.h"
 
+#include "gpu/build/Overlay.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 
 using namespace mlir;
@@ -22,27 +24,43 @@ Value TileBuilder::buildKLoop(scf::ForOp loop, const Element &result,
   AffineExpr extent = program.getSizes().getIndex(loop.getUpperBound());
   std::optional<int64_t> step = getConstantIntValue(loop.getStep());
   if (!extent || !step || !isZeroInteger(loop.getLowerBound()) ||
-      loop.getNumResults() != 1)
+      !llvm::all_equal(loop.getResultTypes()))
     return refuseTiling(loop.getLoc());
-  Value init = build({loop.getInitArgs()[0], result.at}, frame);
-  if (!init)
+  // Siblings have their tiles in the same place.
+  auto buildAll = [&](ValueRange tensors) -> FailureOr<Values> {
+    Values tiles;
+    for (Value tensor : tensors)
+      if (!tiles.emplace_back(build({tensor, result.at}, frame)))
+        return failure();
+    return tiles;
+  };
+  auto remember = [&](ValueRange tensors, ValueRange tiles) {
+    for (auto [tensor, tile] : llvm::zip(tensors, tiles))
+      built.push_back({{tensor, result.at}, frame, tile});
+  };
+  FailureOr<Values> inits = buildAll(loop.getInitArgs());
+  if (failed(inits))
     return {};
 
-  FailureOr<scf::ForOp> made = buildLoop(
-      loop.getLoc(), {extent, *step, {}}, loop.getInductionVar(), init,
-      [&](unsigned, ValueRange carried) -> FailureOr<Values> {
-        built.push_back(
-            {{loop.getRegionIterArg(0), result.at}, frame, carried[0]});
-        if (Value next = build({loop.getYieldedValues()[0], result.at}, frame))
-          return Values{next};
-        return failure();
-      });
+  FailureOr<scf::ForOp> made =
+      buildLoop(loop.getLoc(), {extent, *step, {}}, loop.getInductionVar(),
+                *inits, [&](unsigned, ValueRange carried) {
+                  remember(loop.getRegionIterArgs(), carried);
+                  FailureOr<Values> next = buildAll(loop.getYieldedValues());
+                  // All copies come before the first product.
+                  Block *body = b.getInsertionBlock();
+                  for (MmaOp mma : llvm::to_vector(body->getOps<MmaOp>()))
+                    if (mma->use_empty())
+                      mma->moveBefore(body, body->end());
+                  return next;
+                });
   if (failed(made))
     return {};
   for (NamedAttribute choice : loop->getDiscardableAttrs())
     if (isa_and_present<TileDialect>(choice.getNameDialect()))
       (*made)->setAttr(choice.getName(), choice.getValue());
-  return made->getResult(0);
+  remember(loop.getResults(), made->getResults());
+  return made->getResult(cast<OpResult>(result.tensor).getResultNumber());
 }
 
 /// Whether the first input is a slice that starts at `counter` along K.
@@ -100,6 +118,48 @@ Value TileBuilder::buildProduct(const Contraction &contraction,
                        contraction.isUnsigned, /*async=*/false);
 }
 
+/// Reads past a view's end give zeros. So where zeros pad the end of a
+/// dimension that runs along the tile, a window of the pad's source serves as
+/// well. Its axis there spans the whole dimension, all parts of a split K
+/// together.
+FailureOr<std::optional<Window>>
+TileBuilder::findUnpaddedWindow(const Element &element, Frame frame) {
+  std::optional<Window> window;
+  std::optional<ZeroPadding> padding = ZeroPadding::match(element.tensor);
+  if (!padding)
+    return window;
+  Location loc = element.tensor.getLoc();
+  AffineExpr index = element.at[padding->dim];
+
+  for (int dim : {kRows, kColumns}) {
+    Axis axis = space[frame[dim]];
+    AffineExpr position = space.getPosition(frame[dim]);
+    AffineExpr start = index.replace(position, b.getAffineConstantExpr(0));
+    if (start + position != index || !start.isMultipleOf(axis.step) ||
+        axis.isRagged() || !space.areAbsolute(index) ||
+        start.isFunctionOfDim(
+            cast<AffineDimExpr>(space.getPosition(frame[1 - dim]))
+                .getPosition()))
+      continue;
+    Value zero = arith::ConstantIndexOp::create(b, loc, 0);
+    axis.origin = space.materialize(b, loc, index, frame, {zero, zero});
+    axis.extent = program.getSizes().getShape(padding->source)[padding->dim];
+    Space whole = space;
+    frame[dim] = whole.addAxis(axis);
+    Element source = {padding->source, element.at};
+    source.at[padding->dim] = whole.getPosition(frame[dim]);
+    source = whole.traceBack(source);
+    FailureOr<Storage> storage = program.getStorage(source.tensor);
+    if (failed(storage))
+      return failure();
+    window = whole.getWindow(b, *storage, source.at, frame);
+    if (window)
+      window->inBounds[dim] = false;
+    break;
+  }
+  return window;
+}
+
 /// The window of `source` in its own storage if that is accepted, and has its
 /// runs along `minor`. Otherwise in a repacked copy.
 FailureOr<Window>
@@ -111,7 +171,16 @@ TileBuilder::findWindow(const Element &source, Frame frame,
            (!minor || window->view.getMinorDim() == *minor);
   };
   Element element = space.traceBack(source);
-  if (isLoaded(element.tensor)) {
+  FailureOr<std::optional<Window>> unpadded =
+      findUnpaddedWindow(element, frame);
+  if (failed(unpadded))
+    return failure();
+  const std::optional<Window> &direct = *unpadded;
+  if (direct && suits(direct))
+    return *direct;
+  if (direct) {
+    minor = minor.value_or(direct->view.getMinorDim());
+  } else if (isLoaded(element.tensor)) {
     FailureOr<Storage> storage = program.getStorage(element.tensor);
     if (failed(storage))
       return failure();
@@ -135,6 +204,9 @@ TileBuilder::findWindow(const Element &source, Frame frame,
   }
   const AffineExpr *along = llvm::find(
       element.at, space.getPosition(frame[minor.value_or(kColumns)]));
+  // A vector's runs go along K.
+  if (along == element.at.end())
+    minor.reset();
   FailureOr<Storage> storage = program.repack(
       element.tensor,
       std::min<size_t>(along - element.at.begin(), element.at.size() - 1));
@@ -213,9 +285,15 @@ Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
       minor = kDim;
   }
   auto copy = getChoice<CopyChoiceAttr>(promoted);
-  return buildShared(
-      operand, frame, kDim, minor,
-      copy ? copy : b.getAttr<CopyChoiceAttr>(b.getAttr<VectorAttr>(), loc));
+  if (!copy)
+    copy = b.getAttr<CopyChoiceAttr>(b.getAttr<VectorAttr>(), loc);
+  for (const Copied &earlier : copied)
+    if (earlier.source.element == source && earlier.source.frame == frame &&
+        earlier.minor == minor && earlier.engine == copy.getEngine())
+      return earlier.source.tile;
+  Value buffer = buildShared(operand, frame, kDim, minor, copy);
+  copied.push_back({{source, frame, buffer}, minor, copy.getEngine()});
+  return buffer;
 }
 
 Value TileBuilder::buildShared(const Element &operand, Frame frame, int kDim,
@@ -231,7 +309,8 @@ Value TileBuilder::buildShared(const Element &operand, Frame frame, int kDim,
   };
 
   Element source = space.traceBack(operand);
-  if (isAsynchronous(copy) || isLoaded(source.tensor)) {
+  if (isAsynchronous(copy) || isLoaded(source.tensor) ||
+      ZeroPadding::match(source.tensor)) {
     CopyEngine engine;
     if (isAsynchronous(copy) &&
         failed(report(copy.getStep(),

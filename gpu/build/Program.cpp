@@ -94,6 +94,13 @@ Storage Program::allocate(Value tensor, ArrayRef<unsigned> order,
   return storage;
 }
 
+int64_t Program::reserveScratch(Location loc) {
+  OpBuilder b(function);
+  BufferOp::create(b, loc, shared.buffers, b.getConstantAffineMap(0),
+                   b.getF32Type(), ElementsAttr());
+  return shared.buffers++;
+}
+
 FailureOr<Storage> Program::getStorage(Value value) {
   if (auto known = stored.find(value); known != stored.end())
     return known->second;

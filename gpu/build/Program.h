@@ -39,6 +39,9 @@ public:
   /// A copy of it whose runs go along `minor`, and are aligned for any engine.
   mlir::FailureOr<Storage> repack(mlir::Value tensor, unsigned minor);
 
+  /// The number of a new, empty buffer.
+  int64_t reserveScratch(mlir::Location loc);
+
   /// An empty kernel with that many blocks, to be filled and then added.
   mlir::OwningOpRef<tile::KernelOp> createKernel(mlir::Location loc,
                                                  mlir::AffineExpr blocks);

@@ -300,7 +300,11 @@ std::optional<Window> Space::getWindow(OpBuilder &b, const Storage &storage,
     window.origin.push_back(axes[index].origin);
     window.inBounds.push_back(!axes[index].isRagged());
     extents.push_back(axes[index].extent);
-    strides.push_back(sum[2 * index]);
+    // Only a vector's first row exists, but copy engines need a stride for it.
+    bool isAbsent =
+        sum[2 * index] == 0 && axes[index].extent == 1 && axes[index].step > 1;
+    strides.push_back(isAbsent ? b.getAffineConstantExpr(kChunkBytes)
+                               : sum[2 * index]);
   }
   window.view = b.getAttr<ViewAttr>(
       storage.buffer, storage.elementType, getLaunchMap(extents),

@@ -15,9 +15,11 @@ namespace heddle {
 
 class TileBuilder {
 public:
-  /// `b` stands in the kernel that `space` describes.
-  TileBuilder(Program &program, Space &space, mlir::OpBuilder &b)
-      : program(program), space(space), b(b),
+  /// `b` stands in the kernel that `space` describes. It computes
+  /// `reductions`, and loads any other.
+  TileBuilder(Program &program, Space &space, mlir::OpBuilder &b,
+              llvm::ArrayRef<mlir::linalg::LinalgOp> reductions = {})
+      : program(program), space(space), b(b), reductions(reductions),
         kernel(
             llvm::cast<tile::KernelOp>(b.getInsertionBlock()->getParentOp())) {}
 
@@ -29,6 +31,12 @@ public:
   /// The same, always from its storage.
   mlir::Value load(const Element &element, Frame frame);
 
+  /// Whether the tensor is read from memory, rather than computed where needed.
+  static bool isLoaded(mlir::Value tensor);
+  /// For a short reduction along its input's outermost dimension, such as the
+  /// sum of `split_k`, its length. Otherwise 0.
+  static int64_t countStackedTiles(mlir::linalg::LinalgOp op);
+
 private:
   struct Built {
     Element element;
@@ -36,8 +44,11 @@ private:
     mlir::Value tile;
   };
 
-  /// Whether the tensor is read from memory, rather than computed where needed.
-  static bool isLoaded(mlir::Value tensor);
+  struct Copied {
+    Built source;
+    std::optional<int> minor;
+    mlir::Attribute engine;
+  };
 
   mlir::RankedTensorType getType(mlir::Value tensor, Frame frame) const;
   mlir::Value splat(mlir::Location loc, mlir::TypedAttr value, Frame frame);
@@ -66,6 +77,8 @@ private:
   mlir::FailureOr<Window>
   findWindow(const Element &source, Frame frame, std::optional<int> minor,
              llvm::function_ref<bool(tile::ViewAttr)> accepts);
+  mlir::FailureOr<std::optional<Window>>
+  findUnpaddedWindow(const Element &element, Frame frame);
   mlir::Value zeroPastEnd(mlir::Value tile, Frame frame, int dim);
 
   /// Calls `body` in a new loop over an axis, which carries `inits`.
@@ -79,9 +92,12 @@ private:
   Program &program;
   Space &space;
   mlir::OpBuilder &b;
+  llvm::ArrayRef<mlir::linalg::LinalgOp> reductions;
   tile::KernelOp kernel;
   /// The tiles that are at hand where `b` stands.
   llvm::SmallVector<Built> built;
+  /// The shared buffers that hold operands.
+  llvm::SmallVector<Copied> copied;
 };
 
 } // namespace heddle

@@ -74,7 +74,18 @@ bool Contraction::matches(Operation *op) {
          !llvm::errorToBool(analyze(op).takeError());
 }
 
+tile::Coord getBlockShape(tile::BlockChoiceAttr block,
+                          tile::MmaChoiceAttr mma) {
+  return {block.getRowLoop() < 0 && usesFma(mma) ? 1 : block.getRows(),
+          block.getColumnLoop() < 0 && usesFma(mma) ? 1 : block.getColumns()};
+}
+
 llvm::Expected<tile::MmaShape> Contraction::getStepShape() const {
+  return getStepShape(tile::getChoice<tile::MmaChoiceAttr>(op));
+}
+
+llvm::Expected<tile::MmaShape>
+Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
   auto grid = op->getParentOfType<scf::ForallOp>();
   auto block = grid ? tile::getChoice<tile::BlockChoiceAttr>(grid) : nullptr;
   if (!block)
@@ -91,8 +102,8 @@ llvm::Expected<tile::MmaShape> Contraction::getStepShape() const {
   auto typeOf = [&](unsigned operand) {
     return getElementTypeOrSelf(op->getOperand(operand));
   };
-  return tile::MmaShape{block.getRows(), block.getColumns(), *k,
-                        typeOf(0),       typeOf(1),          typeOf(2)};
+  auto [rows, columns] = getBlockShape(block, mma);
+  return tile::MmaShape{rows, columns, *k, typeOf(0), typeOf(1), typeOf(2)};
 }
 
 } // namespace heddle

@@ -10,6 +10,10 @@
 
 namespace heddle {
 
+/// On a kernel with `#tile.stream`: the buffer for sums over parts of K. The
+/// builder numbers it, and the pass gives it its size and its type.
+inline constexpr llvm::StringLiteral kPartialSumsName = "partial_sums";
+
 struct Contraction {
   /// The op as a contraction, or why it is none.
   static llvm::Expected<Contraction> analyze(mlir::Operation *op);
@@ -17,6 +21,8 @@ struct Contraction {
 
   /// The shape of one step, as the tiling steps around the op chose it.
   llvm::Expected<tile::MmaShape> getStepShape() const;
+  /// The same if the op were given that instruction.
+  llvm::Expected<tile::MmaShape> getStepShape(tile::MmaChoiceAttr mma) const;
 
   mutable mlir::linalg::LinalgOp op;
   /// The loops that become a tile's rows and columns: the innermost that only
@@ -27,6 +33,10 @@ struct Contraction {
   /// Whether integer operands are widened with zeros.
   bool isUnsigned = false;
 };
+
+/// The size of a block's tile. Where the result has no rows or no columns, only
+/// a matrix instruction needs more than one.
+tile::Coord getBlockShape(tile::BlockChoiceAttr block, tile::MmaChoiceAttr mma);
 
 } // namespace heddle
 

@@ -14,6 +14,7 @@ module attributes {transform.with_named_sequence} {
     %c4 = transform.param.constant 4 : i64 -> !n
     %c64 = transform.param.constant 64 : i64 -> !n
     %c128 = transform.param.constant 128 : i64 -> !n
+    transform.include @wmma_for_pairs failures(propagate) (%root) : (!op) -> ()
     %large = transform.collect_matching @is_large in %root : (!op) -> !op
     transform.include @wmma failures(propagate) (%large, %c128, %c128, %c4) : (!op, !n, !n, !n) -> ()
     %small = transform.collect_matching @suits_wmma in %root : (!op) -> !op

@@ -15,6 +15,7 @@ module attributes {transform.with_named_sequence} {
     %c64 = transform.param.constant 64 : i64 -> !n
     %c128 = transform.param.constant 128 : i64 -> !n
     %c256 = transform.param.constant 256 : i64 -> !n
+    transform.include @mfma_for_pairs failures(propagate) (%root) : (!op) -> ()
     %large = transform.collect_matching @is_large in %root : (!op) -> !op
     transform.include @mfma failures(propagate) (%large, %c256, %c256, %c4) : (!op, !n, !n, !n) -> ()
     %medium = transform.collect_matching @is_medium in %root : (!op) -> !op

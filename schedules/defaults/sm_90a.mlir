@@ -4,6 +4,12 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    // Siblings share a block only if one handle holds both, so this rule has no loop.
+    %pairs = transform.collect_matching @is_paired in %root : (!op) -> !op
+    %both, %grids = transform.heddle.tile_to_blocks %pairs [128, 128] : (!op) -> (!op, !op)
+    %loops = transform.include @wgmma failures(propagate) (%both, %grids) : (!op, !op) -> !op
+    transform.heddle.pipeline %loops stages 4 : !op
+    transform.heddle.cluster %grids [2, 1] : !op
     %large = transform.collect_matching @is_large in %root : (!op) -> !op
     transform.foreach %large : !op {
     ^bb0(%mm: !op):
@@ -70,6 +76,11 @@ module attributes {transform.with_named_sequence} {
 
   transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @is_paired(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false paired true : !op
     transform.yield %op : !op
   }
 

@@ -19,4 +19,20 @@ module attributes {transform.with_named_sequence} {
     }
     transform.yield
   }
+
+  // Schedules the siblings in %root. They share a block only if one handle holds both.
+  transform.named_sequence @mfma_for_pairs(%root: !op {transform.readonly}) {
+    %pairs = transform.collect_matching @is_mfma_pair in %root : (!op) -> !op
+    %tile, %grid = transform.heddle.tile_to_blocks %pairs [128, 128] : (!op) -> (!op, !op)
+    %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %op mfma warps [4, 2] : !op
+    transform.heddle.pipeline %k stages 1 : !op
+    transform.yield
+  }
+
+  transform.named_sequence private @is_mfma_pair(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] paired true : !op
+    transform.yield %op : !op
+  }
 }

@@ -8,6 +8,16 @@ module attributes {transform.with_named_sequence} {
   // steps must fit in shared memory.
   transform.named_sequence @mma_sync_for_common_types(%root: !op {transform.readonly},
                                                       %depth: !n {transform.readonly}) {
+    // Siblings share a block only if one handle holds both, so this rule has no loop.
+    %pairs = transform.collect_matching @has_sibling in %root : (!op) -> !op
+    %tile, %grid = transform.heddle.tile_to_blocks %pairs [128, 128] : (!op) -> (!op, !op)
+    %step, %k = transform.heddle.tile_k %tile %depth bytes : (!op, !n) -> (!op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
+    transform.heddle.copy_with %a, %b cp_async : !op, !op
+    transform.heddle.pipeline %k stages 3 : !op
+    transform.heddle.stage_result %grid vector : !op
+    transform.heddle.persist %grid group 8 : !op
     %narrow = transform.collect_matching @has_narrow_inputs in %root : (!op) -> !op
     transform.include @mma_sync_by_size failures(propagate) (%narrow, %depth) : (!op, !n) -> ()
     transform.tune.alternatives<"tf32"> {
@@ -94,6 +104,11 @@ module attributes {transform.with_named_sequence} {
 
   transform.named_sequence private @has_narrow_inputs(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f16, bf16, i8] : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @has_sibling(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false paired true : !op
     transform.yield %op : !op
   }
 

@@ -1,12 +1,12 @@
 // RUN: %python %S/Inputs/check_functions.py %s
 
-// (silu(x * gate^T) . (x * up^T)) * down^T. Each product is a kernel, and the hidden activations
-// live in the workspace.
+// (silu(x * gate^T) . (x * up^T)) * down^T. The first two products share a kernel, and the hidden
+// activations live in the workspace.
 #id = affine_map<(m, n) -> (m, n)>
 #a = affine_map<(m, n, k) -> (m, k)>
 #b = affine_map<(m, n, k) -> (n, k)>
 #c = affine_map<(m, n, k) -> (m, n)>
-// KERNELS: 3
+// KERNELS: 2
 func.func @mlp(%x: tensor<136x128xbf16>, %gate: tensor<320x128xbf16>, %up: tensor<320x128xbf16>, %down: tensor<128x320xbf16>) -> tensor<136x128xf32> {
   %zero = arith.constant 0.0 : f32
   %one = arith.constant 1.0 : f32

@@ -1,0 +1,45 @@
+// transform.heddle.swap_operands
+
+#include "transforms/Step.h"
+
+using namespace mlir;
+
+namespace heddle {
+
+static Operation *swapInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
+  SmallVector<Value> inputs = op.getDpsInputs();
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  std::swap(inputs[0], inputs[1]);
+  std::swap(maps[0], maps[1]);
+  rewriter.setInsertionPoint(op);
+  auto swapped = linalg::GenericOp::create(
+      rewriter, op.getLoc(), op->getResultTypes(), inputs, op.getDpsInits(),
+      maps, op.getIteratorTypesArray(),
+      [&](OpBuilder &b, Location, ValueRange x) {
+        IRMapping mapping;
+        mapping.map(op.getBlock()->getArguments(),
+                    ValueRange{x[1], x[0], x[2]});
+        for (Operation &inner : *op.getBlock())
+          b.clone(inner, mapping);
+      });
+  rewriter.replaceAllUsesWith(op->getResults(), swapped.getResults());
+  rewriter.eraseOp(op);
+  return swapped;
+}
+
+StepResult SwapOperandsOp::apply(transform::TransformRewriter &rewriter,
+                                 transform::TransformResults &results,
+                                 transform::TransformState &state) {
+  SmallVector<Contraction> contractions;
+  if (StepResult result = getContractions(*this, getTarget(), state,
+                                          checkIsUntiled, contractions);
+      !result.succeeded())
+    return result;
+  SmallVector<Operation *> swapped;
+  for (const Contraction &contraction : contractions)
+    swapped.push_back(swapInputs(rewriter, contraction.op));
+  results.set(cast<OpResult>(getSwapped()), swapped);
+  return StepResult::success();
+}
+
+} // namespace heddle
