@@ -73,7 +73,8 @@ static llvm::Error readFile(StringRef path, SmallVectorImpl<char> &bytes) {
   auto file = llvm::sys::fs::openNativeFileForRead(path);
   if (!file)
     return file.takeError();
-  llvm::scope_exit close([&] { std::ignore = llvm::sys::fs::closeFile(*file); });
+  llvm::scope_exit close(
+      [&] { std::ignore = llvm::sys::fs::closeFile(*file); });
   return readUpToLimit(*file, bytes);
 }
 
