@@ -1,5 +1,7 @@
 #include "transforms/FusionGroup.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 using namespace mlir;
 
 namespace heddle {
@@ -75,7 +77,9 @@ FusionGroup FusionGroup::around(const Contraction &contraction) {
       count = ops.size();
       group.tileLoops = loops;
     }
-    pendingUsers.insert_range(op->getUsers());
+    for (Operation *user : op->getUsers())
+      if (!isa<tensor::DimOp>(user))
+        pendingUsers.insert(user);
   }
   while (ops.size() > count)
     ops.pop_back();

@@ -102,9 +102,14 @@ static FailureOr<scf::ForallOp> tileGroup(RewriterBase &rewriter,
       rewriter.eraseOp(slice);
     }
   }
-  for (Operation *op : llvm::reverse(group.ops))
+  for (Operation *op : llvm::reverse(group.ops)) {
+    // A use for its size alone would keep the untiled op alive.
+    rewriter.replaceUsesWithIf(
+        op->getResult(0), cast<linalg::LinalgOp>(op).getDpsInits()[0],
+        [](OpOperand &use) { return isa<tensor::DimOp>(use.getOwner()); });
     if (op->use_empty())
       rewriter.eraseOp(op);
+  }
   // Siblings stay siblings if they have one slice of their common input.
   if (llvm::count_if(llvm::make_pointer_range(*grid.getBody()),
                      Contraction::matches) > 1) {

@@ -184,8 +184,8 @@ static bool tryToLeaveToOneThread(gpu::LaunchOp launch, const Write &write,
                                   bool isByAll) {
   auto isCommon = [](Value operand) {
     return !dependsOnThread(operand) &&
-           !(isa<MemRefType>(operand.getType()) &&
-             getMemory(getRoot(operand)) == Memory::Private);
+           (!isa<MemRefType>(operand.getType()) ||
+            getMemory(getRoot(operand)) != Memory::Private);
   };
   if (!isByAll || !isa<linalg::LinalgOp, memref::CopyOp>(write.op) ||
       readsWhatItWrites(write) ||

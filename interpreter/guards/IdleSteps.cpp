@@ -54,9 +54,23 @@ bool IdleSteps::skipsStep(const Step &step) {
 }
 
 LogicalResult IdleSteps::beforeStep(const Step &step) {
+  // A rule that matches nothing is no slip, and nor is what follows from it.
+  bool isExpected =
+      isa<CollectMatchingOp>(step.op) ||
+      llvm::any_of(step.op->getOperands(), [&](Value handle) {
+        return mayBeEmpty.contains(handle) && countHeld(step, handle) == 0;
+      });
+  if (isExpected)
+    mayBeEmpty.insert_range(step.op->getResults());
+  if (auto include = dyn_cast<IncludeOp>(step.op); include && isExpected)
+    mayBeEmpty.insert_range(
+        SymbolTable::lookupNearestSymbolFrom<NamedSequenceOp>(
+            include, include.getTarget())
+            .getArguments());
+
   Value handle = findEmptyHandle(step);
   // A clean-up serves whatever loops there are.
-  if (!handle || isa<ApplyLoopInvariantCodeMotionOp>(step.op) ||
+  if (!handle || isExpected || isa<ApplyLoopInvariantCodeMotionOp>(step.op) ||
       !reported.insert(step.op).second ||
       reported.contains(handle.getDefiningOp()))
     return success();

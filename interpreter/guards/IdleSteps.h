@@ -23,6 +23,7 @@ private:
   bool hadEmptyOps;
   /// One warning covers every turn of a loop, and the steps that follow on.
   llvm::DenseSet<mlir::Operation *> reported;
+  llvm::DenseSet<mlir::Value> mayBeEmpty;
 };
 
 } // namespace heddle::interpreter

@@ -186,8 +186,15 @@ static LogicalResult guardFor(TileReductionUsingForOp tile, const Step &step) {
 }
 
 /// Each thread takes a slice that drops a dimension of size 1. If another size
-/// later folds to 1, upstream's canonicalization drops that one instead.
+/// later folds to 1, upstream's canonicalization drops that one instead. It
+/// does the same with a size that is 1 already, once any other size folds.
 static LogicalResult checkNoHiddenUnit(const Step &step, LinalgOp op) {
+  ArrayRef<int64_t> result = op.getShape(op.getDpsInitOperand(0));
+  if (llvm::is_contained(result, 1) && ShapedType::isDynamicShape(result))
+    return step.emitError(op) << "the result has both a size of 1 and a "
+                                 "dynamic size, and upstream "
+                              << "would drop the wrong dimension; use other "
+                                 "tile sizes, or tile_reduction_using_for";
   for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))
     if (ShapedType::isDynamic(extent) &&
         getLoopBound(op, loop, presburger::BoundType::UB) == 1)

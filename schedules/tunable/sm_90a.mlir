@@ -1,9 +1,21 @@
-// What `heddle tune` searches on Hopper. The first options suit a large product.
+// What `heddle tune` searches on Hopper. The first options suit a large product. Where there are
+// two alternatives, region 1 does what their name says.
 !op = !transform.any_op
 !n = !transform.param<i64>
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    %parts = transform.tune.knob<"split_k"> options = [1, 2, 4, 8, 32] -> !n
+    %whole = transform.heddle.match_contraction in %root : (!op) -> !op
+    %split = transform.heddle.split_k %whole %parts : (!op, !n) -> !op
+    transform.tune.alternatives<"swap_operands"> {
+      transform.yield
+    }, {
+      %all = transform.heddle.match_contraction in %root : (!op) -> !op
+      %swapped = transform.heddle.swap_operands %all : (!op) -> !op
+      transform.yield
+    }
+
     %narrow = transform.collect_matching @is_narrow in %root : (!op) -> !op
     transform.include @wgmma failures(propagate) (%narrow) : (!op) -> ()
     // TF32 changes the result, so it is selected here and only `--set tf32=1` allows it.
@@ -35,7 +47,6 @@ module attributes {transform.with_named_sequence} {
     transform.heddle.specialize_warps %k : !op
     transform.heddle.persist %grid group %group : !op, !n
 
-    // In each of these, region 0 is "no" and region 1 is "yes", unless it says otherwise.
     transform.tune.alternatives<"store_directly"> {
       transform.heddle.stage_result %grid tma : !op
       transform.yield
@@ -56,6 +67,12 @@ module attributes {transform.with_named_sequence} {
       transform.yield
     }, {
       transform.heddle.alternate_tiles %grid : !op
+      transform.yield
+    }
+    transform.tune.alternatives<"stream_k"> {
+      transform.yield
+    }, {
+      transform.heddle.stream_k %grid : !op
       transform.yield
     }
     transform.tune.alternatives<"fetch_ahead"> {

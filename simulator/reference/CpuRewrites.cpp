@@ -20,6 +20,12 @@ void forgetHardware(ModuleOp module) {
   module.walk([](Operation *op) {
     if (isa<gpu::BarrierOp>(op))
       return op->erase();
+    if (auto placed = dyn_cast<bufferization::MaterializeInDestinationOp>(op);
+        placed && placed.getResult() &&
+        placed.getResult().getType() == placed.getSource().getType()) {
+      placed.getResult().replaceAllUsesWith(placed.getSource());
+      return op->erase();
+    }
     for (NamedAttribute attr : llvm::to_vector(op->getDiscardableAttrs()))
       if (attr.getName().getValue().starts_with("tile."))
         op->removeDiscardableAttr(attr.getName());

@@ -8,8 +8,8 @@
 
 namespace heddle::reference {
 
-/// Removes what only a GPU cares for: memory spaces, barriers, and the
-/// attributes that record a schedule's choices.
+/// Removes what only a GPU cares for: memory spaces, barriers, where a tensor
+/// is to be placed, and the attributes that record a schedule's choices.
 void forgetHardware(mlir::ModuleOp module);
 
 /// Turns scalar arguments and results into tensors of rank 0.

@@ -191,6 +191,17 @@ CASES = [
         "func.func",
         "did you mean 'func.func'?",
     ),
+    (
+        MATMUL,
+        OP
+        + "%t, %l:2 = structured.tile_using_for %op tile_sizes [$, 5, 0]"
+        + to(3)
+        + "%r:4 = structured.tile_reduction_using_forall %t by num_threads = [0, 0, 2]"
+        + to(4),
+        "1",
+        "2",
+        "both a size of 1 and a dynamic size",
+    ),
     # Upstream's own failure, with what the step needs.
     (
         MATMUL,
