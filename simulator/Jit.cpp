@@ -46,6 +46,22 @@ llvm::Constant *getPoisonPattern(llvm::Type *type) {
   return llvm::Constant::getNullValue(type);
 }
 
+/// Instruction selection takes time quadratic in the length of a block, and a
+/// thread's part of a tile is unrolled into one.
+void splitLongBlocks(llvm::Function &function) {
+  constexpr int kMostInstructions = 400;
+  for (llvm::BasicBlock &block : function) {
+    int count = 0;
+    for (llvm::Instruction &instruction :
+         llvm::make_range(block.getFirstNonPHIOrDbgOrAlloca(), block.end())) {
+      if (++count > kMostInstructions) {
+        block.splitBasicBlock(&instruction);
+        break;
+      }
+    }
+  }
+}
+
 void prepare(llvm::Function &function) {
   // Among those that go are the GPU's name, and any promise not to unwind.
   function.setAttributes({});
@@ -66,6 +82,7 @@ void prepare(llvm::Function &function) {
   // Mostly, this takes apart accumulators that were only just put together.
   for (llvm::BasicBlock &block : function)
     llvm::SimplifyInstructionsInBlock(&block);
+  splitLongBlocks(function);
 }
 
 void addStackSize(const llvm::DiagnosticInfo *diagnostic, void *total) {

@@ -27,6 +27,19 @@ static bool isIncreasingSum(AffineExpr index) {
          factor.getValue() > 0 && isIncreasingSum(binary.getLHS());
 }
 
+static bool mayDecrease(AffineExpr index) {
+  return index
+      .walk([](AffineExpr part) {
+        auto binary = dyn_cast<AffineBinaryOpExpr>(part);
+        auto factor =
+            binary ? dyn_cast<AffineConstantExpr>(binary.getRHS()) : nullptr;
+        return WalkResult(failure(part.getKind() == AffineExprKind::Mod ||
+                                  (part.getKind() != AffineExprKind::Add &&
+                                   factor && factor.getValue() < 0)));
+      })
+      .wasInterrupted();
+}
+
 LogicalResult checkCanCut(const Step &step, Operation *op,
                           ArrayRef<int64_t> sizes) {
   auto structured = dyn_cast<LinalgOp>(op);
@@ -44,6 +57,14 @@ LogicalResult checkCanCut(const Step &step, Operation *op,
                  << "map " << AffineMapAttr::get(map) << ", its index is not a "
                  << "sum of loops with positive factors, so a tile would read "
                  << "the wrong slice; leave this dimension whole";
+  // Upstream slices whole dimensions too, from their first index to their last.
+  for (AffineMap map : structured.getIndexingMapsArray())
+    if (llvm::any_of(map.getResults(), mayDecrease) &&
+        llvm::any_of(sizes, [](int64_t size) { return size != 0; }))
+      return step.emitError(op)
+             << "an index of the map " << AffineMapAttr::get(map)
+             << " can decrease, so every tile would read the wrong slice; "
+                "leave this op out";
   return success();
 }
 

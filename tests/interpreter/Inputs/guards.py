@@ -31,6 +31,17 @@ func.func @f(%a: tensor<6x8xf32>, %b: tensor<8x8xf32>, %c: tensor<6x8xf32>) -> t
     ins(%a, %b : tensor<6x8xf32>, tensor<8x8xf32>) outs(%c : tensor<6x8xf32>) -> tensor<6x8xf32>
   return %r : tensor<6x8xf32>
 }"""
+# Takes the column that is read.
+MIRROR = """
+func.func @f(%a: tensor<4x5xf32>, %c: tensor<4x5xf32>) -> tensor<4x5xf32> {
+  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, $)>, affine_map<(i, j) -> (i, j)>],
+                       iterator_types = ["parallel", "parallel"]}
+      ins(%a : tensor<4x5xf32>) outs(%c : tensor<4x5xf32>) {
+  ^bb0(%x: f32, %y: f32):
+    linalg.yield %x : f32
+  } -> tensor<4x5xf32>
+  return %r : tensor<4x5xf32>
+}"""
 CONVOLUTION = """
 func.func @f(%a: tensor<8xf32>, %b: tensor<3xf32>, %c: tensor<6xf32>) -> tensor<6xf32> {
   %r = linalg.conv_1d ins(%a, %b : tensor<8xf32>, tensor<3xf32>) outs(%c : tensor<6xf32>)
@@ -201,6 +212,13 @@ CASES = [
         "1",
         "2",
         "both a size of 1 and a dynamic size",
+    ),
+    (
+        MIRROR,
+        OP + "%t, %l = structured.tile_using_for %op tile_sizes [2, 0]" + to(2),
+        "4 - j",
+        "j floordiv 2",
+        "can decrease, so every tile would read the wrong slice",
     ),
     # Upstream's own failure, with what the step needs.
     (
