@@ -93,11 +93,13 @@ static LogicalResult addEquations(Operation *op, const Sizes &sizes,
         comparison ? sizes.getIndex(comparison.getLhs()) : AffineExpr();
     AffineExpr rhs =
         comparison ? sizes.getIndex(comparison.getRhs()) : AffineExpr();
+    // No size is negative.
+    bool holds = matchPattern(assertion.getArg(), m_One()) ||
+                 (lhs && isa<AffineSymbolExpr>(lhs) && rhs && rhs == 0 &&
+                  comparison.getPredicate() == arith::CmpIPredicate::sge);
     if (lhs && rhs && comparison.getPredicate() == arith::CmpIPredicate::eq)
       equations.add(lhs, rhs);
-    else if (!matchPattern(assertion.getArg(), m_One()) &&
-             !(lhs && isa<AffineSymbolExpr>(lhs) && rhs && rhs == 0 &&
-               comparison.getPredicate() == arith::CmpIPredicate::sge))
+    else if (!holds)
       return emitError(op->getLoc())
              << "a launch can only assert that two sizes are equal";
   }

@@ -11,6 +11,7 @@ namespace heddle {
 
 /// Consumes the first operand, and reads the params that follow it.
 template <typename Op>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility)
 class RewritesPayload : public mlir::OpTrait::TraitBase<Op, RewritesPayload> {
 public:
   void getEffects(
@@ -24,6 +25,7 @@ public:
 };
 
 template <typename Op>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility)
 class RecordsChoice : public mlir::OpTrait::TraitBase<Op, RecordsChoice> {
 public:
   void getEffects(
