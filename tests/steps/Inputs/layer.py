@@ -1,7 +1,7 @@
 """Prints a layer with a bias: layer.py MxNxK TYPE [nt] [gated] [negated].
 
-A size may be `?`, and an M of 0 makes the first input a vector. With `gated`, a second product
-of the same first input multiplies the result. With `negated`, an elementwise op computes that input.
+A size may be `?`, and an M of 0 makes the first input a vector. With `gated`, a second product of
+the same first input multiplies the result. With `negated`, an elementwise op computes that input.
 The epilogue also adds each element's column, so a tile in the wrong place shows.
 """
 
