@@ -3,11 +3,12 @@
 #include "runtime/CommandLine.h"
 
 #include "runtime/Message.h"
+#include "runtime/Version.h"
+#include "spelling/Suggestion.h"
 
 #include <algorithm>
 #include <charconv>
 #include <iostream>
-#include <numeric>
 
 namespace heddle::runtime {
 namespace {
@@ -15,20 +16,6 @@ namespace {
 template <typename... Parts>
 [[noreturn]] void misuse(const Parts &...parts) {
   throw UsageError(concat(parts...));
-}
-
-size_t getEditDistance(std::string_view from, std::string_view to) {
-  std::vector<size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (char letter : from) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 1; i < row.size(); ++i) {
-      size_t replaced = diagonal + (letter != to[i - 1]);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
 }
 
 template <typename Named>
@@ -66,7 +53,8 @@ void printHelp(std::ostream &out, const Program &program) {
   for (const Command &command : program.commands)
     rows.emplace_back(command.name, command.summary);
   printColumns(out, rows);
-  out << "\n'" << program.name << " COMMAND --help' describes a command.\n";
+  out << "\n'" << program.name << " COMMAND --help' describes a command, and '"
+      << program.name << " --version' prints the version.\n";
 }
 
 void printHelp(std::ostream &out, const std::string &call,
@@ -117,7 +105,7 @@ void parseOption(const Command &command, std::span<const std::string> &words,
     misuse(name, " needs a value: ", name, " ", option.value);
   if (!option.choices.empty() && !std::ranges::count(option.choices, value))
     misuse(name, " takes one of ", join(option.choices), ", not '", value, "'",
-           suggest(value, option.choices));
+           suggestClose(value, option.choices));
   if (arguments.has(option.name) && !option.repeats)
     misuse(name, " is given twice");
   arguments.options[option.name].push_back(value);
@@ -145,13 +133,13 @@ std::optional<Arguments> parse(const Command &command,
     }
   }
 
-  size_t least = !command.operand.empty();
-  if (operands.size() < least)
+  size_t most = !command.operand.empty();
+  if (operands.size() < most && !command.operand.starts_with('['))
     misuse("'", command.name, "' needs its ", command.operand);
-  if (operands.size() > least && !command.operand.ends_with("..."))
+  if (operands.size() > most && !command.operand.ends_with("..."))
     misuse("'", command.name, "' takes ",
-           least ? "one " + command.operand : "no operand", ", but '",
-           operands[least], "' is one more");
+           most ? "one " + command.operand : "no operand", ", but '",
+           operands[most], "' is one more");
   for (const Option &option : command.options)
     if (option.isRequired && !arguments.has(option.name))
       misuse("'", command.name, "' needs ", option.name, " ", option.value);
@@ -159,18 +147,6 @@ std::optional<Arguments> parse(const Command &command,
 }
 
 } // namespace
-
-std::string suggest(std::string_view word,
-                    std::span<const std::string> candidates) {
-  auto getDistance = [&](const std::string &candidate) {
-    return getEditDistance(word, candidate);
-  };
-  auto closest = std::ranges::min_element(candidates, {}, getDistance);
-  if (closest == candidates.end() ||
-      getDistance(*closest) > std::min<size_t>(2, closest->size() - 1))
-    return "";
-  return concat("; did you mean '", *closest, "'?");
-}
 
 bool Arguments::has(const std::string &option) const {
   return !getAll(option).empty();
@@ -228,11 +204,18 @@ int runProgram(const Program &program, std::span<const std::string> words,
       printHelp(errors, program);
       return kWrongCommandLine;
     }
+    if (words[0] == "--version") {
+      out << program.name << " " << kVersion << "\n";
+      return kSuccess;
+    }
     bool wantsHelp = isHelp(words[0]) || words[0] == "help";
     if (wantsHelp && words.size() == 1) {
       printHelp(out, program);
       return kSuccess;
     }
+    if (!wantsHelp && words[0].starts_with('-'))
+      misuse("a command must come before '", words[0], "'",
+             suggestClose(words[0], {{"--help", "--version"}}));
     const Command &command =
         findByName(program.commands, words[wantsHelp], "command");
     call += " " + command.name;

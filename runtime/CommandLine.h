@@ -13,7 +13,8 @@
 //         }};
 //     return runProgram({"heddle", "A compiler", {compile}}, argc, argv);
 //
-// That takes `-o X`, `--output X` and `--output=X`, and answers `--help`.
+// That takes `-o X`, `--output X` and `--output=X`, and answers `--help` and
+// `--version`.
 
 #ifndef HEDDLE_RUNTIME_COMMANDLINE_H
 #define HEDDLE_RUNTIME_COMMANDLINE_H
@@ -73,7 +74,8 @@ struct Command {
   std::string name;
   /// One line, with no full stop.
   std::string summary;
-  /// "FILE" takes exactly one operand, "FILE..." one or more, and "" none.
+  /// "FILE" takes exactly one operand, "FILE..." one or more, "[FILE]" one or
+  /// none, and "" none.
   std::string operand = {};
   std::vector<Option> options = {};
   /// What follows the command's name in the help's example.
@@ -104,10 +106,6 @@ int runProgram(const Program &program, std::span<const std::string> words,
 
 /// The same for `main`'s arguments, on the standard streams.
 int runProgram(const Program &program, int argc, const char *const *argv);
-
-/// "; did you mean 'X'?" if a candidate is close to `word`, and else nothing.
-std::string suggest(std::string_view word,
-                    std::span<const std::string> candidates);
 
 } // namespace heddle::runtime
 

@@ -1,9 +1,9 @@
 // Guards on the steps that find ops and pass handles around, and on names.
 
 #include "interpreter/Limits.h"
-#include "interpreter/Suggestion.h"
 #include "interpreter/guards/Arguments.h"
 #include "interpreter/guards/Guards.h"
+#include "spelling/Suggestion.h"
 
 #include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
 #include "mlir/Dialect/SCF/TransformOps/SCFTransformOps.h"
@@ -70,7 +70,7 @@ static std::string suggestPass(StringRef name) {
                              name.substr(at + dropped))
                                 .str();
         if (isPass(guess))
-          return suggest(name, guess);
+          return suggest(name, {&guess, 1});
       }
   return "; 'heddle-opt --help' lists the passes";
 }

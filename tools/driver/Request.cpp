@@ -1,6 +1,7 @@
 #include "tools/driver/Request.h"
 
 #include "runtime/Message.h"
+#include "spelling/Suggestion.h"
 
 using namespace heddle::runtime;
 
@@ -19,7 +20,8 @@ const Target &getTarget(const std::string &name) {
   if (const Target *target = Target::lookup(name))
     return *target;
   throw UsageError(concat("unknown target '", name, "' (Heddle compiles for ",
-                          listTargets(), ")", suggest(name, getTargetNames())));
+                          listTargets(), ")",
+                          suggestClose(name, getTargetNames())));
 }
 
 static interpreter::KnobSettings getKnobs(const Arguments &arguments) {
