@@ -39,6 +39,8 @@ TEST_F(Cuda, LaunchesAsTheManifestSays) {
   EXPECT_THAT(launch.block, ElementsAre(384, 1, 1));
   EXPECT_THAT(launch.cluster, ElementsAre(2, 1, 1));
   EXPECT_EQ(launch.sharedBytes, 196608);
+  EXPECT_NE(launch.stream, nullptr);
+  EXPECT_EQ(launch.device, 0);
   EXPECT_EQ(launch.get<int64_t>(2), 600);
 }
 

@@ -50,6 +50,7 @@ TEST_F(Hip, LaunchesAsTheManifestSays) {
   EXPECT_THAT(launch.grid, ElementsAre(132, 2, 3));
   EXPECT_THAT(launch.block, ElementsAre(64, 4, 1));
   EXPECT_EQ(launch.sharedBytes, 65536);
+  EXPECT_NE(launch.stream, nullptr);
   EXPECT_EQ(launch.get<uintptr_t>(0) % 4096, 0);
 }
 

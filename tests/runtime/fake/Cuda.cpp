@@ -45,7 +45,7 @@ static bool isValid(const CUlaunchConfig &config, CUfunction function) {
   auto [x, y, z] = getCluster(config);
   return config.gridDimX && config.gridDimY && config.gridDimZ &&
          config.gridDimX % x == 0 && config.gridDimY % y == 0 &&
-         config.gridDimZ % z == 0 && config.hStream &&
+         config.gridDimZ % z == 0 &&
          static_cast<int>(config.sharedMemBytes) <=
              getHandle<Function>(function).second.sharedLimit;
 }
@@ -67,7 +67,7 @@ CUresult cuInit(unsigned) { return getPlannedResult("cuInit"); }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   *device = ordinal;
-  return require(ordinal == 0);
+  return require(ordinal >= 0 && ordinal < gpu.devices);
 }
 
 CUresult cuDeviceGetName(char *name, int length, CUdevice) {
@@ -87,9 +87,14 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
+/// A context is its GPU's ordinal, plus one.
+static CUcontext getContext(CUdevice device) {
+  return std::bit_cast<CUcontext>(intptr_t{device} + 1);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   ++gpu.liveHandles;
-  *context = reinterpret_cast<CUcontext>(&gpu);
+  *context = getContext(device);
   return CUDA_SUCCESS;
 }
 
@@ -98,7 +103,15 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSetCurrent(CUcontext context) { return require(context); }
+CUresult cuCtxGetCurrent(CUcontext *context) {
+  *context = getContext(FakeGpu::getCurrentDevice());
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  FakeGpu::getCurrentDevice() = std::bit_cast<intptr_t>(context) - 1;
+  return CUDA_SUCCESS;
+}
 
 CUresult cuStreamCreate(CUstream *stream, unsigned) {
   createHandle(stream, 0);
@@ -194,7 +207,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
               {config->gridDimX, config->gridDimY, config->gridDimZ},
               {config->blockDimX, config->blockDimY, config->blockDimZ},
               getCluster(*config),
-              config->sharedMemBytes},
+              config->sharedMemBytes,
+              config->hStream},
              parameters);
   return CUDA_SUCCESS;
 }

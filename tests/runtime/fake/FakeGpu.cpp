@@ -24,6 +24,11 @@ FakeGpu &FakeGpu::install() {
   return get() = {};
 }
 
+int &FakeGpu::getCurrentDevice() {
+  static thread_local int device = -1;
+  return device;
+}
+
 void *FakeGpu::allocate(size_t bytes) {
   auto *address = static_cast<std::byte *>(::operator new(bytes, kAlignment));
   allocations[address] = bytes;
@@ -53,6 +58,7 @@ void FakeGpu::enqueue(const Work &work, const std::function<void()> &body) {
 
 void FakeGpu::launch(FakeLaunch launch, void **parameters) {
   const FakeKernel &kernel = kernels.at(launch.kernel);
+  launch.device = getCurrentDevice();
   for (size_t bytes : kernel.parameterBytes)
     launch.parameters.emplace_back(static_cast<char *>(*parameters++), bytes);
   void *first = launch.parameters.empty() ? nullptr : launch.get<void *>(0);

@@ -34,6 +34,9 @@ struct FakeLaunch {
   std::string kernel;
   std::array<unsigned, 3> grid, block, cluster;
   unsigned sharedBytes;
+  const void *stream;
+  /// The one that was current on the launching thread.
+  int device = -1;
   std::vector<std::string> parameters = {};
 };
 
@@ -76,6 +79,9 @@ struct FakeGpu {
   /// Loads the stand-ins, and starts afresh.
   static FakeGpu &install();
 
+  /// The calling thread's GPU, or -1 if it has chosen none.
+  static int &getCurrentDevice();
+
   void *allocate(size_t bytes);
   void release(void *address);
   /// False if the bytes are not within one allocation.
@@ -92,6 +98,8 @@ struct FakeGpu {
                 const FakeMatrix &d);
 
   // What a test sets.
+  /// They are alike, and share their memory.
+  int devices = 1;
   int major = 9, minor = 0;
   std::string amdArchitecture = "gfx942:sramecc+:xnack-";
   int multiprocessors = 132;

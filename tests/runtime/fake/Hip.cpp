@@ -2,6 +2,7 @@
 
 #include "tests/runtime/fake/FakeGpu.h"
 
+#include <algorithm>
 #include <hip/hip_runtime_api.h>
 
 using namespace heddle::testing;
@@ -23,11 +24,21 @@ const char *hipGetErrorName(hipError_t error) {
 }
 
 hipError_t hipGetDeviceCount(int *count) {
-  *count = 1;
+  *count = gpu.devices;
   return getPlannedResult("hipGetDeviceCount");
 }
 
-hipError_t hipSetDevice(int device) { return require(device == 0); }
+hipError_t hipGetDevice(int *device) {
+  *device = std::max(FakeGpu::getCurrentDevice(), 0);
+  return hipSuccess;
+}
+
+hipError_t hipSetDevice(int device) {
+  if (device < 0 || device >= gpu.devices)
+    return hipErrorInvalidDevice;
+  FakeGpu::getCurrentDevice() = device;
+  return hipSuccess;
+}
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int) {
   *properties = {};
@@ -105,9 +116,10 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned gridX,
               {gridX, gridY, gridZ},
               {blockX, blockY, blockZ},
               {1, 1, 1},
-              sharedBytes},
+              sharedBytes,
+              stream},
              parameters);
-  return require(stream && !extra);
+  return require(!extra);
 }
 
 hipError_t hipStreamBeginCapture(hipStream_t, hipStreamCaptureMode) {
