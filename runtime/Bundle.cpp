@@ -31,7 +31,7 @@ bool isBundleFile(const std::string &file, const std::string &name) {
   for (std::string_view extension : kCodeExtensions)
     if (file == concat(name, ".", extension))
       return true;
-  return file == kManifestFile ||
+  return file == kManifestFile || file == name + ".h" || file == name + ".c" ||
          (file.starts_with(name + ".constant") && file.ends_with(".bin"));
 }
 
@@ -156,7 +156,8 @@ Bundle readBundle(const fs::path &folder) try {
   fail("cannot read the bundle ", folder.string(), ": ", error.what());
 }
 
-void writeBundle(const Bundle &bundle, const fs::path &folder) try {
+void writeBundle(const Bundle &bundle, const fs::path &folder,
+                 const std::map<std::string, std::string> &sources) try {
   std::string manifest = printManifest(bundle.manifest);
   checkContents(bundle);
 
@@ -173,8 +174,9 @@ void writeBundle(const Bundle &bundle, const fs::path &folder) try {
   fs::create_directory(draft);
   const std::string &name = bundle.manifest.name;
   writeFile(draft / kManifestFile, manifest);
-  for (const auto &[extension, code] : bundle.code)
-    writeFile(draft / concat(name, ".", extension), code);
+  for (const auto *files : {&bundle.code, &sources})
+    for (const auto &[extension, contents] : *files)
+      writeFile(draft / concat(name, ".", extension), contents);
   for (const auto &[buffer, contents] : bundle.constants)
     writeFile(draft / getConstantFile(name, buffer), contents);
 

@@ -21,8 +21,10 @@ struct Bundle {
 Bundle readBundle(const std::filesystem::path &folder);
 
 /// Writes the bundle whole or not at all. Replaces a bundle or an empty folder,
-/// and throws rather than replace anything else.
-void writeBundle(const Bundle &bundle, const std::filesystem::path &folder);
+/// and throws rather than replace anything else. `sources` has the contents of
+/// `NAME.h` and `NAME.c`, by extension, if the bundle is to hold them.
+void writeBundle(const Bundle &bundle, const std::filesystem::path &folder,
+                 const std::map<std::string, std::string> &sources = {});
 
 } // namespace heddle::runtime
 

@@ -175,13 +175,6 @@ private:
   int operands = 0;
 };
 
-struct Operation {
-  bool operator==(const Operation &) const = default;
-
-  Op op;
-  Expr lhs, rhs;
-};
-
 } // namespace
 
 struct Expr::Node {
@@ -245,9 +238,13 @@ std::optional<std::string> Expr::getName() const {
   return std::nullopt;
 }
 
+const Expr::Operation *Expr::getOperation() const {
+  return std::get_if<Operation>(&node->value);
+}
+
 std::set<std::string> Expr::getNames() const {
   std::set<std::string> names;
-  if (const auto *operation = std::get_if<Operation>(&node->value)) {
+  if (const Operation *operation = getOperation()) {
     names = operation->lhs.getNames();
     names.merge(operation->rhs.getNames());
   } else if (std::optional<std::string> name = getName()) {

@@ -30,6 +30,7 @@ class Expr {
 public:
   /// Comparisons give 1 or 0. `Mod` has the sign of its divisor.
   enum class Op { Add, Mul, FloorDiv, CeilDiv, Mod, Min, Max, Equal, AtMost };
+  struct Operation;
 
   Expr(int64_t value = 0);
   /// Folds if both operands are constant.
@@ -42,6 +43,8 @@ public:
 
   std::optional<int64_t> getConstant() const;
   std::optional<std::string> getName() const;
+  /// Null for a constant or a name.
+  const Operation *getOperation() const;
   /// Every name that it uses.
   std::set<std::string> getNames() const;
 
@@ -53,6 +56,13 @@ public:
 private:
   struct Node;
   std::shared_ptr<const Node> node;
+};
+
+struct Expr::Operation {
+  bool operator==(const Operation &) const = default;
+
+  Op op;
+  Expr lhs, rhs;
 };
 
 std::ostream &operator<<(std::ostream &out, const Expr &expr);
