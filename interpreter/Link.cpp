@@ -16,18 +16,21 @@ namespace {
 class Linker {
 public:
   Linker(const Libraries &libraries, Sources &sources)
-      : unparsed(libraries.builtIn), sources(sources) {}
+      : paths(libraries.paths), unparsed(libraries.builtIn), sources(sources) {}
 
+  /// The roots, and all that they run. Null after a diagnostic.
+  OwningOpRef<ModuleOp> link(ArrayRef<NamedSequenceOp> roots, Location place);
+
+private:
   LogicalResult addLibrary(OwningOpRef<ModuleOp> library);
   /// Finds all that `sequence` runs, directly or not.
   LogicalResult visit(NamedSequenceOp sequence);
   /// Moves the sequences that were visited into a new module.
-  OwningOpRef<ModuleOp> assemble(NamedSequenceOp entry);
-
-private:
+  OwningOpRef<ModuleOp> assemble(Location place);
   NamedSequenceOp resolve(Operation *step, SymbolRefAttr name);
   void reportUnknown(Operation *step, StringRef name);
 
+  ArrayRef<std::string> paths;
   ArrayRef<llvm::MemoryBufferRef> unparsed;
   Sources &sources;
   SmallVector<OwningOpRef<ModuleOp>> libraryModules;
@@ -63,7 +66,7 @@ LogicalResult Linker::addLibrary(OwningOpRef<ModuleOp> library) {
   if (!library || failed(checkNamesAreUnique(*library)))
     return failure();
   library->walk([&](NamedSequenceOp sequence) {
-    if (!sequence.isExternal() && !sequence.isPrivate())
+    if (isExported(sequence))
       exported.try_emplace(sequence.getSymNameAttr(), sequence);
   });
   libraryModules.push_back(std::move(library));
@@ -138,10 +141,10 @@ LogicalResult Linker::visit(NamedSequenceOp sequence) {
   return failure(result.wasInterrupted());
 }
 
-OwningOpRef<ModuleOp> Linker::assemble(NamedSequenceOp entry) {
-  auto linked = ModuleOp::create(entry.getLoc());
+OwningOpRef<ModuleOp> Linker::assemble(Location place) {
+  auto linked = ModuleOp::create(place);
   linked->setAttr(TransformDialect::kWithNamedSequenceAttrName,
-                  UnitAttr::get(entry.getContext()));
+                  UnitAttr::get(place.getContext()));
   // The table renames what clashes, so the entry goes in first.
   SymbolTable table(linked);
   for (Operation *sequence : llvm::reverse(finished)) {
@@ -160,7 +163,25 @@ OwningOpRef<ModuleOp> Linker::assemble(NamedSequenceOp entry) {
   return linked;
 }
 
+OwningOpRef<ModuleOp> Linker::link(ArrayRef<NamedSequenceOp> roots,
+                                   Location place) {
+  for (const std::string &path : paths)
+    if (failed(addLibrary(sources.read(path))))
+      return nullptr;
+  for (NamedSequenceOp root : roots)
+    if (!finished.contains(root) && failed(visit(root)))
+      return nullptr;
+  OwningOpRef<ModuleOp> linked = assemble(place);
+  if (failed(checkScript(*linked, sources)))
+    return nullptr;
+  return linked;
+}
+
 } // namespace
+
+bool isExported(NamedSequenceOp sequence) {
+  return !sequence.isExternal() && !sequence.isPrivate();
+}
 
 NamedSequenceOp findEntry(ModuleOp script) {
   NamedSequenceOp entry;
@@ -196,17 +217,19 @@ OwningOpRef<ModuleOp> link(OwningOpRef<ModuleOp> script,
                       "'transform.named_sequence @__transform_main'");
     return nullptr;
   }
+  return Linker(libraries, sources).link(entry, entry.getLoc());
+}
 
-  Linker linker(libraries, sources);
-  for (const std::string &path : libraries.paths)
-    if (failed(linker.addLibrary(sources.read(path))))
-      return nullptr;
-  if (failed(linker.visit(entry)))
+OwningOpRef<ModuleOp> linkWhole(OwningOpRef<ModuleOp> file,
+                                const Libraries &libraries, Sources &sources) {
+  if (failed(checkNamesAreUnique(*file)))
     return nullptr;
-  OwningOpRef<ModuleOp> linked = linker.assemble(entry);
-  if (failed(checkScript(*linked, sources)))
-    return nullptr;
-  return linked;
+  SmallVector<NamedSequenceOp> all;
+  file->walk([&](NamedSequenceOp sequence) {
+    if (!sequence.isExternal())
+      all.push_back(sequence);
+  });
+  return Linker(libraries, sources).link(all, file->getLoc());
 }
 
 } // namespace heddle::interpreter

@@ -27,11 +27,19 @@ mlir::transform::NamedSequenceOp findEntry(mlir::ModuleOp script);
 /// actions.
 llvm::SmallVector<mlir::SymbolRefAttr> getCallees(mlir::Operation *step);
 
+/// Whether other files may include a library's sequence.
+bool isExported(mlir::transform::NamedSequenceOp sequence);
+
 /// Moves the entry point, and every sequence that it reaches, into a new
 /// module, and verifies that. Null after a diagnostic.
 mlir::OwningOpRef<mlir::ModuleOp> link(mlir::OwningOpRef<mlir::ModuleOp> script,
                                        const Libraries &libraries,
                                        Sources &sources);
+
+/// The same for every sequence of a file, which needs no entry point.
+mlir::OwningOpRef<mlir::ModuleOp>
+linkWhole(mlir::OwningOpRef<mlir::ModuleOp> file, const Libraries &libraries,
+          Sources &sources);
 
 } // namespace heddle::interpreter
 

@@ -3,6 +3,8 @@
 
 #include "interpreter/PrintScript.h"
 
+#include "interpreter/FormatVersion.h"
+
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
@@ -98,7 +100,8 @@ void SequencePrinter::print(raw_ostream &out) {
 
 void printScript(ModuleOp script, const Sources &sources, raw_ostream &out) {
   out << "!op = !transform.any_op\n"
-      << "module attributes {transform.with_named_sequence} {\n\n";
+      << "module attributes {transform.with_named_sequence, "
+      << kVersionAttrName << " = " << kFormatVersion << "} {\n\n";
   for (Operation &sequence : script) {
     SequencePrinter(&sequence, sources).print(out);
     out << "\n";

@@ -75,7 +75,8 @@ static LogicalResult checkConsumedHandles(TransformOpInterface consumer,
 }
 
 LogicalResult checkScript(ModuleOp script, const Sources &sources) {
-  if (failed(checkEntry(findEntry(script))))
+  if (NamedSequenceOp entry = findEntry(script);
+      entry && failed(checkEntry(entry)))
     return failure();
 
   SymbolTable sequences(script);

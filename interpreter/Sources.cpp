@@ -1,6 +1,8 @@
 #include "interpreter/Sources.h"
 
+#include "interpreter/FormatVersion.h"
 #include "interpreter/Limits.h"
+#include "interpreter/UnknownOps.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
@@ -117,7 +119,8 @@ OwningOpRef<ModuleOp> Sources::parse(llvm::MemoryBufferRef file) {
   Block block;
   ParserConfig config(&context, /*verifyAfterParse=*/false);
   if (failed(isBytecode(file) ? readBytecodeFile(file, &block, config)
-                              : parseText(file, block, config)))
+                              : parseText(file, block, config)) ||
+      failed(checkVersion(block)))
     return nullptr;
 
   if (llvm::hasSingleElement(block) && isa<ModuleOp>(block.front())) {
@@ -158,7 +161,9 @@ LogicalResult Sources::parseText(llvm::MemoryBufferRef file, Block &block,
   }
 
   AsmParserState parsed;
-  if (failed(parseAsmSourceFile(single, &block, config, &parsed)))
+  ScopedDiagnosticHandler explainer(&context, explainUnknownOp);
+  if (failed(checkVersion(single, context)) ||
+      failed(parseAsmSourceFile(single, &block, config, &parsed)))
     return failure();
   recordNames(parsed, handleNames);
   return success();

@@ -3,6 +3,7 @@
 #include "runtime/Commands.h"
 #include "runtime/Isolation.h"
 #include "runtime/Message.h"
+#include "runtime/Progress.h"
 #include "runtime/Report.h"
 #include "runtime/Verification.h"
 
@@ -71,8 +72,14 @@ private:
   std::unique_ptr<Report> report;
 };
 
+std::string describeWork(const char *verb, std::span<const std::string> labels,
+                         size_t index) {
+  return concat(verb, " ", labels[index], " (", index + 1, " of ",
+                labels.size(), ")");
+}
+
 /// Loads each bundle that the command line names, and gives it to `job`.
-void forEachBundle(const Arguments &arguments,
+void forEachBundle(const char *verb, const Arguments &arguments,
                    const std::function<std::string(DeviceExecutor &)> &job,
                    const std::function<void(size_t, const Outcome &)> &report) {
   std::shared_ptr<Device> device;
@@ -87,10 +94,16 @@ void forEachBundle(const Arguments &arguments,
   std::chrono::seconds limit(std::min<uint64_t>(
       arguments.getNumber("--timeout").value_or(kDefaultTimeoutSeconds),
       INT32_MAX));
+  auto describe = [&](size_t index) {
+    return describeWork(verb, arguments.operands, index);
+  };
   if (limit.count() > 0)
-    return runIsolated(count, limit, run, report);
+    return runIsolated(count, limit, run, report, describe);
   for (size_t index = 0; index < count; ++index)
-    report(index, attempt([&] { return run(index); }));
+    report(index, attempt([&] {
+             Progress progress(describe(index));
+             return run(index);
+           }));
 }
 
 int runFolder(const Arguments &arguments, std::ostream &out,
@@ -107,7 +120,7 @@ int verifyFolders(const Arguments &arguments, std::ostream &out,
   uint64_t seed = arguments.getNumber("--seed").value_or(0);
   Tally tally{errors};
   forEachBundle(
-      arguments,
+      "verifying", arguments,
       [&](DeviceExecutor &executor) {
         Bindings sizes =
             getSizesToTry(executor.getBundle().manifest, arguments);
@@ -127,7 +140,7 @@ int benchFolders(const Arguments &arguments, std::ostream &out,
                  std::ostream &errors) {
   BenchReporter reporter(arguments.operands, arguments, out, errors);
   forEachBundle(
-      arguments,
+      "timing", arguments,
       [&](DeviceExecutor &executor) { return bench(executor, arguments); },
       std::ref(reporter));
   return reporter.finish();
@@ -145,6 +158,7 @@ int benchBundles(const std::shared_ptr<Device> &device,
   BenchReporter reporter(labels, arguments, out, errors);
   for (size_t index = 0; index < bundles.size(); ++index)
     reporter(index, attempt([&] {
+               Progress progress(describeWork("timing", labels, index));
                DeviceExecutor executor(device, bundles[index].bundle);
                return bench(executor, arguments);
              }));

@@ -76,8 +76,8 @@ void printHelp(std::ostream &out, const std::string &call,
   rows.emplace_back("-h, --help", "Print this help");
   out << " [OPTION]...\n\n" << command.summary << ".\n\noptions:\n";
   printColumns(out, rows);
-  if (!command.example.empty())
-    out << "\nexample:\n  " << call << " " << command.example << "\n";
+  out << "\nexample:\n  " << call << (command.example.empty() ? "" : " ")
+      << command.example << "\n";
 }
 
 /// Takes the option at the front of `words`, and its value.

@@ -5,6 +5,7 @@
 #include "runtime/Image.h"
 #include "runtime/Message.h"
 #include "runtime/Npy.h"
+#include "runtime/Progress.h"
 
 #include <algorithm>
 #include <charconv>
@@ -188,8 +189,9 @@ int runFunction(Executor &executor, const Arguments &arguments,
     fail("'", manifest.name, "' has ", formatCount(count, "output"),
          ", but --output names ", formatCount(files.size(), "file"));
 
-  std::vector<Array> outputs =
-      execute(executor, getInputs(manifest, arguments));
+  std::vector<Array> outputs = withProgress("running @" + manifest.name, [&] {
+    return execute(executor, getInputs(manifest, arguments));
+  });
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (i < files.size())
       writeNpy(files[i], outputs[i]);

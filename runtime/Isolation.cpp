@@ -3,6 +3,7 @@
 #include "runtime/Isolation.h"
 
 #include "runtime/Message.h"
+#include "runtime/Progress.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -127,12 +128,14 @@ private:
 
 void runIsolated(size_t count, std::chrono::milliseconds limit,
                  const std::function<std::string(size_t)> &job,
-                 const std::function<void(size_t, const Outcome &)> &report) {
+                 const std::function<void(size_t, const Outcome &)> &report,
+                 const std::function<std::string(size_t)> &describe) {
   std::optional<Worker> worker;
   for (size_t i = 0; i < count; ++i) {
     if (!worker)
       worker.emplace(i, count, job);
-    Outcome outcome = worker->receive(limit);
+    auto receive = [&] { return worker->receive(limit); };
+    Outcome outcome = describe ? withProgress(describe(i), receive) : receive();
     if (outcome.status != kSuccess)
       worker.reset();
     report(i, outcome);

@@ -15,9 +15,11 @@ namespace heddle::runtime {
 
 /// Runs `job(0)` to `job(count - 1)`, each for at most `limit`, and passes each
 /// outcome to `report` in this process, which must not have opened a GPU.
+/// `describe` names the `Progress` of a job, if it should show any.
 void runIsolated(size_t count, std::chrono::milliseconds limit,
                  const std::function<std::string(size_t)> &job,
-                 const std::function<void(size_t, const Outcome &)> &report);
+                 const std::function<void(size_t, const Outcome &)> &report,
+                 const std::function<std::string(size_t)> &describe = nullptr);
 
 } // namespace heddle::runtime
 

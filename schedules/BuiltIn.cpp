@@ -4,7 +4,7 @@
 
 namespace heddle::schedules {
 
-static std::vector<File> getFiles() {
+std::vector<File> getFiles() {
   return {
 #include "schedules/BuiltIn.inc"
   };

@@ -16,6 +16,8 @@ struct File {
   std::string_view text;
 };
 
+std::vector<File> getFiles();
+
 /// `library/*.mlir`, in the order of their names.
 std::vector<File> getLibrary();
 

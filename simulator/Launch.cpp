@@ -1,6 +1,7 @@
 #include "simulator/Launch.h"
 
 #include "runtime/Message.h"
+#include "runtime/Progress.h"
 #include "simulator/Cluster.h"
 #include "simulator/Memory.h"
 
@@ -78,6 +79,8 @@ void runClusters(const Launch &launch, std::span<const int64_t> positions) {
     Seat &seat =
         free != seats.end() ? *free : seats.emplace_back(launch, pointers);
     seat.cluster.emplace(launch, positions[started++], seat.fibers);
+    int64_t blocks = getVolume(launch.kernel.cluster);
+    runtime::Progress::countBlocks(started * blocks, positions.size() * blocks);
   }
 }
 

@@ -39,14 +39,19 @@ static const std::string &findClosest(std::string_view name,
   });
 }
 
+const std::string *findClose(std::string_view name,
+                             std::span<const std::string> known) {
+  if (known.empty())
+    return nullptr;
+  const std::string &closest = findClosest(name, known);
+  return countSlips(name, closest) <= (closest.size() + 1) / 3 ? &closest
+                                                               : nullptr;
+}
+
 std::string suggestClose(std::string_view name,
                          std::span<const std::string> known) {
-  if (known.empty())
-    return "";
-  const std::string &closest = findClosest(name, known);
-  if (countSlips(name, closest) > (closest.size() + 1) / 3)
-    return "";
-  return "; did you mean '" + closest + "'?";
+  const std::string *close = findClose(name, known);
+  return close ? "; did you mean '" + *close + "'?" : "";
 }
 
 std::string suggest(std::string_view name, std::span<const std::string> known) {

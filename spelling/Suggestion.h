@@ -9,6 +9,10 @@
 
 namespace heddle {
 
+/// The closest of the `known` names, or null if even that is not close.
+const std::string *findClose(std::string_view name,
+                             std::span<const std::string> known);
+
 /// "; did you mean 'X'?" if one of the `known` names is close, and else
 /// nothing.
 std::string suggestClose(std::string_view name,

@@ -13,7 +13,8 @@ int main(int argc, char **argv) {
       .summary = "Compiles a linalg payload and a schedule to a GPU kernel",
       .commands = {driver::getApplyCommand(), driver::getCompileCommand(),
                    driver::getRunCommand(), driver::getCheckCommand(),
-                   driver::getBenchCommand(), driver::getTuneCommand()}};
+                   driver::getBenchCommand(), driver::getTuneCommand(),
+                   driver::getTargetsCommand(), driver::getSchedulesCommand()}};
   for (runtime::Command &command : program.commands)
     command.run = [run = command.run](const runtime::Arguments &arguments) {
       try {

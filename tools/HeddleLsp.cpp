@@ -1,10 +1,30 @@
 // heddle-lsp: a language server for payloads and schedules.
 
-#include "tools/driver/Registration.h"
+#include "runtime/CommandLine.h"
+#include "runtime/Version.h"
+#include "tools/lsp/Server.h"
 
-#include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace cl = llvm::cl;
 
 int main(int argc, char **argv) {
-  mlir::DialectRegistry registry = heddle::driver::createRegistry();
-  return mlir::failed(mlir::MlirLspServerMain(argc, argv, registry));
+  cl::OptionCategory category("Options");
+  cl::list<std::string> libraries(
+      "library", cl::value_desc("L.mlir"), cl::cat(category),
+      cl::desc("A file of sequences that schedules may include"));
+  cl::opt<bool> stdio(
+      "stdio", cl::cat(category),
+      cl::desc("Speak on the standard streams, as it always does"));
+  cl::HideUnrelatedOptions(category);
+  cl::SetVersionPrinter([](llvm::raw_ostream &out) {
+    out << "heddle-lsp " << heddle::kVersion << "\n";
+  });
+  if (!cl::ParseCommandLineOptions(
+          argc, argv,
+          "A language server for payloads and schedules, for an editor to "
+          "start.\n\nexample:\n  heddle-lsp --library mine.mlir\n",
+          &llvm::errs()))
+    return heddle::runtime::kWrongCommandLine;
+  return heddle::lsp::serve(libraries);
 }

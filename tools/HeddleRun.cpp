@@ -1,6 +1,7 @@
 // heddle-run: runs, verifies and times bundles, on a machine with no compiler.
 
 #include "runtime/Commands.h"
+#include "runtime/Progress.h"
 #include "tuner/Tuner.h"
 
 #include <iostream>
@@ -9,6 +10,6 @@ int main(int argc, char **argv) {
   using namespace heddle::runtime;
   Program program = getBundleRunner(std::cout, std::cerr);
   program.commands.push_back(
-      heddle::tuner::getTimeCommand(std::cout, std::cerr));
+      heddle::tuner::getTimeCommand(std::cout, Progress::getLog()));
   return runProgram(program, argc, argv);
 }

@@ -125,24 +125,28 @@ bool Trials::needsCompiling(const Settings &settings) const {
 }
 
 void Trials::isolate(
-    size_t count, const std::function<std::string(size_t)> &job,
+    const char *verb, size_t count,
+    const std::function<std::string(size_t)> &job,
     const std::function<Record(size_t, const Outcome &)> &interpret) {
   struct TimeIsUp {};
   if (!hasTimeLeft())
     return;
   try {
-    runIsolated(count, timeout, job, [&](size_t index, const Outcome &outcome) {
-      if (outcome.status == kWrongCommandLine)
-        throw UsageError(outcome.text);
-      Record record = interpret(index, outcome);
-      log.add(record);
-      progress << "[" << std::setw(4)
-               << (Clock::now() - start) / std::chrono::seconds(1) << " s] "
-               << record.str() << "\n"
-               << std::flush;
-      if (!hasTimeLeft())
-        throw TimeIsUp();
-    });
+    runIsolated(
+        count, timeout, job,
+        [&](size_t index, const Outcome &outcome) {
+          if (outcome.status == kWrongCommandLine)
+            throw UsageError(outcome.text);
+          Record record = interpret(index, outcome);
+          log.add(record);
+          progress << "[" << std::setw(4)
+                   << (Clock::now() - start) / std::chrono::seconds(1) << " s] "
+                   << record.str() << "\n"
+                   << std::flush;
+          if (!hasTimeLeft())
+            throw TimeIsUp();
+        },
+        [&](size_t) { return concat(verb, " a candidate"); });
   } catch (const TimeIsUp &) {
     return;
   }
@@ -175,22 +179,25 @@ size_t Trials::compile(std::span<const Settings> candidates,
   };
 
   size_t fit = 0;
-  isolate(candidates.size(), job, [&](size_t index, const Outcome &outcome) {
-    const Settings &knobs = candidates[index];
-    if (outcome.status != kSuccess)
-      return Record{knobs, Status::Failed, "compiling: " + outcome.text};
-    auto status = static_cast<Status>(outcome.text[0] - '0');
-    std::string text = outcome.text.substr(1);
-    if (status != Status::Compiled)
-      return Record{knobs, status, text};
-    for (const auto &[others, known] : log.getRecords())
-      if (known.kernels == text && others != knobs) {
-        fs::remove_all(getBundlePath(Record{knobs}));
-        return Record{knobs, Status::Duplicate, "of " + formatSettings(others)};
-      }
-    ++fit;
-    return Record{.knobs = knobs, .kernels = text};
-  });
+  isolate("compiling", candidates.size(), job,
+          [&](size_t index, const Outcome &outcome) {
+            const Settings &knobs = candidates[index];
+            if (outcome.status != kSuccess)
+              return Record{knobs, Status::Failed,
+                            "compiling: " + outcome.text};
+            auto status = static_cast<Status>(outcome.text[0] - '0');
+            std::string text = outcome.text.substr(1);
+            if (status != Status::Compiled)
+              return Record{knobs, status, text};
+            for (const auto &[others, known] : log.getRecords())
+              if (known.kernels == text && others != knobs) {
+                fs::remove_all(getBundlePath(Record{knobs}));
+                return Record{knobs, Status::Duplicate,
+                              "of " + formatSettings(others)};
+              }
+            ++fit;
+            return Record{.knobs = knobs, .kernels = text};
+          });
   return fit;
 }
 
@@ -220,20 +227,22 @@ void Trials::timeWaiting(const Space *space) {
                                   : 0,
                   " ", device->describe());
   };
-  isolate(waiting.size(), job, [&](size_t index, const Outcome &outcome) {
-    Record record = waiting[index];
-    std::istringstream words(outcome.text);
-    if (outcome.status == kSuccess &&
-        words >> record.microseconds >> record.vendorMicroseconds >> std::ws &&
-        record.microseconds > 0) {
-      record.status = Status::Timed;
-      std::getline(words, record.device);
-    } else {
-      record.status = Status::Failed;
-      record.reason = outcome.text;
-    }
-    return record;
-  });
+  isolate("timing", waiting.size(), job,
+          [&](size_t index, const Outcome &outcome) {
+            Record record = waiting[index];
+            std::istringstream words(outcome.text);
+            if (outcome.status == kSuccess &&
+                words >> record.microseconds >> record.vendorMicroseconds >>
+                    std::ws &&
+                record.microseconds > 0) {
+              record.status = Status::Timed;
+              std::getline(words, record.device);
+            } else {
+              record.status = Status::Failed;
+              record.reason = outcome.text;
+            }
+            return record;
+          });
 }
 
 std::string Trials::summarize() const {

@@ -64,7 +64,8 @@ private:
   std::filesystem::path getBundlePath(const Record &record) const;
   /// `runIsolated`, until the time is up.
   void isolate(
-      size_t count, const std::function<std::string(size_t)> &job,
+      const char *verb, size_t count,
+      const std::function<std::string(size_t)> &job,
       const std::function<Record(size_t, const runtime::Outcome &)> &interpret);
 
   std::filesystem::path folder;

@@ -60,7 +60,7 @@ static void search(const Study &study, Trials &trials, uint64_t wanted,
 }
 
 int tune(const Study &study, const Arguments &arguments, std::ostream &out,
-         std::ostream &errors) {
+         std::ostream &progress) {
   std::filesystem::path folder = arguments.getAll("--folder").front();
   uint64_t wanted =
       arguments.getNumber("--candidates")
@@ -71,7 +71,7 @@ int tune(const Study &study, const Arguments &arguments, std::ostream &out,
   if (error)
     fail("cannot create ", folder.string(), ": ", error.message());
 
-  Trials trials(folder, getFingerprint(study.description), arguments, errors);
+  Trials trials(folder, getFingerprint(study.description), arguments, progress);
   bool times = !arguments.has("--compile-only") && probeGpu(study.target);
   search(study, trials, wanted, times);
 
@@ -101,10 +101,10 @@ int tune(const Study &study, const Arguments &arguments, std::ostream &out,
   return kSuccess;
 }
 
-Command getTimeCommand(std::ostream &out, std::ostream &errors) {
+Command getTimeCommand(std::ostream &out, std::ostream &progress) {
   auto run = [&](const Arguments &arguments) {
     for (const std::string &folder : arguments.operands) {
-      Trials trials(folder, std::nullopt, arguments, errors);
+      Trials trials(folder, std::nullopt, arguments, progress);
       if (trials.log.getRecords().empty())
         fail(folder, " has no candidates; 'heddle tune --folder' writes them");
       trials.timeWaiting();

@@ -26,10 +26,10 @@ std::vector<runtime::Option> getTuneOptions();
 /// Searches, and writes the best schedule that the logs know of. With no GPU it
 /// only compiles. Returns the exit status.
 int tune(const Study &study, const runtime::Arguments &arguments,
-         std::ostream &out, std::ostream &errors);
+         std::ostream &out, std::ostream &progress);
 
 /// `heddle-run tune`, which times what `tune` has compiled.
-runtime::Command getTimeCommand(std::ostream &out, std::ostream &errors);
+runtime::Command getTimeCommand(std::ostream &out, std::ostream &progress);
 
 } // namespace heddle::tuner
 

@@ -1,6 +1,7 @@
 // Guards on the steps that find ops and pass handles around, and on names.
 
 #include "interpreter/Limits.h"
+#include "interpreter/UnknownOps.h"
 #include "interpreter/guards/Arguments.h"
 #include "interpreter/guards/Guards.h"
 #include "spelling/Suggestion.h"
@@ -20,11 +21,8 @@ static LogicalResult checkOpName(const Step &step, StringRef name) {
   context->getOrLoadDialect(name.split('.').first);
   if (context->isOperationRegistered(name))
     return success();
-  std::vector<std::string> known;
-  for (RegisteredOperationName op : context->getRegisteredOperations())
-    known.push_back(op.getStringRef().str());
   return step.emitError() << "\"" << name << "\" is not a known op, so nothing "
-                          << "can match it" << suggest(name, known);
+                          << "can match it" << suggestOp(name, *context);
 }
 
 static LogicalResult checkOpNames(const Step &step, ArrayAttr names) {

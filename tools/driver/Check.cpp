@@ -2,6 +2,7 @@
 
 #include "runtime/Commands.h"
 #include "runtime/Message.h"
+#include "runtime/Progress.h"
 #include "simulator/reference/Signature.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
@@ -74,9 +75,10 @@ static void checkKernel(Compilation &compilation, Bundle bundle,
   std::string kernel = concat("the ", bundle.manifest.target, " kernel");
   auto executor = simulate(compilation, std::move(bundle), arguments);
   reference::Comparison comparison;
-  std::string extent;
+  std::string extent, activity = "simulating " + kernel;
   if (isSampled(wanted)) {
-    simulator::Sample sample = executor->sample(inputs);
+    simulator::Sample sample =
+        withProgress(activity, [&] { return executor->sample(inputs); });
     if (sample.blocks < sample.allBlocks)
       extent = concat("in ", sample.blocks, " of its ", sample.allBlocks,
                       " blocks, the first and the last among them");
@@ -89,7 +91,8 @@ static void checkKernel(Compilation &compilation, Bundle bundle,
     if (comparison.compared == 0)
       fail(kernel, " wrote no output ", extent);
   } else {
-    comparison = wanted.compare(execute(*executor, inputs));
+    comparison = wanted.compare(
+        withProgress(activity, [&] { return execute(*executor, inputs); }));
   }
   if (extent.empty())
     extent = "on " +
@@ -113,8 +116,9 @@ static int check(const Arguments &arguments) {
                  {.seed = arguments.getNumber("--seed").value_or(0),
                   .distribution = Distribution::SmallIntegers},
                  getSizes(manifest, arguments));
-  reference::Expectation wanted =
-      createReference(compilation, manifest)->expect(inputs);
+  reference::Expectation wanted = withProgress("computing the reference", [&] {
+    return createReference(compilation, manifest)->expect(inputs);
+  });
   reportUnbounded(compilation, wanted);
   std::cout << "comparing with the unscheduled @" << manifest.name << ", on "
             << describeArrays(inputs) << "\n"

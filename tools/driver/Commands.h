@@ -14,6 +14,8 @@ runtime::Command getRunCommand();
 runtime::Command getCheckCommand();
 runtime::Command getBenchCommand();
 runtime::Command getTuneCommand();
+runtime::Command getTargetsCommand();
+runtime::Command getSchedulesCommand();
 
 } // namespace heddle::driver
 

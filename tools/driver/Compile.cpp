@@ -17,7 +17,8 @@ static std::vector<std::string> getStages() {
   std::vector<std::string> stages = {"schedule", "scheduled"};
   for (llvm::StringRef stage : getLoweringStages())
     stages.push_back(stage.str());
-  stages.insert(stages.end(), {"llvm", "ptx", "asm", "ptxas", "manifest"});
+  stages.insert(stages.end(),
+                {"llvm", "ptx", "asm", "report", "ptxas", "manifest"});
   return stages;
 }
 
@@ -50,7 +51,7 @@ static std::string printStage(Compilation &compilation,
     return printManifest(bundle.manifest);
   if (stage == "llvm")
     return generate(compilation, CodeLevel::LLVM).llvmIR;
-  if (stage != "ptxas")
+  if (stage == "ptx" || stage == "asm")
     return generate(compilation, CodeLevel::Assembly).assembly;
   std::string report = generate(compilation, CodeLevel::Binary).report;
   if (report.empty())

@@ -2,6 +2,7 @@
 
 #include "interpreter/Sources.h"
 #include "runtime/Error.h"
+#include "runtime/Progress.h"
 #include "simulator/reference/CpuFunction.h"
 #include "simulator/reference/CpuSampling.h"
 
@@ -62,6 +63,8 @@ StepChecker::StepChecker(ModuleOp payload, StringRef function,
 std::optional<reference::Comparison>
 StepChecker::run(const Snapshot &snapshot,
                  const reference::Expectation &expected) const {
+  runtime::Progress progress("checking " +
+                             snapshot.step->getName().getStringRef().str());
   auto program = reference::CpuFunction::compile(
       snapshot.payload.get().lookupSymbol<func::FuncOp>(function));
   if (!program)

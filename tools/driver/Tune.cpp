@@ -2,6 +2,7 @@
 
 #include "runtime/Commands.h"
 #include "runtime/Message.h"
+#include "runtime/Progress.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
 #include "tuner/Tuner.h"
@@ -73,7 +74,7 @@ static int tune(const Arguments &arguments) {
              Compilation(withKnobs(request, {})).printSchedule());
   for (const auto &[name, size] : sizes)
     study.description += concat(name, "=", size);
-  return tuner::tune(study, arguments, std::cout, std::cerr);
+  return tuner::tune(study, arguments, std::cout, Progress::getLog());
 }
 
 Command getTuneCommand() {
