@@ -20,6 +20,8 @@ std::string suggestOp(StringRef name, MLIRContext &context) {
     else if (itsWord == word)
       namesakes.push_back(other.str());
   }
+  llvm::sort(siblings);
+  llvm::sort(namesakes);
   if (const std::string *close = findClose(word, siblings))
     return "; did you mean '" + family.str() + *close + "'?";
   if (!namesakes.empty())

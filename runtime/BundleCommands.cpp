@@ -202,14 +202,14 @@ Program getBundleRunner(std::ostream &out, std::ostream &errors) {
                        "library",
             .operand = "BUNDLE...",
             .options = verifyOptions,
-            .example = "bundles/*",
+            .example = "matmul",
             .run = onStreams(verifyFolders)},
            {.name = "bench",
             .summary = "Verify bundles, then time them beside the vendor "
                        "library",
             .operand = "BUNDLE...",
             .options = benchOptions,
-            .example = "bundles/* --json",
+            .example = "matmul --json",
             .run = onStreams(benchFolders)}}};
 }
 

@@ -21,7 +21,7 @@ Command getApplyCommand() {
           .summary = "Print the payload after the schedule",
           .operand = "FILE",
           .options = Request::getOptions(),
-          .example = "matmul.mlir --schedule tiles.mlir --trace",
+          .example = "matmul.mlir --schedule mine.mlir --trace",
           .run = apply};
 }
 

@@ -84,7 +84,7 @@ Command getTuneCommand() {
       .operand = "FILE",
       .options =
           Request::getOptions({tuner::getTuneOptions(), {getShapeOption()}}),
-      .example = "matmul.mlir --folder tuning --budget 300 -o best.mlir",
+      .example = "matmul.mlir --target sm_90a --folder tuning --budget 300",
       .run = tune};
 }
 

@@ -228,6 +228,11 @@ class EditorTest(unittest.TestCase):
         far = {"textDocument": {"uri": URI}, "position": {"line": 999, "character": 999}}
         self.assertIsNone(self.editor.ask("textDocument/hover", far))
 
+    def test_a_script_that_upstream_cannot_verify_is_survived(self):
+        self.editor.edit(INCLUDING.replace("(%root) : (!op)", "(%root, %root) : (!op, !op)"))
+        self.assertIsNone(self.editor.ask_at("hover", "(%ro|ot, %root)"))
+        self.assertEqual(self.editor.edit(INCLUDING), [])
+
     def test_closing_clears_the_diagnostics(self):
         self.assertTrue(self.editor.edit("nonsense"))
         self.editor.send(method="textDocument/didClose", params={"textDocument": {"uri": URI}})
