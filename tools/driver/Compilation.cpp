@@ -70,6 +70,8 @@ Compilation::chooseSchedule(OwningOpRef<ModuleOp> ownScript) {
                              ? schedules::getTunable(request.target->name)
                              : schedules::getDefault(request.target->name)) {
     script = sources.parse(getBuffer(*file));
+    if (request.isForTuning)
+      tunableScript.emplace();
   } else {
     runtime::fail(request.target->name.str(), " has no ",
                   request.isForTuning ? "tunable" : "default",
@@ -85,6 +87,8 @@ void Compilation::linkSchedule(OwningOpRef<ModuleOp> script) {
       llvm::map_to_vector(schedules::getLibrary(), getBuffer)};
   schedule = interpreter::link(std::move(script), libraries, sources);
   require(bool(schedule));
+  if (tunableScript)
+    tunableScript = printSchedule();
   openKnobs = interpreter::listOpenKnobs(*schedule);
   require(interpreter::setKnobs(*schedule, request.knobs));
   schedule->walk([](transform::ApplyRegisteredPassOp) { registerPasses(); });

@@ -38,6 +38,12 @@ public:
   std::string printSchedule() const;
   std::string printPayload() const;
 
+  /// The target's tunable script, linked and with its knobs still open, if that
+  /// is the schedule.
+  const std::optional<std::string> &getTunableScript() const {
+    return tunableScript;
+  }
+
   /// Those of the schedule as it was written.
   const interpreter::KnobOptions &getOpenKnobs() const { return openKnobs; }
 
@@ -68,6 +74,7 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> payload, schedule, unscheduled;
   mlir::func::FuncOp unscheduledFunction;
   interpreter::KnobOptions openKnobs;
+  std::optional<std::string> tunableScript;
 };
 
 } // namespace heddle::driver

@@ -1,6 +1,7 @@
 // heddle tune: gives the tuner a schedule's knobs, and the compiler.
 
 #include "runtime/Commands.h"
+#include "runtime/File.h"
 #include "runtime/Message.h"
 #include "runtime/Progress.h"
 #include "tools/driver/Commands.h"
@@ -40,6 +41,22 @@ static const Target &chooseTargetToTune(const Target *requested) {
                    listTargets());
 }
 
+/// A log is about one script, and the built-in one may change with a release.
+/// So a search uses a copy in its folder.
+static void keepTunableScript(Request &request,
+                              const std::filesystem::path &folder) {
+  std::optional<std::string> script =
+      Compilation(withKnobs(request, {})).getTunableScript();
+  if (!script)
+    return;
+  request.schedule =
+      folder / concat("tunable-", request.target->name.str(), ".mlir");
+  std::error_code ignored; // Writing reports what matters.
+  std::filesystem::create_directories(folder, ignored);
+  if (!std::filesystem::exists(*request.schedule, ignored))
+    writeFile(*request.schedule, *script);
+}
+
 static int tune(const Arguments &arguments) {
   Request request(arguments.operands[0], arguments);
   if (request.file == "-" || request.schedule == "-")
@@ -47,6 +64,7 @@ static int tune(const Arguments &arguments) {
                      "take the standard input");
   request.target = &chooseTargetToTune(request.target);
   request.isForTuning = true;
+  keepTunableScript(request, *arguments.get("--folder"));
 
   // What is wrong with every candidate is reported here, once.
   Compilation compilation(request);
