@@ -191,7 +191,8 @@ const Variant &Manifest::selectVariant(const Bindings &bindings) const {
 
 void Manifest::validate() const {
   if (name.empty() || name.find_first_of({'/', '\0'}) != std::string::npos)
-    fail("the function's name '", name, "' cannot be the stem of a file name");
+    fail("the function's name '", name,
+         "' cannot be the stem of a file name; compile with another --name");
   if (variants.empty())
     fail("the manifest has no variant");
   Validator validator(*this);

@@ -1,5 +1,6 @@
 // heddle compile
 
+#include "embed/CSource.h"
 #include "runtime/Commands.h"
 #include "runtime/File.h"
 #include "runtime/ManifestJson.h"
@@ -25,6 +26,8 @@ static std::vector<std::string> getStages() {
 static Bundle lowerWithChecks(Compilation &compilation,
                               const Arguments &arguments) {
   Bundle bundle = scheduleAndLower(compilation);
+  if (std::optional<std::string> name = arguments.get("--name"))
+    bundle.manifest.name = *name;
   if (arguments.has("--with-checks"))
     addChecks(compilation, bundle.manifest, arguments);
   return bundle;
@@ -75,7 +78,7 @@ static int compile(const Arguments &arguments) {
   if (!stage) {
     Bundle bundle = lowerWithChecks(compilation, arguments);
     bundle.code = generate(compilation, CodeLevel::Binary).files;
-    writeBundle(bundle, *output);
+    writeBundle(bundle, *output, embed::printCSources(bundle));
   } else if (output) {
     writeFile(*output, printStage(compilation, *stage, arguments));
   } else {
@@ -93,6 +96,10 @@ Command getCompileCommand() {
                  .alias = "-o",
                  .value = "PATH",
                  .help = "The bundle's folder or, with --emit, a file"},
+                {.name = "--name",
+                 .value = "NAME",
+                 .help = "What its files and C functions are named after, "
+                         "instead of the function"},
                 {.name = "--emit",
                  .value = "STAGE",
                  .help = "Print a stage instead",

@@ -160,6 +160,19 @@ def check_python(block):
         run([sys.executable, "-"], block.text)
 
 
+def check_c(block):
+    run(["gcc", "-std=c11", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-xc", "-"], block.text)
+
+
+def check_starlark(block):
+    """It is part of the example workspace, which tests/install builds."""
+    workspace = (ROOT / "README.md").resolve().parent / "examples/bazel"
+    if not any(
+        block.text in (workspace / name).read_text() for name in ["BUILD.bazel", "WORKSPACE"]
+    ):
+        raise Failure("this is not in examples/bazel")
+
+
 def check_json(block):
     json.loads(block.text)
 

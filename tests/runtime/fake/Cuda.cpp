@@ -41,6 +41,15 @@ static std::array<unsigned, 3> getCluster(const CUlaunchConfig &config) {
   return {1, 1, 1};
 }
 
+static bool overlaps(const CUlaunchConfig &config) {
+  return std::any_of(
+      config.attrs, config.attrs + config.numAttrs, [](const auto &attribute) {
+        return attribute.id ==
+                   CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+               attribute.value.programmaticStreamSerializationAllowed;
+      });
+}
+
 static bool isValid(const CUlaunchConfig &config, CUfunction function) {
   auto [x, y, z] = getCluster(config);
   return config.gridDimX && config.gridDimY && config.gridDimZ &&
@@ -113,6 +122,30 @@ CUresult cuCtxSetCurrent(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuCtxGetDevice(CUdevice *device) {
+  *device = FakeGpu::getCurrentDevice();
+  return require(*device >= 0, CUDA_ERROR_INVALID_CONTEXT);
+}
+
+/// The devices under the calling thread's current one.
+static thread_local std::vector<int> coveredDevices;
+
+CUresult cuCtxPushCurrent(CUcontext context) {
+  if (!context)
+    return CUDA_ERROR_INVALID_CONTEXT;
+  coveredDevices.push_back(FakeGpu::getCurrentDevice());
+  return cuCtxSetCurrent(context);
+}
+
+CUresult cuCtxPopCurrent(CUcontext *context) {
+  if (coveredDevices.empty())
+    return CUDA_ERROR_INVALID_CONTEXT;
+  cuCtxGetCurrent(context);
+  FakeGpu::getCurrentDevice() = coveredDevices.back();
+  coveredDevices.pop_back();
+  return CUDA_SUCCESS;
+}
+
 CUresult cuStreamCreate(CUstream *stream, unsigned) {
   createHandle(stream, 0);
   return CUDA_SUCCESS;
@@ -158,7 +191,8 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *code, unsigned count,
                             CUjit_option *options, void **values) {
   gpu.loadedCode = static_cast<const char *>(code);
-  if (CUresult result = getPlannedResult("load")) {
+  if (CUresult result = getPlannedResult(
+          gpu.loadedCode.starts_with("\177ELF") ? "load cubin" : "load")) {
     for (unsigned i = 0; i < count; ++i)
       if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
         std::strcpy(static_cast<char *>(values[i]), "line 1: bad PTX");
@@ -208,7 +242,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
               {config->blockDimX, config->blockDimY, config->blockDimZ},
               getCluster(*config),
               config->sharedMemBytes,
-              config->hStream},
+              config->hStream,
+              overlaps(*config)},
              parameters);
   return CUDA_SUCCESS;
 }
@@ -217,18 +252,17 @@ CUresult cuTensorMapEncodeTiled(
     CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
     const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
     const cuuint32_t *steps, CUtensorMapInterleave interleave,
-    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
     CUtensorMapFloatOOBfill fill) {
-  FakeTensorMap fields = {
-      static_cast<std::byte *>(address), type, swizzle, 0, {}, {}, {}};
-  fields.rank = rank;
+  FakeTensorMap fields = {static_cast<std::byte *>(address), type, swizzle,
+                          promotion, static_cast<int>(rank)};
   std::copy_n(sizes, rank, fields.sizes.begin());
   std::copy_n(strides, rank - 1, fields.strides.begin());
   std::copy_n(box, rank, fields.box.begin());
   static_assert(sizeof fields <= sizeof *map);
   std::memcpy(map, &fields, sizeof fields);
   return require(
-      std::bit_cast<uintptr_t>(map) % 64 == 0 &&
+      std::bit_cast<uintptr_t>(map) % 64 == 0 && address &&
       std::bit_cast<uintptr_t>(address) % 16 == 0 &&
       std::count(sizes, sizes + rank, 0) == 0 &&
       std::count(steps, steps + rank, 1) == rank &&

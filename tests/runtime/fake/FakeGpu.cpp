@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <filesystem>
+#include <mutex>
 #include <stdexcept>
 
 namespace heddle::testing {
@@ -57,6 +58,8 @@ void FakeGpu::enqueue(const Work &work, const std::function<void()> &body) {
 }
 
 void FakeGpu::launch(FakeLaunch launch, void **parameters) {
+  static std::mutex mutex;
+  std::lock_guard lock(mutex);
   const FakeKernel &kernel = kernels.at(launch.kernel);
   launch.device = getCurrentDevice();
   for (size_t bytes : kernel.parameterBytes)

@@ -35,6 +35,8 @@ struct FakeLaunch {
   std::array<unsigned, 3> grid, block, cluster;
   unsigned sharedBytes;
   const void *stream;
+  /// Whether it may start before the kernel ahead of it has ended.
+  bool overlaps = false;
   /// The one that was current on the launching thread.
   int device = -1;
   std::vector<std::string> parameters = {};
@@ -49,11 +51,13 @@ struct FakeKernel {
 
 /// What the stand-in for CUDA puts in a tensor map.
 struct FakeTensorMap {
+  bool operator==(const FakeTensorMap &) const = default;
+
   std::byte *address;
-  int type, swizzle, rank;
-  std::array<uint64_t, 5> sizes;
-  std::array<uint64_t, 4> strides;
-  std::array<uint32_t, 5> box;
+  int type, swizzle, promotion, rank;
+  std::array<uint64_t, 5> sizes = {};
+  std::array<uint64_t, 4> strides = {};
+  std::array<uint32_t, 5> box = {};
 };
 
 /// Column-major, as BLAS has them.
@@ -89,6 +93,7 @@ struct FakeGpu {
 
   /// Runs `body`, unless a graph is being recorded. A replay only takes time.
   void enqueue(const Work &work, const std::function<void()> &body);
+  /// Several threads may launch at once.
   void launch(FakeLaunch launch, void **parameters);
   void replay(const Graph &graph);
 

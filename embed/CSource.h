@@ -1,0 +1,23 @@
+// A bundle as plain C, for a program that links nothing of Heddle's.
+//
+// For the function `matmul`, `matmul.h` declares
+//
+//     matmul_load  matmul_workspace_size  matmul_launch  matmul_unload
+//
+// and `matmul.c` does what `DeviceExecutor` would do with the manifest, with
+// the code and the constants inside it. Most of both is fixed, and lies in
+// `parts/`. docs/c.md describes the interface.
+
+#ifndef HEDDLE_EMBED_CSOURCE_H
+#define HEDDLE_EMBED_CSOURCE_H
+
+#include "runtime/Bundle.h"
+
+namespace heddle::embed {
+
+/// The contents of `NAME.h` and `NAME.c` by extension, for `writeBundle`.
+std::map<std::string, std::string> printCSources(const runtime::Bundle &bundle);
+
+} // namespace heddle::embed
+
+#endif // HEDDLE_EMBED_CSOURCE_H
