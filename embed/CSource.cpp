@@ -7,6 +7,7 @@
 #include "runtime/Message.h"
 
 #include <algorithm>
+#include <cctype>
 
 using namespace heddle::runtime;
 
@@ -22,7 +23,8 @@ Texts getParts() {
   };
 }
 
-/// Replaces each key with its value, which is not searched in turn.
+/// Replaces each key, `NAME` or one that starts with `$`, with its value, which
+/// is not searched in turn.
 std::string expand(std::string_view text, const Texts &values) {
   std::string expanded;
   while (size_t start = text.find_first_of("$N") + 1) {
@@ -158,6 +160,12 @@ std::map<std::string, std::string> printCSources(const Bundle &bundle) {
                           : sources["h"];
   std::string &source = sources["c"];
   source = expand(values.at("$Source.c.in"), values);
+  // A string that grows holds its contents twice, and constants may be large.
+  constexpr size_t kCharactersPerByte = 5;
+  size_t room = source.size();
+  for (const File &file : files)
+    room += file.contents.size() * kCharactersPerByte;
+  source.reserve(room);
   for (const File &file : files) {
     source += concat("\n", file.declare(), " =");
     appendLiterals(source, file.contents, file.isText);

@@ -54,6 +54,7 @@ public:
                     interface.prefix, "_sizes *)call->sizes;\n");
     for (int i = 0; i < std::ssize(manifest.buffers); ++i)
       text += printBuffer(i);
+    // An unused function is a warning.
     if (manifest.buffers.empty())
       text += "  (void)place;\n";
     if (kernels == 0)
@@ -77,7 +78,7 @@ private:
   Phrase translateEach(const Range &exprs, const char *open = "{") const {
     std::vector<Phrase> items;
     items.reserve(exprs.size());
-    for (const Expr expr : exprs)
+    for (const auto &expr : exprs)
       items.push_back(translate(expr));
     return {open, items, "}"};
   }
