@@ -5,6 +5,7 @@
 
 #include "runtime/Manifest.h"
 #include "simulator/History.h"
+#include "simulator/Touch.h"
 
 #include <span>
 
@@ -56,6 +57,8 @@ struct Launch {
   /// One for each buffer.
   std::span<History> histories;
   int64_t multiprocessors;
+  /// If there is one, it hears of the accesses, and no history does.
+  Watcher watcher = {};
   /// The message for the first read of what nobody wrote. It is held back until
   /// the launch ends, since a write may yet come that the read races with.
   mutable std::optional<std::string> unwrittenRead = {};

@@ -134,8 +134,21 @@ void report(const Thread &thread, const Request &request, const Place &place,
        " there and this\n  ", earlier, ": is that ", use);
 }
 
+void tellWatcher(const Thread &thread, const Request &request,
+                 const Place &place, Path path) {
+  const Launch &launch = thread.cluster.launch;
+  int buffer = place.buffer ? place.buffer - launch.manifest.buffers.data()
+               : place.block == &thread.block ? Touch::kShared
+                                              : Touch::kElsewhere;
+  launch.watcher({*thread.site, thread.block.id[0], thread.index, buffer,
+                  int64_t(place.offset), request.size,
+                  request.use == Use::Write, path == Path::Plain});
+}
+
 void record(Thread &thread, const Request &request, const Place &place,
             const Agent &agent) {
+  if (thread.cluster.launch.watcher) [[unlikely]]
+    return tellWatcher(thread, request, place, agent.path);
   if (!place.history)
     return;
   Access access = {thread.site, agent.end,

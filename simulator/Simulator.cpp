@@ -1,6 +1,8 @@
 #include "simulator/Simulator.h"
 
 #include "runtime/Image.h"
+#include "runtime/KernelBuffers.h"
+#include "runtime/Message.h"
 #include "simulator/Instrument.h"
 #include "simulator/Jit.h"
 #include "simulator/Launch.h"
@@ -10,6 +12,8 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/SetOperations.h"
 #include "llvm/Support/SaveAndRestore.h"
+
+#include <sys/mman.h>
 
 using namespace mlir;
 
@@ -22,18 +26,21 @@ using Role = runtime::Buffer::Role;
 llvm::SmallDenseSet<int> getWritable(const runtime::Manifest &manifest,
                                      const runtime::Kernel &kernel) {
   llvm::SmallDenseSet<int> buffers;
-  auto add = [&](int buffer) {
+  for (int buffer : listBuffers(kernel))
     if (!llvm::is_contained({Role::Input, Role::Constant},
                             manifest.buffers[buffer].role))
       buffers.insert(buffer);
-  };
-  for (const runtime::Parameter &parameter : kernel.parameters) {
-    if (auto *pointer = std::get_if<runtime::PointerParameter>(&parameter))
-      add(pointer->buffer);
-    else if (auto *map = std::get_if<runtime::TensorMapParameter>(&parameter))
-      add(map->buffer);
-  }
   return buffers;
+}
+
+/// Zeros, which take memory only where they are touched.
+std::shared_ptr<std::byte> mapZeros(size_t bytes) {
+  void *start = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED)
+    runtime::fail("there is no room for a buffer of ", bytes, " bytes");
+  return {static_cast<std::byte *>(start),
+          [bytes](std::byte *mapped) { munmap(mapped, bytes + 1); }};
 }
 
 /// A persistent kernel's grid is one cluster short of its tiles with this many.
@@ -72,8 +79,14 @@ public:
   }
 
   Sample sample(std::span<const runtime::Array> inputs) override;
+  Glimpse watch(const runtime::Kernel &kernel, runtime::Bindings bindings,
+                int64_t clusters, const Watcher &watcher) override;
 
 private:
+  HostKernel getCode(const runtime::Kernel &kernel) const {
+    return {jit->getKernel(kernel.name), jit->getStackBytes(),
+            instrumentation.staticSharedBytes, warpSize};
+  }
   void forEachLaunch(const runtime::Variant &variant,
                      const runtime::Bindings &bindings,
                      std::span<const std::span<std::byte>> buffers,
@@ -98,9 +111,7 @@ void JitSimulator::forEachLaunch(const runtime::Variant &variant,
                                : History::Kind::Defined,
                            image.size());
   for (const runtime::Kernel &kernel : variant.kernels) {
-    HostKernel code = {jit->getKernel(kernel.name), jit->getStackBytes(),
-                       instrumentation.staticSharedBytes, warpSize};
-    run({bundle.manifest, kernel, code, bindings, buffers, histories,
+    run({bundle.manifest, kernel, getCode(kernel), bindings, buffers, histories,
          options.multiprocessors});
     for (History &history : histories)
       history.endKernel();
@@ -166,6 +177,50 @@ Sample JitSimulator::sample(std::span<const runtime::Array> inputs) {
         written.push_back(index);
   }
   return sample;
+}
+
+Glimpse JitSimulator::watch(const runtime::Kernel &kernel,
+                            runtime::Bindings bindings, int64_t clusters,
+                            const Watcher &watcher) {
+  const runtime::Manifest &manifest = bundle.manifest;
+  int64_t &multiprocessors =
+      bindings.emplace(runtime::kMultiprocessors, options.multiprocessors)
+          .first->second;
+  if (std::optional<int64_t> count = countToSpareOneCluster(kernel, bindings))
+    multiprocessors = *count + kernel.cluster[0];
+
+  // It is counted in accesses and not in time, so that every run ends alike.
+  struct Exhausted : std::exception {};
+  auto spend = [&, accessesLeft = 1 << 23](const Touch &touch) mutable {
+    if (--accessesLeft < 0)
+      throw Exhausted();
+    watcher(touch);
+  };
+
+  Glimpse glimpse;
+  std::vector<std::shared_ptr<std::byte>> memory;
+  std::vector<std::span<std::byte>> images(manifest.buffers.size());
+  std::vector<History> histories;
+  while (histories.size() < images.size())
+    histories.emplace_back(History::Kind::Defined, 0);
+  HostKernel code = getCode(kernel);
+  Launch launch = {manifest,  kernel,          code, bindings, images,
+                   histories, multiprocessors, spend};
+  try {
+    for (int buffer : listBuffers(kernel)) {
+      size_t bytes =
+          runtime::ImageLayout(manifest.buffers[buffer], bindings).bytes;
+      images[buffer] = {memory.emplace_back(mapZeros(bytes)).get(), bytes};
+    }
+    glimpse.blocks = getVolume(launch.getGrid());
+    launch.run(llvm::to_vector(
+        llvm::seq(std::min(clusters, getVolume(launch.getClusters())))));
+  } catch (const Exhausted &) {
+    glimpse.interruption = "the kernel runs too long to follow to its end";
+  } catch (const runtime::Error &error) {
+    glimpse.interruption = error.what();
+  }
+  return glimpse;
 }
 
 /// Checks that the function takes what the manifest passes.

@@ -4,6 +4,7 @@
 #define HEDDLE_SIMULATOR_SIMULATOR_H
 
 #include "runtime/Executor.h"
+#include "simulator/Touch.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -23,6 +24,14 @@ struct Sample {
   int64_t blocks = 0, allBlocks = 0;
 };
 
+/// How a launch went that was only watched.
+struct Glimpse {
+  /// In its whole grid.
+  int64_t blocks = 0;
+  /// Why it stopped early, if it did.
+  std::string interruption = {};
+};
+
 /// A launch throws `runtime::Error` on a race, an access out of bounds or a
 /// deadlock, and names the block, the thread and the place.
 class Simulator : public runtime::Executor {
@@ -33,6 +42,13 @@ public:
   /// the number of multiprocessors, there are so many that the first cluster
   /// takes two turns, and the others one.
   virtual Sample sample(std::span<const runtime::Array> inputs) = 0;
+
+  /// Runs the kernel's first clusters, on zeros, unchecked for races, and for a
+  /// few seconds at most. A persistent kernel gets so many multiprocessors that
+  /// each cluster takes one turn.
+  virtual Glimpse watch(const runtime::Kernel &kernel,
+                        runtime::Bindings bindings, int64_t clusters,
+                        const Watcher &watcher) = 0;
 };
 
 /// Compiles per-thread IR for the CPU, and leaves `threads` as it was. The

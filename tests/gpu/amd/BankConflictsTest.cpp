@@ -1,49 +1,27 @@
-// LDS serves a wave's access in phases, each for a group of lanes. A phase
-// takes a cycle for each different word that its lanes want from the busiest
-// bank. The banks and the groups are those that AMD measured and published with
-// its kernel optimization guide.
+// AMD's layouts against the simulator's rules for the banks of LDS.
 
 #include "gpu/amd/MatrixCores.h"
 #include "gpu/blocks/Transposition.h"
+#include "simulator/Banks.h"
 
 #include <gtest/gtest.h>
 
-#include <set>
-
 using namespace heddle;
 using namespace heddle::tile;
-using amd::Family;
 
 namespace {
-
-constexpr int64_t kWordBytes = 4;
-
-int64_t getBanks(Family family) { return family == Family::CDNA4 ? 64 : 32; }
-
-int64_t getPhase(Family family, int64_t lane, int64_t bytes, bool isRead) {
-  if (!isRead || bytes < 16 || family == Family::RDNA4)
-    return lane * bytes / (kWordBytes * (isRead ? getBanks(family) : 32));
-  // For each four lanes of 32.
-  constexpr int kOf32Banks[] = {0, 1, 2, 3, 1, 0, 3, 2};
-  constexpr int kOf64Banks[] = {0, 1, 1, 0, 1, 0, 0, 1};
-  return lane / 32 * 4 +
-         (family == Family::CDNA4 ? kOf64Banks : kOf32Banks)[lane % 32 / 4];
-}
 
 /// The cycles of the slowest phase, as each wave accesses each of its runs in
 /// each part of the buffer. 1 means that there is no conflict.
 size_t countCycles(const Target &target, const Layout &layout,
                    const SharedLayout &buffer, bool isRead) {
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  Family family = amd::getFamily(target);
   int64_t run = std::min(layout.getRunLength(buffer.minor),
                          kChunkBytes / buffer.elementBytes);
   int64_t bytes = run * buffer.elementBytes;
-  // By part, access, wave, phase and bank.
-  std::map<std::array<int64_t, 5>, std::set<int64_t>> words;
-  size_t most = 0;
+  // Each lane's offset, by part, access and wave.
+  std::map<std::array<int64_t, 3>, std::vector<int32_t>> requests;
   for (int64_t thread = 0; thread < layout.getThreadCount(); ++thread) {
-    int64_t phase = getPhase(family, thread % target.warpSize, bytes, isRead);
     for (int64_t i = 0; i < layout.getElementCount(); i += run) {
       Coord at = layout.getElementOffset(i);
       for (int dim : {kRows, kColumns})
@@ -54,16 +32,14 @@ size_t countCycles(const Target &target, const Layout &layout,
         int64_t offset = buffer.getOffset(at);
         offset ^=
             offset >> SharedLayout::kSwizzleShift & buffer.getSwizzleMask();
-        for (int64_t byte = offset; byte < offset + bytes; byte += kWordBytes) {
-          int64_t word = byte / kWordBytes;
-          std::set<int64_t> &bank = words[{part, i, thread / target.warpSize,
-                                           phase, word % getBanks(family)}];
-          bank.insert(word);
-          most = std::max(most, bank.size());
-        }
+        requests[{part, i, thread / target.warpSize}].push_back(offset);
       }
     }
   }
+  simulator::BankRule rule(target.name);
+  size_t most = 0;
+  for (const auto &[key, offsets] : requests)
+    most = std::max<size_t>(most, rule.getCost(offsets, bytes, !isRead).ways);
   return most;
 }
 
