@@ -78,10 +78,15 @@ need_build_tools() {
   need_bazel
 }
 
+# A browser, for the pages of `heddle explain`.
+need_test_tools() {
+  need_packages chromium fonts-dejavu-core
+}
+
 # Puts the formatters and linters on PATH.
 need_lint_tools() {
   need_llvm_packages clang-format-22
-  need_packages git python3-venv shellcheck
+  need_packages git node-typescript python3-venv shellcheck
   local buildifier=8.5.1 python=$CACHE/ruff-0.16.9-mypy-1.18.2
   if command -v micromamba >/dev/null && need_conda_tool buildifier "$buildifier"; then
     PATH=$CACHE/buildifier-$buildifier/bin:$PATH

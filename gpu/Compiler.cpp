@@ -21,21 +21,28 @@ bool usesTf32(ModuleOp scheduled) {
   return walk.wasInterrupted();
 }
 
-LogicalResult lowerToThreads(ModuleOp payload, const Target &target,
-                             runtime::Bundle &bundle) {
-  if (failed(launch::applySignature(payload, bundle.manifest)))
-    return failure();
+SmallVector<runtime::Expr> getLaunchSymbols(ModuleOp payload,
+                                            const runtime::Manifest &manifest) {
   // The manifest has named the arguments' dynamic sizes, and found which agree.
   SmallVector<runtime::Expr> symbols = {
       runtime::Expr::name(runtime::kMultiprocessors)};
   for (auto function : payload.getOps<func::FuncOp>()) {
     for (auto [argument, kind, dim] : listUnknowns(function)) {
-      const runtime::Buffer &buffer = bundle.manifest.buffers[argument];
+      const runtime::Buffer &buffer = manifest.buffers[argument];
       symbols.push_back(kind == Unknown::Kind::Size     ? buffer.shape[dim]
                         : kind == Unknown::Kind::Stride ? buffer.strides[dim]
                                                         : buffer.offset);
     }
   }
+  return symbols;
+}
+
+LogicalResult lowerToThreads(ModuleOp payload, const Target &target,
+                             runtime::Bundle &bundle) {
+  if (failed(launch::applySignature(payload, bundle.manifest)))
+    return failure();
+  SmallVector<runtime::Expr> symbols =
+      getLaunchSymbols(payload, bundle.manifest);
   if (bundle.manifest.problem)
     bundle.manifest.problem->allowsTf32 = usesTf32(payload);
 

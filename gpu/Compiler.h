@@ -19,6 +19,10 @@ mlir::FailureOr<runtime::Manifest> describeFunction(mlir::func::FuncOp function,
 /// Whether the schedule has asked for f32 operands to be cut to TF32.
 bool usesTf32(mlir::ModuleOp scheduled);
 
+/// What each symbol of tile IR will stand for, in the manifest's terms.
+llvm::SmallVector<runtime::Expr>
+getLaunchSymbols(mlir::ModuleOp payload, const runtime::Manifest &manifest);
+
 /// The stages of the lowering, in order. The last is the per-thread IR.
 llvm::SmallVector<llvm::StringRef> getLoweringStages();
 

@@ -6,9 +6,9 @@ using namespace mlir;
 
 namespace heddle::interpreter {
 
-static void describe(raw_ostream &out, Attribute param) { out << param; }
+void describe(raw_ostream &out, Attribute param) { out << param; }
 
-static void describe(raw_ostream &out, Operation *op) {
+void describe(raw_ostream &out, Operation *op) {
   out << op->getName();
   if (auto name =
           op->getAttrOfType<StringAttr>(SymbolTable::getSymbolAttrName()))
@@ -17,7 +17,7 @@ static void describe(raw_ostream &out, Operation *op) {
     llvm::interleaveComma(op->getResultTypes(), out << " -> ");
 }
 
-static void describe(raw_ostream &out, Value value) {
+void describe(raw_ostream &out, Value value) {
   if (auto result = dyn_cast<OpResult>(value))
     out << "result " << result.getResultNumber() << " of "
         << result.getOwner()->getName();

@@ -15,6 +15,11 @@
 
 namespace heddle::interpreter {
 
+/// One thing that a handle holds, in a few words.
+void describe(llvm::raw_ostream &out, mlir::Attribute param);
+void describe(llvm::raw_ostream &out, mlir::Operation *op);
+void describe(llvm::raw_ostream &out, mlir::Value value);
+
 class Tracer : public StepObserver {
 public:
   Tracer(const Sources &sources, llvm::raw_ostream &out)

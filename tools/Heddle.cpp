@@ -14,7 +14,8 @@ int main(int argc, char **argv) {
       .commands = {driver::getApplyCommand(), driver::getCompileCommand(),
                    driver::getRunCommand(), driver::getCheckCommand(),
                    driver::getBenchCommand(), driver::getTuneCommand(),
-                   driver::getTargetsCommand(), driver::getSchedulesCommand()}};
+                   driver::getExplainCommand(), driver::getTargetsCommand(),
+                   driver::getSchedulesCommand()}};
   for (runtime::Command &command : program.commands)
     command.run = [run = command.run](const runtime::Arguments &arguments) {
       try {

@@ -14,6 +14,7 @@ runtime::Command getRunCommand();
 runtime::Command getCheckCommand();
 runtime::Command getBenchCommand();
 runtime::Command getTuneCommand();
+runtime::Command getExplainCommand();
 runtime::Command getTargetsCommand();
 runtime::Command getSchedulesCommand();
 

@@ -21,12 +21,14 @@ static llvm::MemoryBufferRef getBuffer(const schedules::File &file) {
   return {file.text, file.path};
 }
 
-Compilation::Compilation(Request asked)
+Compilation::Compilation(Request asked, const Listener &listener)
     : request(std::move(asked)),
       context(createRegistry(), MLIRContext::Threading::DISABLED),
       sources(context), reproducer(sources),
       printer(sources.getManager(), &context),
-      errorCounter(&context, [this](Diagnostic &diagnostic) {
+      errorCounter(&context, [this, listener](Diagnostic &diagnostic) {
+        if (listener)
+          listener(diagnostic, sources);
         if (diagnostic.getSeverity() != DiagnosticSeverity::Error)
           return failure(); // Leaves it to the printer.
         ++errorCount;

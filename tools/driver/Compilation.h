@@ -20,8 +20,12 @@ struct Refused : std::exception {};
 
 class Compilation {
 public:
+  /// Hears of each diagnostic before it is printed.
+  using Listener =
+      std::function<void(const mlir::Diagnostic &, interpreter::Sources &)>;
+
   /// Reads and normalizes the payload, and links its schedule.
-  explicit Compilation(Request request);
+  explicit Compilation(Request request, const Listener &listener = {});
 
   /// Drops every function that the one requested does not need, and returns a
   /// copy of it that no schedule touches. The first call must precede
@@ -48,6 +52,7 @@ public:
   const interpreter::KnobOptions &getOpenKnobs() const { return openKnobs; }
 
   mlir::ModuleOp getPayload() const { return *payload; }
+  interpreter::Sources &getSources() { return sources; }
 
   /// Throws `Refused` if an error has been reported, even by something that
   /// claims success. To fail without one is a fault.

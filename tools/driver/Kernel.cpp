@@ -53,17 +53,20 @@ Option getMultiprocessorsOption() {
                          simulator::Options().multiprocessors, ")")};
 }
 
+std::optional<int64_t> getMultiprocessors(const Arguments &arguments) {
+  constexpr uint64_t kMost = 65536;
+  std::optional<uint64_t> count = arguments.getNumber("--multiprocessors");
+  if (count && (*count == 0 || *count > kMost))
+    throw UsageError(
+        concat("--multiprocessors takes 1 to ", kMost, ", not ", *count));
+  return count;
+}
+
 std::unique_ptr<simulator::Simulator>
 simulate(Compilation &compilation, Bundle bundle, const Arguments &arguments) {
-  constexpr uint64_t kMost = 65536;
   simulator::Options options;
-  if (std::optional<uint64_t> count =
-          arguments.getNumber("--multiprocessors")) {
-    if (*count == 0 || *count > kMost)
-      throw UsageError(
-          concat("--multiprocessors takes 1 to ", kMost, ", not ", *count));
-    options.multiprocessors = *count;
-  }
+  options.multiprocessors =
+      getMultiprocessors(arguments).value_or(options.multiprocessors);
   std::unique_ptr<simulator::Simulator> executor =
       simulator::load(compilation.getPayload(), std::move(bundle), options);
   compilation.require(executor != nullptr);

@@ -31,6 +31,7 @@ simulate(Compilation &compilation, runtime::Bundle bundle,
 
 /// `--multiprocessors`, which `simulate` reads.
 runtime::Option getMultiprocessorsOption();
+std::optional<int64_t> getMultiprocessors(const runtime::Arguments &arguments);
 
 std::unique_ptr<reference::Reference>
 createReference(Compilation &compilation, const runtime::Manifest &manifest);

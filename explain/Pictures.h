@@ -1,0 +1,37 @@
+// The data of each picture, read from a kernel's tile IR. page/types.js
+// describes what each function returns.
+
+#ifndef HEDDLE_EXPLAIN_PICTURES_H
+#define HEDDLE_EXPLAIN_PICTURES_H
+
+#include "explain/Estimate.h"
+#include "explain/Walk.h"
+#include "runtime/Manifest.h"
+#include "simulator/Banks.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace heddle::explain {
+
+/// These three need the products still whole.
+inline constexpr llvm::StringLiteral kWalkedStage = "barriers";
+
+llvm::json::Value describeTiles(BlockWalk &walk,
+                                const runtime::Manifest &manifest);
+BlockWork countWork(BlockWalk &walk);
+llvm::json::Value describePipeline(BlockWalk &walk,
+                                   const runtime::Manifest &manifest);
+
+/// These two need every layout and offset.
+inline constexpr llvm::StringLiteral kLaidOutStage = "shared";
+
+llvm::json::Value describeLayouts(tile::KernelOp kernel,
+                                  const runtime::Manifest &manifest);
+/// `kernel` is null for a script's own launch.
+llvm::json::Object
+describeSharedMemory(tile::KernelOp kernel, const runtime::Manifest &manifest,
+                     llvm::ArrayRef<simulator::SharedAccess> counted);
+
+} // namespace heddle::explain
+
+#endif // HEDDLE_EXPLAIN_PICTURES_H

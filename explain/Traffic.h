@@ -1,0 +1,35 @@
+// Where the tiles of a kernel come from, and where they go.
+
+#ifndef HEDDLE_EXPLAIN_TRAFFIC_H
+#define HEDDLE_EXPLAIN_TRAFFIC_H
+
+#include "gpu/ir/Tile.h"
+#include "runtime/Manifest.h"
+
+namespace heddle::explain {
+
+/// An op on a tile of global memory.
+struct GlobalAccess {
+  static std::optional<GlobalAccess> of(mlir::Operation *op);
+
+  mlir::Operation *op;
+  tile::ViewAttr view;
+  mlir::ValueRange origin;
+  tile::Coord shape;
+  bool isWrite;
+};
+
+/// The reads that fill a shared buffer, a window or a register tile, through
+/// elementwise work but not through products.
+llvm::SmallVector<GlobalAccess> findSources(mlir::Value tile);
+
+/// The writes that a shared buffer or a register tile reaches as it is.
+llvm::SmallVector<GlobalAccess> findDestinations(mlir::Value tile);
+
+/// The names of the buffers that they touch: "arg0, arg2".
+std::string listNames(llvm::ArrayRef<GlobalAccess> accesses,
+                      const runtime::Manifest &manifest);
+
+} // namespace heddle::explain
+
+#endif // HEDDLE_EXPLAIN_TRAFFIC_H

@@ -1,0 +1,77 @@
+#include "explain/Variants.h"
+
+#include "runtime/Error.h"
+#include "runtime/Executor.h"
+#include "runtime/Image.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace heddle::explain {
+
+using namespace runtime;
+
+Bindings fillSizes(const Manifest &manifest, int64_t value) {
+  Bindings sizes;
+  for (int input : manifest.getInputs())
+    for (const Expr &size : manifest.buffers[input].shape)
+      if (std::optional<std::string> name = size.getName())
+        sizes[*name] = value;
+  return sizes;
+}
+
+Bindings bindLaunch(const Manifest &manifest, const Bindings &sizes,
+                    int64_t multiprocessors) {
+  std::vector<std::vector<int64_t>> shapes;
+  for (int input : manifest.getInputs())
+    shapes.push_back(evaluate(manifest.buffers[input].shape, sizes));
+  Bindings bindings = bindSizes(manifest, shapes);
+  bindings.emplace(kMultiprocessors, multiprocessors);
+  return bindings;
+}
+
+/// Guards ask for alignment and for ranges. The nearest values come first.
+static std::vector<int64_t> listAlternatives(int64_t size) {
+  constexpr int64_t kAligned = 64, kLargest = 1 << 20;
+  std::vector<int64_t> values = {size + 1, (size / kAligned + 1) * kAligned};
+  for (int64_t power = 1; power <= kLargest; power *= 2)
+    values.push_back(power);
+  std::ranges::sort(values, {}, [&](int64_t value) {
+    return std::pair(std::abs(value - size), value);
+  });
+  return values;
+}
+
+std::vector<std::optional<Bindings>>
+findSizesOfVariants(const Manifest &manifest, const Bindings &wanted,
+                    int64_t multiprocessors) {
+  constexpr size_t kMostTries = 20000;
+  std::vector<std::optional<Bindings>> found(manifest.variants.size());
+  // Breadth first. Each entry may still change the sizes from a position on.
+  std::deque<std::pair<Bindings, size_t>> queue = {{wanted, 0}};
+  for (size_t tries = 1;
+       !queue.empty() && std::ranges::any_of(found, std::logical_not());
+       queue.pop_front()) {
+    const auto &[sizes, first] = queue.front();
+    try {
+      auto &entry = found[&manifest.selectVariant(
+                              bindLaunch(manifest, sizes, multiprocessors)) -
+                          manifest.variants.data()];
+      if (!entry)
+        entry = sizes;
+    } catch (const Error &) {
+      if (sizes == wanted)
+        throw;
+    }
+    for (size_t at = first; at < sizes.size() && tries < kMostTries; ++at) {
+      const auto &[name, size] = *std::next(sizes.begin(), at);
+      for (int64_t value : listAlternatives(size)) {
+        queue.emplace_back(sizes, at + 1).first[name] = value;
+        ++tries;
+      }
+    }
+  }
+  return found;
+}
+
+} // namespace heddle::explain

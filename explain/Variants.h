@@ -1,0 +1,26 @@
+// Sizes at which to show each variant of a function.
+
+#ifndef HEDDLE_EXPLAIN_VARIANTS_H
+#define HEDDLE_EXPLAIN_VARIANTS_H
+
+#include "runtime/Manifest.h"
+
+namespace heddle::explain {
+
+/// The names of the inputs' dynamic sizes, each with this value.
+runtime::Bindings fillSizes(const runtime::Manifest &manifest, int64_t value);
+
+/// All that a launch binds, given the dynamic sizes.
+runtime::Bindings bindLaunch(const runtime::Manifest &manifest,
+                             const runtime::Bindings &sizes,
+                             int64_t multiprocessors);
+
+/// For each variant, dynamic sizes that select it, with as few changes to
+/// `wanted` as a short search finds. A variant that it does not reach has none.
+std::vector<std::optional<runtime::Bindings>>
+findSizesOfVariants(const runtime::Manifest &manifest,
+                    const runtime::Bindings &wanted, int64_t multiprocessors);
+
+} // namespace heddle::explain
+
+#endif // HEDDLE_EXPLAIN_VARIANTS_H

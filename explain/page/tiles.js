@@ -1,0 +1,236 @@
+// The view of the tiles over the matrices, in the order that blocks take them.
+
+/**
+ * @typedef {object} Visit
+ * @property {number} block
+ * @property {number} wave
+ * @property {number} row
+ * @property {number} column
+ * @property {number} kStart
+ * @property {number} kEnd
+ * @property {string} batch
+ */
+
+/**
+ * In the order that they start. The GPU is taken to start blocks by their numbers.
+ * @param {Kernel} kernel
+ * @param {Tiles} tiles
+ * @returns {Visit[]}
+ */
+function orderVisits(kernel, tiles) {
+  return tiles.visits
+    .map(([block, turn, row, column, kStart, kEnd, batch]) => {
+      const wave = kernel.isPersistent ? turn : Math.floor(block / kernel.estimate.waveTiles);
+      return {
+        block,
+        wave,
+        row,
+        column,
+        kStart,
+        kEnd: kEnd || (tiles.product?.depth ?? 0),
+        batch: batch.join(", "),
+      };
+    })
+    .sort((a, b) => a.wave - b.wave || a.block - b.block);
+}
+
+/** One batch's matrices: A to the left of the result, and B above it. K is not to scale. */
+class TilePicture {
+  /**
+   * @param {Tiles} tiles
+   * @param {Visit[]} visits
+   * @param {(visit: Visit) => void} choose
+   */
+  constructor(tiles, visits, choose) {
+    const { shape, size, product } = (this.tiles = tiles);
+    this.batch = visits[0].batch;
+    this.band = product ? 84 : 0;
+    this.corner = product ? this.band + 34 : 24;
+    const reached = [
+      Math.max(...visits.map(({ row }) => row)) + shape[0],
+      Math.max(...visits.map(({ column }) => column)) + shape[1],
+    ];
+    const room = [400, 560];
+    const scale = Math.min(room[0] / reached[0], room[1] / reached[1], 96 / Math.min(...shape));
+    // A thin tile is drawn thicker.
+    this.scale = reached.map((extent, dim) =>
+      Math.max(scale, Math.min(22 / shape[dim], room[dim] / extent)),
+    );
+    this.cellHeight = shape[0] * this.scale[0];
+    this.cellWidth = shape[1] * this.scale[1];
+    const [height, width] = reached.map(
+      (extent, dim) => Math.min(extent, size[dim]) * this.scale[dim],
+    );
+
+    const cells = visits.map((visit) => {
+      const [start, length] = this.getShare(visit);
+      const [x, y] = this.locate(visit);
+      const props = {
+        class: this.cellWidth > 6 ? "tile" : "",
+        fill: colour(visit.wave),
+        pointerenter: () => choose(visit),
+      };
+      return box(x + start * this.cellWidth, y, length * this.cellWidth, this.cellHeight, props);
+    });
+    const centres = visits.map((visit) => {
+      const [start, length] = this.getShare(visit);
+      const [x, y] = this.locate(visit);
+      return [
+        x + (start + length / 2) * this.cellWidth,
+        y + this.cellHeight / 2,
+        length * this.cellWidth,
+      ];
+    });
+    const hasRoom = this.cellWidth >= 22 && this.cellHeight >= 12;
+    this.marks = svg("g", { class: "overlay" });
+    this.element = picture(
+      "The tiles of the result, in order",
+      this.corner + Math.max(reached[1] * this.scale[1] + 4, 220),
+      this.corner + reached[0] * this.scale[0] + 28,
+      product && this.drawOperands(product, height, width),
+      cells,
+      svg(
+        "g",
+        { class: "overlay" },
+        visits.length <= 2048 &&
+          svg("polyline", {
+            class: "order",
+            points: centres.map(([x, y]) => `${x},${y}`).join(" "),
+          }),
+        centres.map(
+          ([x, y, room], at) =>
+            hasRoom && room >= 22 && label(x, y, visits[at].block, "small halo"),
+        ),
+        box(this.corner, this.corner, width, height, { class: "edge" }),
+      ),
+      label(
+        this.corner,
+        this.corner + reached[0] * this.scale[0] + 16,
+        `${tiles.result}: ${formatShape(size)}`,
+        "start",
+      ),
+      this.marks,
+    );
+  }
+
+  /** @param {Visit} visit */
+  locate({ row, column }) {
+    return [this.corner + column * this.scale[1], this.corner + row * this.scale[0]];
+  }
+
+  /**
+   * Where its part of K starts and how long it is, as shares of the whole.
+   * @param {Visit} visit
+   */
+  getShare({ kStart, kEnd }) {
+    const depth = this.tiles.product?.depth;
+    return depth ? [kStart / depth, Math.max(0, Math.min(kEnd, depth) - kStart) / depth] : [0, 1];
+  }
+
+  /**
+   * @param {NonNullable<Tiles["product"]>} product
+   * @param {number} height
+   * @param {number} width
+   */
+  drawOperands({ a, b, step, depth }, height, width) {
+    const { band, corner } = this;
+    const [rows, columns] = this.tiles.size;
+    const steps = Math.ceil(depth / step);
+    const cuts = Array.from(
+      { length: steps <= 24 ? Math.max(steps - 1, 0) : 0 },
+      (_, at) => 24 + ((at + 1) * step * band) / depth,
+    );
+    return [
+      box(24, corner, band, height, { class: "matrix" }),
+      box(corner, 24, width, band, { class: "matrix" }),
+      svg("path", {
+        class: "cut",
+        d: cuts.map((at) => `M${at} ${corner}v${height}M${corner} ${at}h${width}`).join(""),
+      }),
+      label(24 + band, corner - 26, a, "end"),
+      label(24 + band, corner - 11, formatShape([rows, depth]), "end"),
+      label(corner, 12, `${b}: ${formatShape([depth, columns])}`, "start"),
+    ];
+  }
+
+  /** @param {Visit} visit */
+  mark(visit) {
+    const [x, y] = this.locate(visit);
+    const [start, length] = this.getShare(visit).map((share) => share * this.band);
+    const strips = [
+      box(24 + start, y, length, this.cellHeight),
+      box(x, 24 + start, this.cellWidth, length),
+    ];
+    fill(
+      this.marks,
+      this.band > 0 && svg("g", { fill: colour(visit.wave, 0.6) }, strips),
+      box(x, y, this.cellWidth, this.cellHeight, { class: "cursor" }),
+    );
+  }
+}
+
+/**
+ * @param {Kernel} kernel
+ * @returns {Child[]}
+ */
+function drawTiles(kernel) {
+  const tiles = kernel.tiles;
+  if (!tiles?.visits.length)
+    return [
+      note(
+        kernel.isOwnLaunch
+          ? "No block both stored something and ended in the simulator's time."
+          : "This kernel has no tile to work on at these sizes.",
+      ),
+    ];
+  const { shape, product } = tiles;
+  const visits = orderVisits(kernel, tiles);
+  const frame = html("div");
+  const readout = html("output", { id: "tile-readout" });
+  const slider = html("input", { type: "range", min: 0, max: visits.length - 1, value: 0 });
+  slider.addEventListener("input", () => choose(visits[slider.valueAsNumber]));
+  /** @type {TilePicture | undefined} */
+  let shown;
+
+  /** @param {Visit} visit */
+  function choose(visit) {
+    if (shown?.batch !== visit.batch) {
+      shown = new TilePicture(
+        /** @type {Tiles} */ (tiles),
+        visits.filter(({ batch }) => batch === visit.batch),
+        choose,
+      );
+      fill(frame, shown.element);
+    }
+    shown.mark(visit);
+    slider.valueAsNumber = visits.indexOf(visit);
+    fill(
+      readout,
+      html("b", {}, `Block ${visit.block}, wave ${visit.wave + 1}: `),
+      visit.batch && `batch ${visit.batch}, `,
+      `rows ${formatRange(visit.row, shape[0])}, columns ${formatRange(visit.column, shape[1])}`,
+      product &&
+        visit.kEnd > visit.kStart &&
+        `, K ${formatRange(visit.kStart, visit.kEnd - visit.kStart)}`,
+    );
+  }
+  choose(visits[0]);
+
+  const all = kernel.tileCount;
+  return [
+    html(
+      "h2",
+      {},
+      `${formatCount(all, "tile")} of ${formatShape(shape)}`,
+      product && `, in steps of ${product.step} along K`,
+    ),
+    note(
+      "A number is the block that takes the tile, a colour is a wave, and the line is their order.",
+      kernel.isOwnLaunch && " A tile is the box around what a block stored in the simulator.",
+      all > visits.length && ` Only the first ${formatNumber(visits.length)} are drawn.`,
+    ),
+    html("label", { class: "menu" }, "Tile", slider),
+    readout,
+    frame,
+  ];
+}

@@ -1,0 +1,133 @@
+// heddle explain
+
+#include "explain/Kernels.h"
+#include "explain/Page.h"
+#include "explain/Steps.h"
+#include "explain/Variants.h"
+#include "runtime/Commands.h"
+#include "runtime/File.h"
+#include "runtime/Message.h"
+#include "runtime/Progress.h"
+#include "tools/driver/Commands.h"
+#include "tools/driver/Kernel.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace heddle::runtime;
+namespace json = llvm::json;
+
+namespace heddle::driver {
+
+/// What a dynamic size is shown at, if `--shape` gives none.
+static constexpr int64_t kDefaultSize = 1024;
+
+namespace {
+
+/// Gathers a report, which holds whatever was reached when something throws.
+struct Explanation {
+  void gather(const Request &request, const Arguments &arguments);
+  std::string makePage(bool hasFailed);
+
+  json::Object report;
+  explain::Listing listing;
+  std::optional<explain::StepRecorder> steps;
+  enum class Phase { Reading, Schedule, Lowering } phase = Phase::Reading;
+};
+
+} // namespace
+
+void Explanation::gather(const Request &request, const Arguments &arguments) {
+  const Target &target = *request.target;
+  std::optional<int64_t> multiprocessors = getMultiprocessors(arguments);
+  report["file"] = explain::toText(request.file);
+  report["target"] = target.name;
+  Compilation compilation(request,
+                          std::bind_front(&explain::Listing::add, &listing));
+  Manifest manifest = describe(compilation, target);
+  report["function"] = explain::toText(manifest.name);
+  Bindings sizes = arguments.has("--shape")
+                       ? getSizes(manifest, arguments)
+                       : explain::fillSizes(manifest, kDefaultSize);
+
+  phase = Phase::Schedule;
+  mlir::ModuleOp payload = compilation.getPayload();
+  compilation.applySchedule(
+      &steps.emplace(payload, compilation.getSources(), listing));
+
+  phase = Phase::Lowering;
+  mlir::OwningOpRef<mlir::ModuleOp> scheduled = payload.clone();
+  Bundle bundle = lower(compilation, target, std::move(manifest));
+  GeneratedCode code = generate(compilation, CodeLevel::Binary);
+  Progress progress("simulating each kernel's first block");
+  explain::addKernels(report,
+                      {target, *scheduled, payload, bundle, code.report}, sizes,
+                      multiprocessors);
+}
+
+std::string Explanation::makePage(bool hasFailed) {
+  if (hasFailed)
+    report["failedIn"] =
+        std::array{"reading", "schedule", "lowering"}[size_t(phase)];
+  if (hasFailed && phase == Phase::Schedule)
+    steps->noteFailure(listing.getPlaceOfFirstError());
+  if (steps)
+    steps->addTo(report);
+  listing.addTo(report);
+  return explain::makePage(
+      llvm::formatv("{0}", json::Value(std::move(report))).str());
+}
+
+static void refuseToOverwriteInput(const Request &request,
+                                   const std::string &output) {
+  std::vector<std::string> inputs = request.libraries;
+  inputs.insert(inputs.end(), {request.file, request.schedule.value_or("")});
+  std::error_code ignored;
+  for (const std::string &input : inputs)
+    if (std::filesystem::equivalent(input, output, ignored))
+      throw UsageError(concat("the page would replace the input '", input,
+                              "'; give -o another name"));
+}
+
+static int explainSchedule(const Arguments &arguments) {
+  Request request(arguments.operands[0], arguments);
+  request.target = &chooseTarget(request.target);
+  std::string output = *arguments.get("--output");
+  refuseToOverwriteInput(request, output);
+
+  Explanation explanation;
+  try {
+    explanation.gather(request, arguments);
+  } catch (const Refused &) {
+    writeFile(output, explanation.makePage(/*hasFailed=*/true));
+    throw;
+  } catch (const UsageError &) {
+    throw;
+  } catch (const Error &error) {
+    explanation.listing.addError(error.what());
+    writeFile(output, explanation.makePage(/*hasFailed=*/true));
+    throw;
+  }
+  writeFile(output, explanation.makePage(/*hasFailed=*/false));
+  return kSuccess;
+}
+
+Command getExplainCommand() {
+  return {.name = "explain",
+          .summary = "Write a page that shows each step, and the kernels",
+          .operand = "FILE",
+          .options = Request::getOptions(
+              {{{.name = "--output",
+                 .alias = "-o",
+                 .value = "X.html",
+                 .help = "The page, which is written even if the script fails",
+                 .isRequired = true},
+                getShapeOption(),
+                {.name = "--multiprocessors",
+                 .value = "N",
+                 .help = "How many the GPU has (default: as a well-known GPU "
+                         "of the target)"}}}),
+          .example = "matmul.mlir --target sm_90a -o matmul.html",
+          .run = explainSchedule};
+}
+
+} // namespace heddle::driver
