@@ -168,7 +168,8 @@ Measurement measure(DeviceExecutor &executor, const Bindings &sizes,
   std::vector<Contender> contenders;
   contenders.push_back(
       enter(device, rotation, [&](std::span<std::byte *const> buffers) {
-        executor.enqueue(invocation.variant, invocation.bindings, buffers);
+        executor.enqueue(invocation.variant, invocation.bindings, buffers,
+                         device.getStream());
       }));
   try {
     Gemm gemm(manifest, sizes);

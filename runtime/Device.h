@@ -1,8 +1,9 @@
 // A GPU of any vendor.
 //
-// A device has one queue. Copies wait until they are done; launches and replays
-// return at once, and a fault of theirs shows at the next wait. Whatever a
-// device makes must be destroyed before it. Every failure is an `Error`.
+// A device has a stream of its own, and its kernels launch on any other too.
+// Copies wait until they are done; launches and replays return at once, and a
+// fault of theirs shows at the next wait. Whatever a device makes must be
+// destroyed before it. Every failure is an `Error`.
 
 #ifndef HEDDLE_RUNTIME_DEVICE_H
 #define HEDDLE_RUNTIME_DEVICE_H
@@ -18,6 +19,13 @@ namespace heddle::runtime {
 /// An address on the device, which the host must not dereference. The memory is
 /// freed with the last copy.
 using DeviceMemory = std::shared_ptr<std::byte>;
+
+/// A `CUstream` or a `hipStream_t`. Null is the default stream.
+using Stream = void *;
+
+/// While it lives, a device is the current one of the thread that entered it.
+/// Then the one before is again.
+using DeviceScope = std::shared_ptr<void>;
 
 /// A `TensorMapParameter`, once the sizes and the address are known.
 struct TensorMapLayout {
@@ -41,9 +49,10 @@ public:
   /// two groups of multiprocessors, so clusters may leave some unused.
   virtual int64_t getUsableMultiprocessors() const = 0;
 
-  /// `parameters` has the address of each parameter's bytes.
-  virtual void launch(const std::array<int64_t, 3> &grid,
-                      void **parameters) = 0;
+  /// `parameters` has the address of each parameter's bytes. Several threads
+  /// may launch at once.
+  virtual void launch(const std::array<int64_t, 3> &grid, void **parameters,
+                      Stream stream) const = 0;
 };
 
 /// A bundle's code on the device. It must outlive its kernels.
@@ -60,7 +69,7 @@ public:
   virtual void replay() = 0;
 };
 
-/// A mark in the queue.
+/// A mark in the device's stream.
 class Timestamp {
 public:
   virtual ~Timestamp() = default;
@@ -91,6 +100,12 @@ public:
   void checkSuits(std::string_view target) const;
   /// "NVIDIA H200 (sm_90)".
   std::string describe() const;
+
+  /// All that follows needs the device to be entered, as does all that it
+  /// makes. Until it first is, it holds nothing on the GPU.
+  [[nodiscard]] virtual DeviceScope enter() = 0;
+
+  virtual Stream getStream() const = 0;
 
   /// 256-byte aligned.
   virtual DeviceMemory allocate(int64_t bytes) = 0;

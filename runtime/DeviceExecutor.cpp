@@ -125,14 +125,15 @@ void DeviceExecutor::launch(const Variant &variant, const Bindings &bindings,
                             std::span<const std::span<std::byte>> buffers) {
   DeviceBuffers(*device, bundle.manifest, buffers)
       .run([&](std::span<std::byte *const> addresses) {
-        enqueue(variant, bindings, addresses);
+        enqueue(variant, bindings, addresses, device->getStream());
       });
 }
 
 void DeviceExecutor::enqueue(const Variant &variant, const Bindings &bindings,
-                             std::span<std::byte *const> buffers) {
+                             std::span<std::byte *const> buffers,
+                             Stream stream) const {
   for (const Kernel &kernel : variant.kernels) {
-    DeviceKernel &loaded = *kernels.at(&kernel);
+    const DeviceKernel &loaded = *kernels.at(&kernel);
     Bindings own = bindings;
     own[std::string(kMultiprocessors)] = loaded.getUsableMultiprocessors();
     try {
@@ -146,7 +147,7 @@ void DeviceExecutor::enqueue(const Variant &variant, const Bindings &bindings,
         parameters[i] = std::visit(encoder, kernel.parameters[i]);
         addresses[i] = parameters[i].bytes;
       }
-      loaded.launch(grid, addresses.data());
+      loaded.launch(grid, addresses.data(), stream);
     } catch (const Error &error) {
       fail("cannot launch the kernel '", kernel.name, "': ", error.what());
     }

@@ -45,7 +45,7 @@ public:
 
   /// Queues the kernels of one of the bundle's variants, on device memory.
   void enqueue(const Variant &variant, const Bindings &bindings,
-               std::span<std::byte *const> buffers);
+               std::span<std::byte *const> buffers, Stream stream) const;
 
 private:
   std::shared_ptr<Device> device;

@@ -1,4 +1,4 @@
-// Picks the platform, and opens its first GPU.
+// Picks the platform, and opens one of its GPUs.
 
 #include "runtime/Platform.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 struct Platform {
   std::string_view name, vendor, targetPrefix;
-  std::shared_ptr<Device> (*open)();
+  std::shared_ptr<Device> (*open)(int index);
 };
 
 constexpr Platform kPlatforms[] = {
@@ -21,8 +21,9 @@ constexpr Platform kPlatforms[] = {
 
 } // namespace
 
-std::shared_ptr<Device> openDevice(const std::optional<std::string> &platform,
-                                   const std::optional<std::string> &target) {
+std::shared_ptr<Device> getDevice(const std::optional<std::string> &platform,
+                                  const std::optional<std::string> &target,
+                                  int index) {
   std::vector<std::string> reasons;
   for (const Platform &candidate : kPlatforms) {
     bool servesTarget = !target || target->starts_with(candidate.targetPrefix);
@@ -33,7 +34,7 @@ std::shared_ptr<Device> openDevice(const std::optional<std::string> &platform,
            ", which is for ", candidate.vendor, "'s GPUs");
     std::shared_ptr<Device> device;
     try {
-      device = candidate.open();
+      device = candidate.open(index);
     } catch (const Error &error) {
       reasons.push_back(
           concat("no ", candidate.vendor, " GPU to run on: ", error.what()));
@@ -48,6 +49,18 @@ std::shared_ptr<Device> openDevice(const std::optional<std::string> &platform,
   if (platform)
     fail("there is no platform '", *platform, "'; use cuda or hip");
   fail("no GPU runs code for the target '", *target, "'");
+}
+
+std::shared_ptr<Device> openDevice(const std::optional<std::string> &platform,
+                                   const std::optional<std::string> &target) {
+  // The device is destroyed first, while it is still current.
+  struct Entered {
+    DeviceScope scope;
+    std::shared_ptr<Device> device;
+  };
+  std::shared_ptr<Device> device = getDevice(platform, target, 0);
+  auto entered = std::make_shared<Entered>(Entered{device->enter(), device});
+  return {entered, device.get()};
 }
 
 std::shared_ptr<Device>

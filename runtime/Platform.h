@@ -8,9 +8,15 @@
 
 namespace heddle::runtime {
 
-/// Opens the first GPU of the platform, "cuda" or "hip"; with none named, of
-/// the target's platform; with neither, of either. Throws, with the reason, if
-/// there is no such GPU or it does not suit the target.
+/// A GPU of the platform, "cuda" or "hip"; with none named, of the target's
+/// platform; with neither, of either. Throws, with the reason, if there is no
+/// such GPU or it does not suit the target.
+std::shared_ptr<Device> getDevice(const std::optional<std::string> &platform,
+                                  const std::optional<std::string> &target,
+                                  int index);
+
+/// The first such GPU, entered for as long as it lives: for a program that uses
+/// one GPU, from one thread.
 std::shared_ptr<Device> openDevice(const std::optional<std::string> &platform,
                                    const std::optional<std::string> &target);
 

@@ -20,24 +20,31 @@ TO_LINALG = (
 )
 
 
-def main() -> None:
-    folder = Path(__file__).parent
+def make_model() -> torch.nn.Module:
     torch.manual_seed(0)
-    model = torch.nn.Sequential(
+    return torch.nn.Sequential(
         torch.nn.Linear(28, 48),
         torch.nn.GELU(),
         torch.nn.Linear(48, 24),
         torch.nn.ReLU(),
         torch.nn.Linear(24, 10),
     ).eval()
-    x = torch.randn(37, 28)
 
+
+def to_linalg(model: torch.nn.Module, x: torch.Tensor) -> str:
+    """The weights become constants, and the first dimension of `x` a dynamic size."""
     program = torch.export.export(model, (x,), dynamic_shapes=({0: torch.export.Dim("batch")},))
     importer = FxImporter()
     importer.import_frozen_program(program.run_decompositions(), func_name="mlp")
     PassManager.parse(TO_LINALG, importer.module.context).run(importer.module.operation)
+    return str(importer.module)
 
-    (folder / "mlp.mlir").write_text(str(importer.module))
+
+def main() -> None:
+    folder = Path(__file__).parent
+    model = make_model()
+    x = torch.randn(37, 28)
+    (folder / "mlp.mlir").write_text(to_linalg(model, x))
     numpy.save(folder / "input.npy", x.numpy())
     numpy.save(folder / "output.npy", model(x).detach().numpy())
 

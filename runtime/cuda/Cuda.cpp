@@ -1,4 +1,5 @@
-// A `Device` on the CUDA driver's primary context, which cuBLASLt shares.
+// A `Device` on the CUDA driver's primary context, which cuBLASLt and the
+// array libraries share.
 
 #include "runtime/cuda/Cuda.h"
 
@@ -8,6 +9,7 @@
 #include "runtime/cuda/Module.h"
 
 #include <bit>
+#include <mutex>
 
 namespace heddle::runtime {
 namespace {
@@ -56,9 +58,9 @@ private:
 
 class CudaDevice : public Device {
 public:
-  CudaDevice() {
+  explicit CudaDevice(int index) {
     HEDDLE_CUDA_CALL(cuInit, 0);
-    HEDDLE_CUDA_CALL(cuDeviceGet, &ordinal, 0);
+    HEDDLE_CUDA_CALL(cuDeviceGet, &ordinal, index);
     char name[256] = {};
     HEDDLE_CUDA_CALL(cuDeviceGetName, name, sizeof name - 1, ordinal);
     properties = {name,
@@ -67,18 +69,32 @@ public:
                          get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
                   get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                   get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
-
-    CUcontext primary = nullptr;
-    HEDDLE_CUDA_CALL(cuDevicePrimaryCtxRetain, &primary, ordinal);
-    context.reset(primary, [release = HEDDLE_CUDA(cuDevicePrimaryCtxRelease),
-                            device = ordinal](CUcontext) { release(device); });
-    HEDDLE_CUDA_CALL(cuCtxSetCurrent, primary);
-    CUstream made = nullptr;
-    HEDDLE_CUDA_CALL(cuStreamCreate, &made, CU_STREAM_NON_BLOCKING);
-    stream.reset(made, HEDDLE_CUDA(cuStreamDestroy));
   }
 
   const Properties &getProperties() const override { return properties; }
+
+  DeviceScope enter() override {
+    std::scoped_lock lock(mutex);
+    if (!context) {
+      CUcontext primary = nullptr;
+      HEDDLE_CUDA_CALL(cuDevicePrimaryCtxRetain, &primary, ordinal);
+      context.reset(primary,
+                    [release = HEDDLE_CUDA(cuDevicePrimaryCtxRelease),
+                     device = ordinal](CUcontext) { release(device); });
+    }
+    CUcontext before = nullptr;
+    HEDDLE_CUDA_CALL(cuCtxGetCurrent, &before);
+    std::shared_ptr<CUctx_st> scope(before, HEDDLE_CUDA(cuCtxSetCurrent));
+    HEDDLE_CUDA_CALL(cuCtxSetCurrent, context.get());
+    if (!stream) {
+      CUstream made = nullptr;
+      HEDDLE_CUDA_CALL(cuStreamCreate, &made, CU_STREAM_NON_BLOCKING);
+      stream.reset(made, HEDDLE_CUDA(cuStreamDestroy));
+    }
+    return scope;
+  }
+
+  Stream getStream() const override { return stream.get(); }
 
   DeviceMemory allocate(int64_t bytes) override {
     CUdeviceptr address = 0;
@@ -111,7 +127,7 @@ public:
   }
 
   std::unique_ptr<DeviceModule> load(const Bundle &bundle) override {
-    return cuda::loadModule(bundle, *this, ordinal, stream.get());
+    return cuda::loadModule(bundle, *this, ordinal);
   }
 
   ParameterBytes encode(const TensorMapLayout &layout) override {
@@ -159,6 +175,7 @@ private:
 
   CUdevice ordinal = 0;
   Properties properties;
+  std::mutex mutex;
   std::shared_ptr<CUctx_st> context;
   std::shared_ptr<CUstream_st> stream;
   std::unique_ptr<VendorLibrary> library;
@@ -166,8 +183,8 @@ private:
 
 } // namespace
 
-std::shared_ptr<Device> openCudaDevice() {
-  return std::make_shared<CudaDevice>();
+std::shared_ptr<Device> openCudaDevice(int index) {
+  return std::make_shared<CudaDevice>(index);
 }
 
 } // namespace heddle::runtime

@@ -7,8 +7,9 @@
 
 namespace heddle::runtime {
 
-/// The first that CUDA_VISIBLE_DEVICES leaves. Throws if there is none.
-std::shared_ptr<Device> openCudaDevice();
+/// `index` counts those that CUDA_VISIBLE_DEVICES leaves. Throws if there is no
+/// such GPU.
+std::shared_ptr<Device> openCudaDevice(int index);
 
 } // namespace heddle::runtime
 

@@ -16,15 +16,13 @@ constexpr int64_t kPortableClusterBlocks = 8;
 
 class CudaKernel : public DeviceKernel {
 public:
-  CudaKernel(CUfunction function, const Kernel &kernel, const Device &device,
-             CUstream stream)
+  CudaKernel(CUfunction function, const Kernel &kernel, const Device &device)
       : function(function),
         multiprocessors(device.getProperties().multiprocessors) {
     config.blockDimX = kernel.block[0];
     config.blockDimY = kernel.block[1];
     config.blockDimZ = kernel.block[2];
     config.sharedMemBytes = kernel.sharedBytes;
-    config.hStream = stream;
     // Variants may share a function, so its limit is only ever raised.
     int limit = 0;
     HEDDLE_CUDA_CALL(cuFuncGetAttribute, &limit,
@@ -43,16 +41,20 @@ public:
 
   int64_t getUsableMultiprocessors() const override { return multiprocessors; }
 
-  void launch(const std::array<int64_t, 3> &grid, void **parameters) override {
-    setGrid(grid);
-    HEDDLE_CUDA_CALL(cuLaunchKernelEx, &config, function, parameters, nullptr);
+  void launch(const std::array<int64_t, 3> &grid, void **parameters,
+              Stream stream) const override {
+    CUlaunchConfig own = configure(grid);
+    own.hStream = static_cast<CUstream>(stream);
+    HEDDLE_CUDA_CALL(cuLaunchKernelEx, &own, function, parameters, nullptr);
   }
 
 private:
-  void setGrid(const std::array<int64_t, 3> &grid) {
-    config.gridDimX = grid[0];
-    config.gridDimY = grid[1];
-    config.gridDimZ = grid[2];
+  CUlaunchConfig configure(const std::array<int64_t, 3> &grid) const {
+    CUlaunchConfig own = config;
+    own.gridDimX = grid[0];
+    own.gridDimY = grid[1];
+    own.gridDimZ = grid[2];
+    return own;
   }
 
   CUlaunchAttributeValue &addAttribute(CUlaunchAttributeID id) {
@@ -70,10 +72,10 @@ private:
         unsigned(shape[0]), unsigned(shape[1]), unsigned(shape[2])};
 
     // The grid has no say in the answer, but has to be whole clusters.
-    setGrid({shape[0] * multiprocessors, shape[1], shape[2]});
+    CUlaunchConfig trial =
+        configure({shape[0] * multiprocessors, shape[1], shape[2]});
     int resident = 0;
-    HEDDLE_CUDA_CALL(cuOccupancyMaxActiveClusters, &resident, function,
-                     &config);
+    HEDDLE_CUDA_CALL(cuOccupancyMaxActiveClusters, &resident, function, &trial);
     multiprocessors =
         std::min<int64_t>(resident, multiprocessors / blocks) * blocks;
     if (multiprocessors == 0)
@@ -94,9 +96,8 @@ std::string_view getGeneration(std::string_view architecture) {
 
 class CudaModule : public DeviceModule {
 public:
-  CudaModule(const Bundle &bundle, const Device &device, CUdevice ordinal,
-             CUstream stream)
-      : device(device), stream(stream) {
+  CudaModule(const Bundle &bundle, const Device &device, CUdevice ordinal)
+      : device(device) {
     HEDDLE_CUDA_CALL(cuDeviceGetAttribute, &maxSharedBytes,
                      CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
                      ordinal);
@@ -131,12 +132,11 @@ public:
     CUfunction function = nullptr;
     HEDDLE_CUDA_CALL(cuModuleGetFunction, &function, module.get(),
                      kernel.name.c_str());
-    return std::make_unique<CudaKernel>(function, kernel, device, stream);
+    return std::make_unique<CudaKernel>(function, kernel, device);
   }
 
 private:
   const Device &device;
-  CUstream stream;
   int maxSharedBytes = 0;
   std::shared_ptr<CUmod_st> module;
 };
@@ -171,10 +171,9 @@ CUtensorMapSwizzle getSwizzle(int64_t bytes) {
 
 } // namespace
 
-std::unique_ptr<DeviceModule> loadModule(const Bundle &bundle,
-                                         const Device &device, CUdevice ordinal,
-                                         CUstream stream) {
-  return std::make_unique<CudaModule>(bundle, device, ordinal, stream);
+std::unique_ptr<DeviceModule>
+loadModule(const Bundle &bundle, const Device &device, CUdevice ordinal) {
+  return std::make_unique<CudaModule>(bundle, device, ordinal);
 }
 
 ParameterBytes encodeTensorMap(const TensorMapLayout &layout) {

@@ -10,10 +10,9 @@
 namespace heddle::runtime::cuda {
 
 /// Loads the cubin if it is of the GPU's generation, and else has the driver
-/// compile the PTX. The kernels launch on `stream`.
-std::unique_ptr<DeviceModule> loadModule(const Bundle &bundle,
-                                         const Device &device, CUdevice ordinal,
-                                         CUstream stream);
+/// compile the PTX.
+std::unique_ptr<DeviceModule>
+loadModule(const Bundle &bundle, const Device &device, CUdevice ordinal);
 
 ParameterBytes encodeTensorMap(const TensorMapLayout &layout);
 

@@ -5,7 +5,7 @@
 
 namespace heddle::runtime {
 
-std::shared_ptr<Device> openCudaDevice() {
+std::shared_ptr<Device> openCudaDevice(int) {
   fail("this Heddle was built without the CUDA toolkit's headers; set "
        "CUDA_HOME and build it again");
 }

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <hip/hip_runtime_api.h>
+#include <mutex>
 
 #define HEDDLE_HIP(name) HEDDLE_SYMBOL(getRuntime(), name)
 #define HEDDLE_HIP_CALL(name, ...) check(HEDDLE_HIP(name)(__VA_ARGS__), #name)
@@ -40,10 +41,9 @@ std::shared_ptr<T> own(T *handle, hipError_t (*destroy)(Handle)) {
 
 class HipKernel : public DeviceKernel {
 public:
-  HipKernel(hipFunction_t function, const Kernel &kernel, const Device &device,
-            hipStream_t stream)
+  HipKernel(hipFunction_t function, const Kernel &kernel, const Device &device)
       : function(function), block(kernel.block),
-        sharedBytes(kernel.sharedBytes), device(device), stream(stream) {
+        sharedBytes(kernel.sharedBytes), device(device) {
     if (std::ranges::max(kernel.cluster) > 1)
       fail("AMD's GPUs have no clusters");
   }
@@ -52,10 +52,11 @@ public:
     return device.getProperties().multiprocessors;
   }
 
-  void launch(const std::array<int64_t, 3> &grid, void **parameters) override {
+  void launch(const std::array<int64_t, 3> &grid, void **parameters,
+              Stream stream) const override {
     HEDDLE_HIP_CALL(hipModuleLaunchKernel, function, grid[0], grid[1], grid[2],
-                    block[0], block[1], block[2], sharedBytes, stream,
-                    parameters, nullptr);
+                    block[0], block[1], block[2], sharedBytes,
+                    static_cast<hipStream_t>(stream), parameters, nullptr);
   }
 
 private:
@@ -63,13 +64,11 @@ private:
   std::array<int64_t, 3> block;
   int64_t sharedBytes;
   const Device &device;
-  hipStream_t stream;
 };
 
 class HipModule : public DeviceModule {
 public:
-  HipModule(const Bundle &bundle, const Device &device, hipStream_t stream)
-      : device(device), stream(stream) {
+  HipModule(const Bundle &bundle, const Device &device) : device(device) {
     std::string file = bundle.manifest.name + ".hsaco";
     if (!bundle.code.contains("hsaco"))
       fail("the ", device.describe(), " needs ", file,
@@ -86,12 +85,11 @@ public:
     hipFunction_t function = nullptr;
     HEDDLE_HIP_CALL(hipModuleGetFunction, &function, module.get(),
                     kernel.name.c_str());
-    return std::make_unique<HipKernel>(function, kernel, device, stream);
+    return std::make_unique<HipKernel>(function, kernel, device);
   }
 
 private:
   const Device &device;
-  hipStream_t stream;
   std::shared_ptr<ihipModule_t> module;
 };
 
@@ -137,26 +135,39 @@ private:
 
 class HipDevice : public Device {
 public:
-  HipDevice() {
+  explicit HipDevice(int index) : index(index) {
     int count = 0;
     hipError_t error = HEDDLE_HIP(hipGetDeviceCount)(&count);
     if (error != hipSuccess || count == 0)
       fail("the HIP runtime finds no device (", getErrorName(error),
            "); it needs the amdgpu driver, and access to /dev/kfd");
-    HEDDLE_HIP_CALL(hipSetDevice, 0);
     // Later runtimes keep each layout of this struct under a symbol of its own.
     hipDeviceProp_t found = {};
-    HEDDLE_HIP_CALL(hipGetDeviceProperties, &found, 0);
+    HEDDLE_HIP_CALL(hipGetDeviceProperties, &found, index);
     // Such as "gfx942:sramecc+:xnack-".
     std::string architecture = found.gcnArchName;
     properties = {found.name, architecture.substr(0, architecture.find(':')),
                   found.multiProcessorCount, found.l2CacheSize};
-    hipStream_t made = nullptr;
-    HEDDLE_HIP_CALL(hipStreamCreateWithFlags, &made, hipStreamNonBlocking);
-    stream = own(made, HEDDLE_HIP(hipStreamDestroy));
   }
 
   const Properties &getProperties() const override { return properties; }
+
+  DeviceScope enter() override {
+    int before = 0;
+    HEDDLE_HIP_CALL(hipGetDevice, &before);
+    DeviceScope scope(nullptr, [set = HEDDLE_HIP(hipSetDevice), before](
+                                   void *) { static_cast<void>(set(before)); });
+    HEDDLE_HIP_CALL(hipSetDevice, index);
+    std::scoped_lock lock(mutex);
+    if (!stream) {
+      hipStream_t made = nullptr;
+      HEDDLE_HIP_CALL(hipStreamCreateWithFlags, &made, hipStreamNonBlocking);
+      stream = own(made, HEDDLE_HIP(hipStreamDestroy));
+    }
+    return scope;
+  }
+
+  Stream getStream() const override { return stream.get(); }
 
   DeviceMemory allocate(int64_t bytes) override {
     void *address = nullptr;
@@ -182,7 +193,7 @@ public:
   }
 
   std::unique_ptr<DeviceModule> load(const Bundle &bundle) override {
-    return std::make_unique<HipModule>(bundle, *this, stream.get());
+    return std::make_unique<HipModule>(bundle, *this);
   }
 
   ParameterBytes encode(const TensorMapLayout &) override {
@@ -226,15 +237,17 @@ private:
     wait();
   }
 
+  int index;
   Properties properties;
+  std::mutex mutex;
   std::shared_ptr<ihipStream_t> stream;
   std::unique_ptr<VendorLibrary> library;
 };
 
 } // namespace
 
-std::shared_ptr<Device> openHipDevice() {
-  return std::make_shared<HipDevice>();
+std::shared_ptr<Device> openHipDevice(int index) {
+  return std::make_shared<HipDevice>(index);
 }
 
 } // namespace heddle::runtime

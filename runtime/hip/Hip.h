@@ -7,8 +7,9 @@
 
 namespace heddle::runtime {
 
-/// The first that HIP_VISIBLE_DEVICES leaves. Throws if there is none.
-std::shared_ptr<Device> openHipDevice();
+/// `index` counts those that HIP_VISIBLE_DEVICES leaves. Throws if there is no
+/// such GPU.
+std::shared_ptr<Device> openHipDevice(int index);
 
 } // namespace heddle::runtime
 

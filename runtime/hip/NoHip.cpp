@@ -5,7 +5,7 @@
 
 namespace heddle::runtime {
 
-std::shared_ptr<Device> openHipDevice() {
+std::shared_ptr<Device> openHipDevice(int) {
   fail("this Heddle was built without the HIP headers; install "
        "libamdhip64-dev or set ROCM_PATH, and build it again");
 }

@@ -1,0 +1,23 @@
+"""Compiles linalg payloads to GPU kernels, and calls them on PyTorch, CuPy, JAX and NumPy arrays.
+
+>>> matmul = heddle.compile("matmul.mlir", target="sm_90a")
+>>> c = matmul(a, b)
+"""
+
+from pathlib import Path as _Path
+
+from heddle._errors import ArgumentError, CompileError, CompileWarning, Error
+from heddle._kernel import Kernel, compile, load
+from heddle._signature import Parameter
+
+__version__ = (_Path(__file__).parent / "VERSION").read_text().strip()
+__all__ = [
+    "ArgumentError",
+    "CompileError",
+    "CompileWarning",
+    "Error",
+    "Kernel",
+    "Parameter",
+    "compile",
+    "load",
+]

@@ -1,0 +1,106 @@
+"""Running the `heddle` program, which compiles and simulates."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Union
+
+from heddle import _programs
+from heddle._errors import CompileError, Error
+
+Source = Union[str, bytes, "os.PathLike[str]"]
+
+_HEDDLE = _programs.FOLDER / "heddle"
+
+
+@dataclass(frozen=True)
+class File:
+    """A source as it was when it was read, so that a later edit changes no kernel."""
+
+    name: str
+    contents: bytes
+
+    @staticmethod
+    def read(source: Source, role: str) -> File:
+        if isinstance(source, str) and ("{" in source or "\n" in source):
+            source = source if os.path.isfile(source) else source.encode()
+        if isinstance(source, bytes):
+            return File(f"<{role}>", source)
+        try:
+            return File(os.fspath(source), Path(source).read_bytes())
+        except OSError as error:
+            raise CompileError(f"cannot read the {role} {source}: {error.strerror}") from error
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that the compiler is given. It reads no other file."""
+
+    payload: File
+    schedule: File | None
+    libraries: tuple[File, ...]
+    options: tuple[str, ...]
+
+    def _files(self) -> list[tuple[list[str], File]]:
+        """Each file, after the option that names it."""
+        schedule = [(["--schedule"], self.schedule)] if self.schedule else []
+        return [([], self.payload), *schedule, *((["--library"], each) for each in self.libraries)]
+
+    def run(self, command: str, arguments: Sequence[str | Path], failure: type[Error]) -> str:
+        """Gives what the program printed on its standard error, or raises that as `failure`."""
+        with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
+            line: list[str | Path] = [_HEDDLE, command, *self.options, *arguments]
+            names = {}
+            for position, (option, file) in enumerate(self._files()):
+                copy = Path(folder, f"{position}.mlir")
+                copy.write_bytes(file.contents)
+                names[str(copy)] = file.name
+                line += [*option, copy]
+            done = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True)
+        message = done.stderr.decode(errors="replace")
+        message = re.sub(r"^See 'heddle .*$", "", message, flags=re.MULTILINE).strip()
+        for path, name in names.items():
+            message = message.replace(path, name)
+        if done.returncode:
+            raise failure(message or f"heddle {command} ended with the status {done.returncode}")
+        return message
+
+    def fingerprint(self) -> str:
+        """A hash of everything that decides the bundle and the compiler's warnings."""
+        files = [
+            (option, file.name, hashlib.sha256(file.contents).hexdigest())
+            for option, file in self._files()
+        ]
+        return hashlib.sha256(ascii((files, self.options, _identify_tools())).encode()).hexdigest()
+
+
+def _stamp(path: str | Path | None) -> tuple[str, int, int] | None:
+    if not path or not os.path.exists(path):
+        return None
+    status = os.stat(path)
+    return os.path.realpath(path), status.st_size, status.st_mtime_ns
+
+
+@functools.cache
+def _hash_program(stamp: object) -> str:
+    return hashlib.sha256(_HEDDLE.read_bytes()).hexdigest()
+
+
+def _identify_tools() -> object:
+    """The program, with its built-in schedules; the LLVM that it loads; any ptxas it might run."""
+    # With this variable the dynamic linker lists a program's libraries, and does not run it.
+    tracing = {**os.environ, "LD_TRACE_LOADED_OBJECTS": "1"}
+    listing = subprocess.run([_HEDDLE], env=tracing, capture_output=True).stdout
+    libraries = re.findall(r"lib(?:LLVM|MLIR)\S* => (.+) \(0x", os.fsdecode(listing))
+    toolkit = os.environ.get("CUDA_HOME")
+    assemblers = [f"{toolkit or '/usr/local/cuda'}/bin/ptxas", None if toolkit else shutil.which("ptxas")]
+    return _hash_program(_stamp(_HEDDLE)), [_stamp(path) for path in libraries + assemblers]

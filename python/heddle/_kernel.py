@@ -1,0 +1,190 @@
+"""The public functions, and the kernel that they give."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import importlib
+import os
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from heddle import _cache, _eager, _native
+from heddle._compiler import File, Request, Source
+from heddle._errors import ArgumentError, CompileError, CompileWarning, Error
+from heddle._frameworks import FRAMEWORKS
+from heddle._runner import Runner
+from heddle._signature import Parameter, check_scalar, refuse
+
+# Each library's module, and the class of its arrays.
+_ARRAY_TYPES = {"torch": "Tensor", "cupy": "ndarray", "numpy": "ndarray", "jax": "Array"}
+
+
+def _find_library(value: object) -> str | None:
+    for library, name in _ARRAY_TYPES.items():
+        if isinstance(value, getattr(sys.modules.get(library), name, ())):
+            return library
+    return None
+
+
+class Kernel:
+    """A compiled function, from `compile` or `load`. Several threads may call it at once."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._signature = runner.signature
+
+    @property
+    def name(self) -> str:
+        return self._signature.name
+
+    @property
+    def target(self) -> str:
+        return self._signature.target
+
+    @property
+    def inputs(self) -> tuple[Parameter, ...]:
+        return self._signature.inputs
+
+    @property
+    def results(self) -> tuple[Parameter, ...]:
+        return self._signature.results
+
+    def __repr__(self) -> str:
+        inputs, results = (", ".join(map(str, each)) for each in (self.inputs, self.results))
+        return f"<heddle.Kernel {self.name}({inputs}) -> ({results}) for {self.target}>"
+
+    def __call__(
+        self, *inputs: Any, out: Any = None, device: Literal["cuda", "hip", "sim"] | None = None
+    ) -> Any:
+        """Gives the result, a tuple of several, or None, as arrays of the inputs' library.
+
+        On a GPU's arrays it queues the kernels on the library's current stream and returns. Arrays
+        on the CPU are copied to a GPU if one suits the target, and else run in the simulator.
+
+        Args:
+            inputs: Arrays of one library on one device. A scalar may be a Python number.
+            out: An array for the result, or a tuple with an array or None for each.
+            device: Where arrays on the CPU must run.
+
+        Raises:
+            ArgumentError: An argument has the wrong type, shape, strides, alignment or device.
+        """
+        self._runner.check_place(device)
+        outs = list(out) if isinstance(out, (tuple, list)) else [out]
+        if out is None:
+            outs *= len(self.results)
+        if len(inputs) != len(self.inputs):
+            raise ArgumentError(f"{self!r} takes {len(self.inputs)} input(s), but was given {len(inputs)}")
+        if len(outs) != len(self.results):
+            raise ArgumentError(f"{self!r} has {len(self.results)} result(s), but out has {len(outs)}")
+
+        library, values = self._classify(inputs, outs)
+        if library != "jax":
+            module = sys.modules.get(library) or importlib.import_module(library)
+            results = _eager.call(self._runner, FRAMEWORKS[library](module), values, outs, device)
+        elif any(each is not None for each in outs):
+            raise ArgumentError("out cannot be used with JAX, whose arrays cannot be written")
+        else:
+            results = self._call_jax(values, device)
+        return tuple(results) if len(results) > 1 else next(iter(results), None)
+
+    def _classify(self, inputs: Sequence[Any], outs: Sequence[Any]) -> tuple[str, list[Any]]:
+        """The one library of all the arrays, and the inputs with their numbers made plain."""
+        first: tuple[Parameter, str] | None = None
+        values = [*inputs, *outs]
+        for i, parameter in enumerate(self.inputs + self.results):
+            library = _find_library(values[i])
+            if library is None:
+                if i < len(inputs):
+                    values[i] = check_scalar(parameter, values[i])
+                elif values[i] is not None:
+                    raise refuse(parameter, f"must be an array, but is {type(values[i]).__name__}")
+            elif first is None:
+                first = parameter, library
+            elif library != first[1]:
+                raise refuse(
+                    parameter,
+                    f"must be a {first[1]} array, as '{first[0].name}' is, but is {library}'s",
+                )
+        return first[1] if first else "numpy", values[: len(inputs)]
+
+    @functools.cached_property
+    def _call_jax(self) -> Callable[[Sequence[Any], str | None], list[Any]]:
+        from heddle import _jax
+
+        return _jax.stage(self._runner)
+
+
+# A function is never unloaded, so equal bundles share one.
+_functions: dict[bytes, _native.Function] = {}
+
+
+def _open(folder: Path) -> _native.Function:
+    digest = hashlib.sha256()
+    try:
+        if (folder / "manifest.json").is_file():
+            for file in sorted(filter(Path.is_file, folder.iterdir())):
+                digest.update(os.fsencode(file.name) + hashlib.sha256(file.read_bytes()).digest())
+    except OSError as error:
+        raise Error(f"cannot read the bundle {folder}: {error}") from error
+    key = digest.digest()
+    return _functions.get(key) or _functions.setdefault(key, _native.Function(folder))
+
+
+def load(bundle: str | os.PathLike[str]) -> Kernel:
+    """Loads a folder that `heddle compile` wrote. It runs only on a GPU."""
+    return Kernel(Runner(_open(Path(bundle)), None))
+
+
+def compile(
+    payload: Source,
+    *,
+    schedule: Source | None = None,
+    target: str | None = None,
+    knobs: Mapping[str, int | str] | None = None,
+    function: str | None = None,
+    libraries: Sequence[Source] = (),
+) -> Kernel:
+    """Compiles a payload, or takes it from the cache on disk. With a target, it needs no GPU.
+
+    Each source is a path, MLIR text, or the bytes of a file.
+
+    Args:
+        payload: Linalg on tensors or memrefs.
+        schedule: By default the payload's own `@__transform_main`, else the target's default.
+        target: Such as "sm_90a" or "gfx942". By default, that of the first GPU.
+        knobs: Values for the schedule's knobs.
+        function: Needed if the payload has several public functions.
+        libraries: Sequences that the schedule may include.
+
+    Raises:
+        CompileError: With the compiler's message.
+    """
+    if isinstance(libraries, (str, bytes, os.PathLike)):
+        raise TypeError("libraries must be a list of sources, not one source")
+    try:
+        options = ["--target", target or _native.find_target()]
+    except Error as error:
+        raise CompileError(
+            f"there is no GPU to take the target from; name one, as in target='sm_90a'\n{error}"
+        ) from None
+    if function is not None:
+        options += ["--function", function]
+    for name, value in sorted((knobs or {}).items()):
+        options += ["--set", f"{name}={int(value) if isinstance(value, bool) else value}"]
+    request = Request(
+        File.read(payload, "payload"),
+        None if schedule is None else File.read(schedule, "schedule"),
+        tuple(File.read(library, "library") for library in libraries),
+        tuple(options),
+    )
+    with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
+        bundle, remarks = _cache.fetch(request, Path(folder))
+        if remarks:
+            warnings.warn(remarks, CompileWarning, stacklevel=2)
+        return Kernel(Runner(_open(bundle), request))

@@ -1,0 +1,100 @@
+"""The runtime, through the C ABI of native/Library.cpp. Calls release the GIL."""
+
+from __future__ import annotations
+
+import array
+import ctypes
+import functools
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from heddle._errors import ArgumentError, Error
+from heddle._signature import Signature
+from heddle._view import HOST, Device, View
+
+_POINTER, _INT = ctypes.c_void_p, ctypes.c_int
+_PROTOTYPES: dict[str, list[type]] = {
+    "heddleFindTarget": [],
+    "heddleOpen": [ctypes.c_char_p, _POINTER],
+    "heddleCheckGpu": [_POINTER],
+    "heddlePlan": [_POINTER, _POINTER, _INT, _POINTER],
+    "heddleLaunch": [_POINTER, _POINTER, _INT, _POINTER, ctypes.c_size_t, _POINTER],
+    "heddleRunFromHost": [_POINTER, _POINTER],
+    "heddleSaveInputs": [_POINTER, _POINTER, _POINTER],
+    "heddleLoadOutputs": [_POINTER, _POINTER, _POINTER],
+}
+_BAD_ARGUMENT = 2
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(Path(__file__).parent / "libheddle.so"))
+    library.heddleGetText.restype = ctypes.c_char_p
+    for name, types in _PROTOTYPES.items():
+        getattr(library, name).argtypes = types
+    return library
+
+
+def _text() -> str:
+    return str(_library().heddleGetText(), errors="replace")
+
+
+def _call(name: str, *arguments: object) -> None:
+    if status := getattr(_library(), name)(*arguments):
+        raise (ArgumentError if status == _BAD_ARGUMENT else Error)(_text())
+
+
+def _encode(views: Sequence[View]) -> bytes:
+    words = [len(views)]
+    for view in views:
+        words += (view.address, len(view.shape), *view.shape, *view.strides)
+    return array.array("q", words).tobytes()
+
+
+def _encode_paths(paths: Sequence[Path]) -> ctypes.Array[ctypes.c_char_p]:
+    return (ctypes.c_char_p * len(paths))(*map(os.fsencode, paths))
+
+
+def find_target() -> str:
+    """Of the first GPU. Makes no context on it."""
+    _call("heddleFindTarget")
+    return _text()
+
+
+class Function:
+    """A bundle in memory, and on each GPU that has run it, until the process ends.
+
+    `plan` takes the views of the inputs. The other methods take those of the results after them.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._handle = _POINTER()
+        _call("heddleOpen", os.fsencode(folder), ctypes.byref(self._handle))
+        self.signature = Signature(json.loads(_text()))
+
+    def check_gpu(self) -> None:
+        """Raises, with the reason, unless the first GPU suits the bundle."""
+        _call("heddleCheckGpu", self._handle)
+
+    def plan(self, views: Sequence[View], device: Device) -> tuple[list[tuple[int, ...]], int]:
+        """Checks the inputs, and gives each output's shape and the bytes of workspace."""
+        ranks = [len(output.shape) for output in self.signature.outputs]
+        sizes = (ctypes.c_int64 * (1 + sum(ranks)))()
+        gpu = -1 if device == HOST else device.ordinal
+        _call("heddlePlan", self._handle, _encode(views), gpu, sizes)
+        rest = iter(sizes[1:])
+        return [tuple(next(rest) for _ in range(rank)) for rank in ranks], sizes[0]
+
+    def launch(self, views: Sequence[View], device: Device, workspace: int, size: int, stream: int) -> None:
+        _call("heddleLaunch", self._handle, _encode(views), device.ordinal, workspace, size, stream)
+
+    def run_from_host(self, views: Sequence[View]) -> None:
+        _call("heddleRunFromHost", self._handle, _encode(views))
+
+    def save_inputs(self, views: Sequence[View], files: Sequence[Path]) -> None:
+        _call("heddleSaveInputs", self._handle, _encode(views), _encode_paths(files))
+
+    def load_outputs(self, views: Sequence[View], files: Sequence[Path]) -> None:
+        _call("heddleLoadOutputs", self._handle, _encode(views), _encode_paths(files))

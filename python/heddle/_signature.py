@@ -1,0 +1,94 @@
+"""What a kernel takes and gives, from its manifest. The runtime checks shapes and strides."""
+
+from __future__ import annotations
+
+import numbers
+from dataclasses import dataclass, field
+from typing import Any
+
+from heddle._errors import ArgumentError
+
+# From MLIR's names to those that NumPy, ml_dtypes, PyTorch, CuPy and JAX all use.
+_DTYPES = {
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E5M2": "float8_e5m2",
+    "f8E4M3FNUZ": "float8_e4m3fnuz",
+    "f8E5M2FNUZ": "float8_e5m2fnuz",
+    "i1": "bool",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An input or a result of a kernel."""
+
+    name: str
+    dtype: str
+    """Such as "float16", "bfloat16" or "float8_e4m3fn"."""
+    shape: tuple[int | str, ...]
+    """A string is a dynamic size: a name, or an expression of names."""
+    written: bool
+    """True of a result, and of a memref that the kernel writes in place."""
+    _label: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
+
+
+def refuse(parameter: Parameter, reason: str) -> ArgumentError:
+    return ArgumentError(f"{parameter._label} {reason}")
+
+
+def check_dtype(parameter: Parameter, dtype: str) -> None:
+    if dtype != parameter.dtype:
+        raise refuse(parameter, f"must be of {parameter.dtype}, but is of {dtype}")
+
+
+def check_scalar(parameter: Parameter, value: object) -> bool | int | float:
+    """The Python number in a value that stands for a scalar input."""
+    if type(value).__module__ in ("numpy", "ml_dtypes") and hasattr(value, "item"):
+        value = value.item()
+    takes_number = not parameter.shape and not parameter.written
+    if not takes_number or not isinstance(value, numbers.Real):
+        wanted = "a number, or an array" if takes_number else "an array"
+        raise refuse(parameter, f"must be {wanted} of {parameter}, but is {type(value).__name__}")
+    if "float" in parameter.dtype:
+        return float(value)
+    if isinstance(value, numbers.Integral):
+        if parameter.dtype == "bool":
+            if int(value) in (0, 1):
+                return bool(value)
+        elif max(int(value), ~int(value)).bit_length() < int(parameter.dtype[3:]):
+            return int(value)
+    raise refuse(parameter, f"must be of {parameter.dtype}, which cannot hold {value!r}")
+
+
+class Signature:
+    def __init__(self, manifest: dict[str, Any]) -> None:
+        def select(kind: str, *roles: str) -> tuple[Parameter, ...]:
+            buffers = (buffer for buffer in manifest["buffers"] if buffer["role"] in roles)
+            return tuple(
+                Parameter(
+                    buffer["name"],
+                    _DTYPES[buffer["type"]],
+                    tuple(buffer["shape"]),
+                    buffer["role"] != "input",
+                    f"{kind} {position} ('{buffer['name']}')",
+                )
+                for position, buffer in enumerate(buffers)
+            )
+
+        self.name: str = manifest["name"]
+        self.target: str = manifest["target"]
+        self.platform = "hip" if self.target.startswith("gfx") else "cuda"
+        self.inputs = select("input", "input", "inout")
+        self.results = select("output", "output")
+        self.outputs = self.results + tuple(each for each in self.inputs if each.written)

@@ -1,0 +1,183 @@
+// Fits a caller's arrays to a manifest's buffers.
+
+#include "runtime/Call.h"
+
+#include "runtime/Executor.h"
+#include "runtime/Image.h"
+#include "runtime/Message.h"
+
+#include <algorithm>
+
+namespace heddle::runtime {
+
+using Role = Buffer::Role;
+
+static uintptr_t toInteger(const std::byte *address) {
+  return reinterpret_cast<uintptr_t>(address);
+}
+
+/// Whether each stride steps over all that the smaller ones reach.
+static bool keepsElementsApart(const ArrayView &view) {
+  std::multimap<int64_t, int64_t> sizeByStride;
+  for (size_t dim = 0; dim < view.shape.size(); ++dim)
+    if (view.shape[dim] > 1)
+      sizeByStride.emplace(view.strides[dim], view.shape[dim]);
+  int64_t reach = 0;
+  for (auto [stride, size] : sizeByStride) {
+    if (stride <= reach)
+      return false;
+    reach += stride * (size - 1);
+  }
+  return true;
+}
+
+std::string Call::describe(int buffer) const {
+  bool isResult = manifest.buffers[buffer].role == Role::Output;
+  std::vector<int> peers =
+      isResult ? manifest.getOutputs() : manifest.getInputs();
+  return concat(isResult ? "output " : "input ",
+                std::ranges::find(peers, buffer) - peers.begin(), " ('",
+                manifest.buffers[buffer].name, "')");
+}
+
+template <typename... Parts>
+void Call::refuse(int buffer, const Parts &...parts) const {
+  throw ArgumentError(concat(describe(buffer), " ", parts...));
+}
+
+Call::Call(const Manifest &manifest, std::span<const ArrayView> arrays)
+    : manifest(manifest) {
+  std::vector<int> buffers = manifest.getInputs();
+  std::vector<std::vector<int64_t>> shapes;
+  for (size_t i = 0; i < std::min(buffers.size(), arrays.size()); ++i)
+    shapes.push_back(arrays[i].shape);
+  try {
+    bindings = bindSizes(manifest, shapes);
+  } catch (const Error &error) {
+    throw ArgumentError(error.what());
+  }
+
+  for (int output : manifest.getOutputs())
+    if (manifest.buffers[output].role == Role::Output)
+      buffers.push_back(output);
+  for (size_t i = 0; i < arrays.size(); ++i)
+    views.emplace(buffers.at(i), arrays[i]);
+  bindLayouts();
+  for (const auto &[buffer, view] : views)
+    checkLayout(buffer);
+  for (const auto &[buffer, view] : views)
+    if (manifest.buffers[buffer].role == Role::Output)
+      checkOverwrites(buffer);
+}
+
+/// `bindSizes` has laid the inputs out densely. That stands where an array has
+/// no say: the stride of a dimension of size 1 means nothing.
+void Call::bindLayouts() {
+  std::set<std::string> bound;
+  for (int input : manifest.getInputs())
+    for (const Expr &size : manifest.buffers[input].shape)
+      bound.merge(size.getNames());
+  auto bind = [&](const Expr &expr, int64_t value) {
+    if (auto name = expr.getName(); name && bound.insert(*name).second)
+      bindings[*name] = value;
+  };
+  for (int input : manifest.getInputs()) {
+    const Buffer &buffer = manifest.buffers[input];
+    const ArrayView &view = views.at(input);
+    if (countElements(view.shape) == 0)
+      continue;
+    bind(buffer.offset, toInteger(view.address) % buffer.alignment /
+                            getByteWidth(buffer.type));
+    for (size_t dim = 0; dim < view.shape.size(); ++dim)
+      if (view.shape[dim] > 1)
+        bind(buffer.strides[dim], view.strides[dim]);
+  }
+}
+
+void Call::checkLayout(int buffer) const {
+  const Buffer &needed = manifest.buffers[buffer];
+  const ArrayView &view = views.at(buffer);
+  if (auto shape = evaluate(needed.shape, bindings); shape != view.shape)
+    refuse(buffer, "must have the shape ", formatList(shape), ", but has ",
+           formatList(view.shape));
+  if (countElements(view.shape) == 0)
+    return;
+  std::vector<int64_t> strides = evaluate(needed.strides, bindings);
+  for (size_t dim = 0; dim < strides.size(); ++dim) {
+    if (view.shape[dim] > 1 && view.strides[dim] != strides[dim])
+      refuse(buffer, "must have the strides ", formatList(needed.strides),
+             ", in elements, but has ", formatList(view.strides),
+             "; copy it to that layout, or compile a payload that takes this "
+             "one");
+    if (strides[dim] < 0 && !needed.strides[dim].getConstant())
+      refuse(buffer, "has the strides ", formatList(view.strides),
+             ", but none may be negative; pass a copy");
+    strides[dim] = std::abs(strides[dim]);
+  }
+  if (needed.role != Role::Input &&
+      !keepsElementsApart({view.address, view.shape, strides}))
+    refuse(buffer, "is written, but its strides ", formatList(view.strides),
+           " let elements share memory; pass a copy");
+}
+
+/// A result may take the very place of an input, as an accumulator's does. A
+/// product reads each element of its operands many times, so not of those.
+void Call::checkOverwrites(int result) const {
+  std::span<std::byte> written = getImage(result);
+  const std::optional<Problem> &problem = manifest.problem;
+  for (const auto &[other, view] : views) {
+    std::span<std::byte> image = getImage(other);
+    if (other == result || image.empty() || written.empty() ||
+        toInteger(image.data()) >= toInteger(written.data()) + written.size() ||
+        toInteger(written.data()) >= toInteger(image.data()) + image.size())
+      continue;
+    if (manifest.buffers[other].role != Role::Input ||
+        image.data() != written.data() || image.size() != written.size() ||
+        (problem && (other == problem->a || other == problem->b)))
+      refuse(result, "shares memory with ", describe(other),
+             "; give it memory of its own");
+  }
+}
+
+std::span<std::byte> Call::getImage(int buffer) const {
+  ImageLayout layout(manifest.buffers[buffer], bindings);
+  if (layout.bytes == 0)
+    return {};
+  return {views.at(buffer).address - layout.offset * getByteWidth(layout.type),
+          static_cast<size_t>(layout.bytes)};
+}
+
+std::vector<std::byte *> Call::getAddresses() const {
+  std::vector<std::byte *> addresses(manifest.buffers.size());
+  for (const auto &[buffer, view] : views) {
+    addresses[buffer] = getImage(buffer).data();
+    int64_t alignment = manifest.buffers[buffer].alignment;
+    if (toInteger(addresses[buffer]) % alignment == 0)
+      continue;
+    int64_t skew = view.address - addresses[buffer];
+    refuse(buffer, "must start ", skew ? concat(skew, " bytes after") : "at",
+           " a multiple of ", alignment, " bytes, but starts at ",
+           static_cast<void *>(view.address), "; pass a copy");
+  }
+  return addresses;
+}
+
+std::vector<Array> Call::readInputs() const {
+  std::vector<Array> inputs;
+  for (int input : manifest.getInputs())
+    inputs.push_back(
+        ImageLayout(manifest.buffers[input], bindings).unpack(getImage(input)));
+  return inputs;
+}
+
+void Call::writeOutputs(std::span<const Array> outputs) const {
+  std::vector<int> buffers = manifest.getOutputs();
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    ImageLayout layout(manifest.buffers[buffers[i]], bindings);
+    if (outputs[i].shape != layout.shape || outputs[i].type != layout.type)
+      throw std::logic_error(describe(buffers[i]) + " has changed its form");
+    layout.pack(outputs[i], getImage(buffers[i]));
+  }
+}
+
+} // namespace heddle::runtime
