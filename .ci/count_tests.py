@@ -28,6 +28,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("events", type=Path)
     parser.add_argument("--test-status", type=int, required=True)
+    parser.add_argument("--install-status", type=int, required=True)
     parser.add_argument("--lint-status", type=int, required=True)
     options = parser.parse_args()
 
@@ -38,6 +39,8 @@ def main() -> int:
             counts[result] += 1
             if result != "passed":
                 print(f"{result}: {case.get('classname')} {case.get('name')}")
+
+    counts["failed" if options.install_status else "passed"] += 1
 
     # A build that broke has no failed case to show for it, and neither has the lint.
     failed = max(counts["failed"], int(options.test_status != 0)) + int(options.lint_status != 0)

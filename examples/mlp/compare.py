@@ -6,10 +6,9 @@ It runs on PyTorch's GPU if there is one, and else in the simulator.
     python examples/mlp/compare.py
 """
 
+import heddle
 import torch
 from export import make_model, to_linalg
-
-import heddle
 
 
 def main() -> None:

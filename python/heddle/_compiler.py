@@ -102,5 +102,8 @@ def _identify_tools() -> object:
     listing = subprocess.run([_HEDDLE], env=tracing, capture_output=True).stdout
     libraries = re.findall(r"lib(?:LLVM|MLIR)\S* => (.+) \(0x", os.fsdecode(listing))
     toolkit = os.environ.get("CUDA_HOME")
-    assemblers = [f"{toolkit or '/usr/local/cuda'}/bin/ptxas", None if toolkit else shutil.which("ptxas")]
+    assemblers = [
+        f"{toolkit or '/usr/local/cuda'}/bin/ptxas",
+        None if toolkit else shutil.which("ptxas"),
+    ]
     return _hash_program(_stamp(_HEDDLE)), [_stamp(path) for path in libraries + assemblers]

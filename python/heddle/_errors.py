@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """The base of Heddle's errors. By itself: a bad bundle, or a GPU or a simulation that failed."""
+    """The base of Heddle's errors. By itself: a bad bundle, or a failed launch or simulation."""
 
 
 class CompileError(Error):

@@ -22,7 +22,9 @@ from heddle._view import HOST, Device, dense_view, read_dlpack
 try:
     from jax.experimental.buffer_callback import buffer_callback
 except ImportError as error:
-    raise Error(f"Heddle needs jax.experimental.buffer_callback, which JAX {jax.__version__} lacks") from error
+    raise Error(
+        f"Heddle needs jax.experimental.buffer_callback, which JAX {jax.__version__} lacks"
+    ) from error
 
 
 def stage(runner: Runner) -> Callable[[Sequence[Any], str | None], list[Any]]:
@@ -34,12 +36,16 @@ def stage(runner: Runner) -> Callable[[Sequence[Any], str | None], list[Any]]:
         if device.platform == "cpu":
             return HOST
         platform = "hip" if "rocm" in device.client.platform_version.lower() else "cuda"
-        return Device(platform if device.platform == "gpu" else device.platform, device.local_hardware_id)
+        return Device(
+            platform if device.platform == "gpu" else device.platform, device.local_hardware_id
+        )
 
     def call(inputs: Sequence[Any], place: str | None) -> list[Any]:
         for parameter in signature.inputs + signature.results:
             if jax.dtypes.canonicalize_dtype(jax.numpy.dtype(parameter.dtype)) != parameter.dtype:
-                raise refuse(parameter, f"is of {parameter.dtype}, for which JAX needs jax_enable_x64")
+                raise refuse(
+                    parameter, f"is of {parameter.dtype}, for which JAX needs jax_enable_x64"
+                )
         arrays = [_convert(*pair) for pair in zip(signature.inputs, inputs)]
         found = []
         for parameter, array in zip(signature.inputs, arrays):

@@ -79,9 +79,13 @@ class Kernel:
         if out is None:
             outs *= len(self.results)
         if len(inputs) != len(self.inputs):
-            raise ArgumentError(f"{self!r} takes {len(self.inputs)} input(s), but was given {len(inputs)}")
+            raise ArgumentError(
+                f"{self!r} takes {len(self.inputs)} input(s), but was given {len(inputs)}"
+            )
         if len(outs) != len(self.results):
-            raise ArgumentError(f"{self!r} has {len(self.results)} result(s), but out has {len(outs)}")
+            raise ArgumentError(
+                f"{self!r} has {len(self.results)} result(s), but out has {len(outs)}"
+            )
 
         library, values = self._classify(inputs, outs)
         if library != "jax":
@@ -91,7 +95,7 @@ class Kernel:
             raise ArgumentError("out cannot be used with JAX, whose arrays cannot be written")
         else:
             results = self._call_jax(values, device)
-        return tuple(results) if len(results) > 1 else next(iter(results), None)
+        return results[0] if len(results) == 1 else tuple(results) or None
 
     def _classify(self, inputs: Sequence[Any], outs: Sequence[Any]) -> tuple[str, list[Any]]:
         """The one library of all the arrays, and the inputs with their numbers made plain."""

@@ -87,7 +87,9 @@ class Function:
         rest = iter(sizes[1:])
         return [tuple(next(rest) for _ in range(rank)) for rank in ranks], sizes[0]
 
-    def launch(self, views: Sequence[View], device: Device, workspace: int, size: int, stream: int) -> None:
+    def launch(
+        self, views: Sequence[View], device: Device, workspace: int, size: int, stream: int
+    ) -> None:
         _call("heddleLaunch", self._handle, _encode(views), device.ordinal, workspace, size, stream)
 
     def run_from_host(self, views: Sequence[View]) -> None:

@@ -44,7 +44,9 @@ class Runner:
             raise refuse(first, f"is on {device}, but the simulator takes arrays on the CPU")
         for parameter, other in found:
             if other != device:
-                raise refuse(parameter, f"must be on {device}, as '{first.name}' is, but is on {other}")
+                raise refuse(
+                    parameter, f"must be on {device}, as '{first.name}' is, but is on {other}"
+                )
         return device
 
     def run_from_host(self, views: Sequence[View], place: str | None) -> None:

@@ -71,7 +71,9 @@ class Cache(unittest.TestCase):
         self.assert_compiles_once(**options, knobs={"depth": 16})
         library.write_text(LIBRARY.replace("[8, 16]", "[16, 8]"))
         self.assert_compiles_once(**options)
-        self.assert_compiles_once(schedule=SCHEDULE.replace("propagate", "suppress"), libraries=[library])
+        self.assert_compiles_once(
+            schedule=SCHEDULE.replace("propagate", "suppress"), libraries=[library]
+        )
 
     def test_the_compiler_and_the_assembler(self):
         program = Path(shutil.copy(_compiler._HEDDLE, self.folder))

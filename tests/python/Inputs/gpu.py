@@ -155,7 +155,9 @@ class Cuda(Case):
         on_other, on_host = torch.make((8, 8), "float16", 1), torch.make((8, 8), "float16", None)
         self.refuse("('arg1') must be on cuda:0, as 'arg0' is, but is on cuda:1", f, a, on_other, c)
         self.refuse("('arg0') must be on cuda:0, as 'arg1' is, but is on the CPU", f, on_host, b, c)
-        self.refuse("('result0') must be on cuda:0", f, a, b, c, out=torch.make((8, 8), "float32", 1))
+        self.refuse(
+            "('result0') must be on cuda:0", f, a, b, c, out=torch.make((8, 8), "float32", 1)
+        )
         self.refuse("('arg1') must be a torch array, as 'arg0' is, but is numpy's", f, a, b.data, c)
         self.refuse("('arg1') must have the strides", f, a, b.like(b.data.T), c)
         skewed = b.like(torch.make((65,), "float16").data[1:].reshape(8, 8))

@@ -45,8 +45,12 @@ def _add_kernel(buffers, variant, kernel, body):
     def record(name, stream, device, address):
         launch = SimpleNamespace(variant=variant, stream=stream, device=device, values={})
         # The stand-in's tensor map starts with its address.
-        for parameter, size in zip(parameters, sizes):
-            key = buffers[parameter["buffer"]]["name"] if "buffer" in parameter else parameter["value"]
+        for parameter, size in zip(parameters, sizes, strict=True):
+            key = (
+                buffers[parameter["buffer"]]["name"]
+                if "buffer" in parameter
+                else parameter["value"]
+            )
             (launch.values[key],) = struct.unpack("q", ctypes.string_at(address, 8))
             address += size
         launches.append(launch)
@@ -97,7 +101,9 @@ class Library:
         data = block[start : start + size].view(stored).reshape(shape)
         device = (CPU, 0) if ordinal is None else (self.kind, ordinal)
         array = self.array_type(data, dtype, device)
-        self.blocks.append(SimpleNamespace(start=array.address, size=size, alive=weakref.ref(block)))
+        self.blocks.append(
+            SimpleNamespace(start=array.address, size=size, alive=weakref.ref(block))
+        )
         return array
 
 

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Builds each package, installs it outside the checkout, and uses it there. Then the same for
+# `pip install` from the repository's last commit. `./dev test-install` runs this.
+set -euo pipefail
+
+ROOT=$(realpath "$(dirname "$0")/../..")
+WORK=$(mktemp -d)
+readonly ROOT WORK
+trap 'rm -rf "$WORK"' EXIT
+cd "$WORK"
+unset PYTHONPATH LD_LIBRARY_PATH
+export PYTHONDONTWRITEBYTECODE=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# use PREFIX PYTHON: tries the programs, the manual and the Python package.
+use() {
+  local share=$1/share/heddle program target
+  local -x HEDDLE_CACHE=$1/cache
+  for program in heddle heddle-run heddle-lsp; do
+    [[ $("$1/bin/$program" --version) == *"$(<"$ROOT/VERSION")"* ]] || fail "$program's version"
+  done
+  "$1/bin/heddle-opt" "$share/examples/matmul.mlir" -o /dev/null
+  for target in sm_90a gfx942; do
+    "$1/bin/heddle" compile "$share/examples/matmul.mlir" --target $target -o bundle
+    "$1/bin/heddle" check "$share/examples/matmul.mlir" --target $target
+  done
+  cmp "$share/docs/python.md" "$ROOT/docs/python.md"
+  diff -r "$share/schedules/defaults" "$ROOT/schedules/defaults"
+  "$2" "$ROOT/tests/install/use_python.py" "$1"
+}
+
+# check_carried PREFIX LICENCES: the programs load nothing from outside but what any Linux has.
+check_carried() {
+  local outside
+  outside=$(ldd "$1"/bin/heddle* | grep ' => ' | grep -vF "=> $1/" |
+    grep -vE '^\s*lib(c|m|z|gcc_s|stdc\+\+)\.so' || true)
+  [[ -z $outside ]] || fail "these libraries are not carried: $outside"
+  grep -q '^libLLVM' "$2/third-party.txt" || fail "LLVM's licence is missing"
+}
+
+# use_with_pip REQUIREMENT: in a new environment, which sees Debian's NumPy.
+use_with_pip() {
+  /usr/bin/python3 -m venv --clear --system-site-packages venv
+  venv/bin/pip install --quiet --no-compile --ignore-installed --no-deps "$1"
+  local site=("$WORK"/venv/lib/python*/site-packages)
+  local info=("${site[0]}"/heddle-*.dist-info)
+  check_carried "${site[0]}/heddle" "${info[0]}/licenses"
+  use "$WORK/venv" venv/bin/python
+}
+
+"$ROOT/dev" package --compression 1 --output "$WORK/dist"
+
+echo "== The .deb, unpacked beside the system rather than over it"
+apt-get install --simulate --quiet=2 ./dist/*.deb
+dpkg-deb --extract dist/*.deb deb
+PYTHONPATH=$WORK/deb/usr/lib/python3/dist-packages use "$WORK/deb/usr" /usr/bin/python3
+
+echo "== The tarball"
+mkdir "a folder"
+tar -xf dist/*.tar.gz -C "a folder" --strip-components=1
+check_carried "$WORK/a folder" "a folder/share/doc/heddle"
+PYTHONPATH="$WORK/a folder/lib/python" use "$WORK/a folder" /usr/bin/python3
+
+echo "== The wheel, and with it the real JAX"
+use_with_pip dist/*.whl
+venv/bin/pip install --quiet --no-compile --only-binary :all: jax==0.10.2
+HEDDLE_CACHE=$WORK/cache venv/bin/python "$ROOT/tests/python/Inputs/frameworks.py"
+
+echo "== pip install from git"
+use_with_pip "git+file://$ROOT"
+
+echo "All four install and work."

@@ -1,0 +1,16 @@
+"""Runs the example through the Python package that is installed under the given prefix."""
+
+import sys
+from pathlib import Path
+
+import heddle
+import numpy
+
+prefix, package = Path(sys.argv[1]), Path(heddle.__file__).parent
+assert prefix in package.parents, package
+assert (package / "py.typed").exists()
+
+matmul = heddle.compile(prefix / "share/heddle/examples/matmul.mlir", target="sm_90a")
+random = numpy.random.default_rng(0)
+a, b = (random.integers(-2, 3, each.shape).astype(each.dtype) for each in matmul.inputs)
+numpy.testing.assert_array_equal(matmul(a, b, device="sim"), a.astype("f4") @ b)
