@@ -46,7 +46,10 @@ std::string describe(const FakeLaunch &launch, const Variant &variant,
 }
 
 struct Launches : ::testing::Test {
-  Launches() { gpu.residentClusters = 61; }
+  Launches() {
+    gpu.residentClusters = 61;
+    FakeGpu::getCurrentDevice() = -1;
+  }
 
   void TearDown() override {
     EXPECT_THAT(gpu.allocations, IsEmpty());
