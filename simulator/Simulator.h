@@ -44,8 +44,8 @@ public:
   virtual Sample sample(std::span<const runtime::Array> inputs) = 0;
 
   /// Runs the kernel's first clusters, on zeros, unchecked for races, and for a
-  /// few seconds at most. A persistent kernel gets so many multiprocessors that
-  /// each cluster takes one turn.
+  /// few million accesses at most. A persistent kernel gets so many
+  /// multiprocessors that each cluster takes one turn.
   virtual Glimpse watch(const runtime::Kernel &kernel,
                         runtime::Bindings bindings, int64_t clusters,
                         const Watcher &watcher) = 0;

@@ -1,7 +1,8 @@
 // Building the page. Text enters it as text nodes only, so none of it can become markup.
 
 /** @typedef {Node | string | number | false | null | undefined} Child */
-/** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => void)>} Props */
+/** @typedef {(event: any) => void} Listener */
+/** @typedef {Record<string, string | number | boolean | undefined | Listener>} Props */
 
 /**
  * Control characters would vanish, and those of direction would reorder the text around them.

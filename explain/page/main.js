@@ -27,6 +27,13 @@ function drawDiagnostics(script) {
   );
 }
 
+/** @param {Kernel} kernel */
+function getTitle({ name, tiles }) {
+  if (!tiles) return name;
+  const { result, product } = tiles;
+  return `${name}, ${product ? `${product.a} × ${product.b} to` : "which writes"} ${result}`;
+}
+
 class Page {
   /** @param {Report} report */
   constructor(report) {
@@ -75,12 +82,11 @@ class Page {
     this.show(this.view);
   }
 
-  /** The variant's slowest, by the estimate. */
+  /** The variant's slowest. Of a script's own launches, too little is known to say which. */
   findMainKernel() {
-    const times = (this.variants[this.variant]?.kernels ?? []).map(
-      ({ estimate }) => estimate.bounds[0]?.microseconds ?? 0,
-    );
-    return times.indexOf(Math.max(...times));
+    const kernels = this.variants[this.variant]?.kernels ?? [];
+    const times = kernels.map(({ estimate }) => estimate.bounds[0]?.microseconds ?? 0);
+    return kernels[0]?.isOwnLaunch ? kernels.length - 1 : times.indexOf(Math.max(...times));
   }
 
   drawTabs() {
@@ -103,12 +109,10 @@ class Page {
     const rest = html("span");
     const drawRest = () => {
       const { kernels, sizes, isWanted, isReached } = this.variants[this.variant];
-      const names = kernels.map(({ name }, at) => `${at + 1} of ${kernels.length}: ${name}`);
-      const reason = isWanted
-        ? ""
-        : isReached
-          ? ", which select this variant"
-          : ", though these do not select this variant";
+      const names = kernels.map(
+        (kernel, at) => `${at + 1} of ${kernels.length}: ${getTitle(kernel)}`,
+      );
+      const reason = isWanted ? "" : `, which ${isReached ? "" : "do not "}select this variant`;
       /** @param {number} at */
       const choose = (at) => {
         this.kernel = at;
@@ -135,7 +139,8 @@ class Page {
     if (this.variants.length === 0) return;
     const names = this.variants.map(
       ({ guards }, at) =>
-        `${at + 1}: ${guards.length > 0 ? `if ${[...new Set(guards)].join(" and ")}` : "otherwise"}`,
+        `${at + 1}: ` +
+        `${guards.length > 0 ? `if ${[...new Set(guards)].join(" and ")}` : "otherwise"}`,
     );
     drawRest();
     fill(

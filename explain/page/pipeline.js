@@ -81,7 +81,8 @@ function drawPipeline(kernel) {
     return [
       note(
         kernel.isOwnLaunch
-          ? "This kernel is the script's own gpu.launch. Heddle has given it no stages and no roles."
+          ? "This kernel is the script's own gpu.launch. " +
+              "Heddle has given it no stages and no roles."
           : "This kernel has no product to feed, and all of its warps do the same.",
       ),
     ];
@@ -112,7 +113,8 @@ function drawPipeline(kernel) {
     drawTimeline(pipeline, spans),
     html("div", { class: "legend" }, legend),
     note(
-      "A number is a step along K. The order and the waits are the kernel's own, but the lengths are not times.",
+      "A number is a step along K. The order and the waits " +
+        "are the kernel's own, but the lengths are not times.",
       allSteps > shownSteps &&
         ` Each tile is cut to ${shownSteps} of its ${formatNumber(allSteps)} steps.`,
     ),

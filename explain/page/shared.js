@@ -100,13 +100,15 @@ function drawSlowestPhase({ banks, bytes, slowestPhase, ways }) {
  */
 function drawConflicts({ accesses, buffers, interruption }) {
   const caveat = note(
-    "The simulator ran the first block on zeros, and counted by the vendor's rules. TMA and wgmma do not go through a warp's lanes, and are not counted.",
+    "The simulator ran the first block on zeros, and counted by the vendor's " +
+      "rules. TMA and wgmma do not go through a warp's lanes, and are not counted.",
     interruption && ` It stopped early: ${interruption}.`,
   );
   if (accesses.length === 0) return [note("No access by threads was counted."), caveat];
   /** @param {SharedAccess} access */
   const getName = ({ isWrite, buffer, begin, end }) =>
-    `${isWrite ? "write" : "read"} ${buffers[buffer]?.name ?? `bytes ${formatRange(begin, end - begin)}`}`;
+    (isWrite ? "write " : "read ") +
+    (buffers[buffer]?.name ?? `bytes ${formatRange(begin, end - begin)}`);
   const rows = accesses.map((access) => [
     [
       getName(access),
@@ -138,7 +140,8 @@ function drawConflicts({ accesses, buffers, interruption }) {
     menu("The slowest phase of", names, (at) => fill(frame, drawSlowestPhase(accesses[at])), worst),
     frame,
     note(
-      "A number is the lane that wants the word, and ∗ is several lanes that share it. Every cycle after the first is lost.",
+      "A number is the lane that wants the word, and ∗ is several " +
+        "lanes that share it. Every cycle after the first is lost.",
     ),
     caveat,
   ];
@@ -213,7 +216,8 @@ function drawShared(kernel, gpu) {
     ),
     frame,
     note(
-      "A cell is 16 bytes: its row or column of the tile, then its place in that. Cells above one another share four of 32 banks.",
+      "A cell is 16 bytes: its row or column of the tile, then its " +
+        "place in that. Cells above one another share four of 32 banks.",
     ),
   ];
 }

@@ -32,7 +32,9 @@ function drawCards(kernel, gpu) {
     ? `and ${registers.spilledBytes} bytes spilled`
     : "with no spills";
   const clusters = kernel.clusterBlocks > 1 ? `, in clusters of ${kernel.clusterBlocks}` : "";
-  const resident = `${formatCount(estimate.residentBlocks, "block")} on a multiprocessor, limited by ${estimate.limit}`;
+  const resident =
+    `${formatCount(estimate.residentBlocks, "block")} on a multiprocessor, ` +
+    `limited by ${estimate.limit}`;
   const work = kernel.isPersistent
     ? formatCount(kernel.tileCount, "tile")
     : formatCount(kernel.blocks, "block");
@@ -83,7 +85,8 @@ function drawCards(kernel, gpu) {
       ways > 1 ? `${ways}-way` : ways === 1 ? "none" : "–",
       ways === 0
         ? "no access by threads was counted"
-        : `${formatCount(conflicts, "cycle")} lost in the first block`,
+        : `${formatCount(conflicts, "cycle")} lost in the ` +
+            `${shared.interruption ? "start of the " : ""}first block`,
       "simulator",
     ),
   );
@@ -130,12 +133,16 @@ function drawSummary(kernel, gpu) {
         html("span", { class: "tag estimate" }, "estimate"),
       ),
     bounds.length > 0 && drawBounds(bounds),
+    kernel.shared.interruption &&
+      note("The simulator stopped early, so shared memory needs longer than is shown."),
     kernel.isOwnLaunch &&
       note(
-        "This kernel is the script's own gpu.launch, so its arithmetic and its loads are not counted.",
+        "This kernel is the script's own gpu.launch, so " +
+          "its arithmetic and its loads are not counted.",
       ),
     note(
-      `Estimates are for the ${gpu.name} with ${gpu.multiprocessors} multiprocessors, at its peak rates. Nothing here was measured: `,
+      `Estimates are for the ${gpu.name} with ${gpu.multiprocessors} ` +
+        "multiprocessors, at its peak rates. Nothing here was measured: ",
       html("code", {}, "heddle bench"),
       " does that.",
     ),

@@ -89,10 +89,12 @@ function drawCloseUp({ shape }, threads, cursor, warpSize, move) {
  */
 function describeHolder({ origins }, thread, element, warpSize) {
   if (thread < 0) return "not stored by this block";
-  const name = `thread ${thread} (warp ${Math.floor(thread / warpSize)}, lane ${thread % warpSize})`;
+  const warp = Math.floor(thread / warpSize);
+  const name = `thread ${thread} (warp ${warp}, lane ${thread % warpSize})`;
   if (!origins) return `stored by ${name}`;
   const others = origins.filter((origin) => `${origin}` === `${origins[thread]}`).length - 1;
-  return `element ${element} of ${name}${others > 0 ? `, and of ${formatCount(others, "other")}` : ""}`;
+  const rest = others > 0 ? `, and of ${formatCount(others, "other")}` : "";
+  return `element ${element} of ${name}${rest}`;
 }
 
 /**
@@ -156,7 +158,8 @@ function drawLayout(layout, warpSize) {
   move(cursor);
 
   const scale = Math.min(600 / columns, 260 / rows, 16);
-  const style = `width: ${Math.max(columns * scale, 16)}px; height: ${Math.max(rows * scale, 16)}px`;
+  const [height, width] = shape.map((extent) => Math.max(extent * scale, 16));
+  const style = `width: ${width}px; height: ${height}px`;
   const props = {
     id: "tile-map",
     style,
@@ -171,11 +174,13 @@ function drawLayout(layout, warpSize) {
       "h2",
       {},
       origins && offsets
-        ? `${formatShape(shape)} over ${formatCount(origins.length, "thread")}, with ${formatCount(offsets.length, "element")} each`
+        ? `${formatShape(shape)} over ${formatCount(origins.length, "thread")}, ` +
+            `with ${formatCount(offsets.length, "element")} each`
         : `${formatShape(shape)}, as the first block stored it in the simulator`,
     ),
     note(
-      "A colour is a warp, and the marked elements are one thread's. Click an element, or move with the arrow keys.",
+      "A colour is a warp, and the marked elements are one " +
+        "thread's. Click an element, or move with the arrow keys.",
     ),
     html("div", props, canvas, overlay),
     readout,

@@ -61,6 +61,7 @@ class TilePicture {
     const [height, width] = reached.map(
       (extent, dim) => Math.min(extent, size[dim]) * this.scale[dim],
     );
+    const [fullHeight, fullWidth] = reached.map((extent, dim) => extent * this.scale[dim]);
 
     const cells = visits.map((visit) => {
       const [start, length] = this.getShare(visit);
@@ -85,8 +86,8 @@ class TilePicture {
     this.marks = svg("g", { class: "overlay" });
     this.element = picture(
       "The tiles of the result, in order",
-      this.corner + Math.max(reached[1] * this.scale[1] + 4, 220),
-      this.corner + reached[0] * this.scale[0] + 28,
+      this.corner + Math.max(fullWidth + 4, 220),
+      this.corner + fullHeight + 28,
       product && this.drawOperands(product, height, width),
       cells,
       svg(
@@ -105,11 +106,18 @@ class TilePicture {
       ),
       label(
         this.corner,
-        this.corner + reached[0] * this.scale[0] + 16,
+        this.corner + fullHeight + 16,
         `${tiles.result}: ${formatShape(size)}`,
         "start",
       ),
       this.marks,
+      // What lies past the matrices' edges is faded.
+      box(this.corner + width + 1, 24, fullWidth - width + 1, this.corner - 23 + height, {
+        class: "overhang",
+      }),
+      box(24, this.corner + height + 1, this.corner - 22 + fullWidth, fullHeight - height + 1, {
+        class: "overhang",
+      }),
     );
   }
 

@@ -15,8 +15,7 @@ const LATENCY = 2.4;
 function layOutInTime({ roles, rings }) {
   /** @type {Span[]} */
   const spans = [];
-  /** @typedef {{step?: number, acquire?: number, commit?: number, await?: number, release?: number}} Turn */
-  /** @type {Turn[][]} When each of a ring's four ops took each turn. */
+  /** @type {Record<string, number>[][]} For each turn of a ring, its step and its ops' times. */
   const turns = rings.map(() => []);
   /** @type {number[][]} When each role was given its turn by the other team. */
   const passes = roles.map(() => []);
