@@ -82,11 +82,13 @@ class Page {
     this.show(this.view);
   }
 
-  /** The variant's slowest. Of a script's own launches, too little is known to say which. */
+  /** The variant's slowest product, else its last kernel. */
   findMainKernel() {
     const kernels = this.variants[this.variant]?.kernels ?? [];
-    const times = kernels.map(({ estimate }) => estimate.bounds[0]?.microseconds ?? 0);
-    return kernels[0]?.isOwnLaunch ? kernels.length - 1 : times.indexOf(Math.max(...times));
+    const times = kernels.map(
+      ({ tiles, estimate }) => (tiles?.product && estimate.bounds[0]?.microseconds) || 0,
+    );
+    return times.some(Boolean) ? times.indexOf(Math.max(...times)) : kernels.length - 1;
   }
 
   drawTabs() {

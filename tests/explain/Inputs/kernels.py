@@ -211,10 +211,12 @@ class Kernels(PageTest):
         for target in targets:
             self.explain(MATMUL, target=target)
             emit = ["compile", MATMUL, "--target", target, "--emit"]
+            # The product comes first, before any kernel that sums its parts.
             kernel = json.loads(self.heddle(*emit, "manifest"))["variants"][0]["kernels"][0]
             self.assertIn(f"{kernel['shared_bytes']:,} of", self.card("Shared memory"))
             if target == "gfx942" or (target == "sm_80" and HAS_PTXAS):
-                count = re.search(r"(\d+) (vector )?registers", self.heddle(*emit, "ptxas"))[1]
+                pattern = rf"(?s){kernel['name']}\b.*?(\d+) (vector )?registers"
+                count = re.search(pattern, self.heddle(*emit, "ptxas"))[1]
                 self.assertIn(f" {count} for each thread", self.card("Registers"))
             for view in VIEWS[2:]:
                 self.show(view)

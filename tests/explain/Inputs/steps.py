@@ -86,6 +86,18 @@ class Steps(PageTest):
         self.browser.click("#idle-switch input")
         self.assertEqual(len(self.browser.texts("#steps li")), 9)
 
+    def test_a_step_names_its_function_where_there_are_several(self):
+        helper = MATMUL.read_text().replace("func.func @matmul", "func.func private @inner")
+        types = "(tensor<256x320xf16>, tensor<320x512xf16>) -> tensor<256x512xf16>"
+        caller = f"""func.func @outer(%a: tensor<256x320xf16>, %b: tensor<320x512xf16>) {{
+            %c = call @inner(%a, %b) : {types}
+            return
+        }}"""
+        # The steps run, and then the lowering refuses the call.
+        self.explain(self.write("two.mlir", caller + helper), steps=TILED, status=1)
+        self.choose("tile_k")
+        self.assertRegex(self.browser.texts("#view .note")[0], ", in @inner$")
+
     def test_the_keyboard_reaches_everything(self):
         self.explain(MATMUL, steps=TILED)
         self.browser.press("Tab", "End", "ArrowUp")
