@@ -7,6 +7,7 @@
 #include "runtime/Message.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace heddle::runtime {
 
@@ -63,8 +64,10 @@ Call::Call(const Manifest &manifest, std::span<const ArrayView> arrays)
   for (size_t i = 0; i < arrays.size(); ++i)
     views.emplace(buffers.at(i), arrays[i]);
   bindLayouts();
-  for (const auto &[buffer, view] : views)
+  for (const auto &[buffer, view] : views) {
     checkLayout(buffer);
+    images[buffer] = findImage(buffer);
+  }
   for (const auto &[buffer, view] : views)
     if (manifest.buffers[buffer].role == Role::Output)
       checkOverwrites(buffer);
@@ -123,34 +126,53 @@ void Call::checkLayout(int buffer) const {
 /// A result may take the very place of an input, as an accumulator's does. A
 /// product reads each element of its operands many times, so not of those.
 void Call::checkOverwrites(int result) const {
-  std::span<std::byte> written = getImage(result);
+  std::span<std::byte> written = images.at(result);
   const std::optional<Problem> &problem = manifest.problem;
-  for (const auto &[other, view] : views) {
-    std::span<std::byte> image = getImage(other);
+  for (auto [other, image] : images) {
     if (other == result || image.empty() || written.empty() ||
         toInteger(image.data()) >= toInteger(written.data()) + written.size() ||
         toInteger(written.data()) >= toInteger(image.data()) + image.size())
       continue;
     if (manifest.buffers[other].role != Role::Input ||
         image.data() != written.data() || image.size() != written.size() ||
+        views.at(other).shape != views.at(result).shape ||
         (problem && (other == problem->a || other == problem->b)))
       refuse(result, "shares memory with ", describe(other),
              "; give it memory of its own");
   }
 }
 
-std::span<std::byte> Call::getImage(int buffer) const {
+std::span<std::byte> Call::findImage(int buffer) const {
   ImageLayout layout(manifest.buffers[buffer], bindings);
   if (layout.bytes == 0)
     return {};
-  return {views.at(buffer).address - layout.offset * getByteWidth(layout.type),
-          static_cast<size_t>(layout.bytes)};
+  // An array that is only planned for has no address to subtract from.
+  uintptr_t start = toInteger(views.at(buffer).address) -
+                    layout.offset * getByteWidth(layout.type);
+  return {std::bit_cast<std::byte *>(start), static_cast<size_t>(layout.bytes)};
+}
+
+void Call::checkServed() const {
+  auto mayHold = [&](const Expr &guard) {
+    return guard.getNames().contains(std::string(kMultiprocessors)) ||
+           guard.evaluate(bindings) != 0;
+  };
+  for (const Variant &variant : manifest.variants)
+    if (std::ranges::all_of(variant.guards, mayHold))
+      return;
+  Bindings all = bindings;
+  all.emplace(kMultiprocessors, 1);
+  try {
+    manifest.selectVariant(all);
+  } catch (const Error &error) {
+    throw ArgumentError(error.what());
+  }
 }
 
 std::vector<std::byte *> Call::getAddresses() const {
   std::vector<std::byte *> addresses(manifest.buffers.size());
   for (const auto &[buffer, view] : views) {
-    addresses[buffer] = getImage(buffer).data();
+    addresses[buffer] = images.at(buffer).data();
     int64_t alignment = manifest.buffers[buffer].alignment;
     if (toInteger(addresses[buffer]) % alignment == 0)
       continue;
@@ -165,8 +187,8 @@ std::vector<std::byte *> Call::getAddresses() const {
 std::vector<Array> Call::readInputs() const {
   std::vector<Array> inputs;
   for (int input : manifest.getInputs())
-    inputs.push_back(
-        ImageLayout(manifest.buffers[input], bindings).unpack(getImage(input)));
+    inputs.push_back(ImageLayout(manifest.buffers[input], bindings)
+                         .unpack(images.at(input)));
   return inputs;
 }
 
@@ -176,7 +198,7 @@ void Call::writeOutputs(std::span<const Array> outputs) const {
     ImageLayout layout(manifest.buffers[buffers[i]], bindings);
     if (outputs[i].shape != layout.shape || outputs[i].type != layout.type)
       throw std::logic_error(describe(buffers[i]) + " has changed its form");
-    layout.pack(outputs[i], getImage(buffers[i]));
+    layout.pack(outputs[i], images.at(buffers[i]));
   }
 }
 

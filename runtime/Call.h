@@ -44,6 +44,9 @@ public:
   /// Of every name but `multiprocessors`.
   const Bindings &getBindings() const { return bindings; }
 
+  /// Throws an `ArgumentError` if no variant serves these sizes on any GPU.
+  void checkServed() const;
+
   /// What a kernel gets for each buffer: null for those that are not the
   /// caller's. Throws an `ArgumentError` for a misaligned array.
   std::vector<std::byte *> getAddresses() const;
@@ -56,7 +59,7 @@ private:
   void bindLayouts();
   void checkLayout(int buffer) const;
   void checkOverwrites(int result) const;
-  std::span<std::byte> getImage(int buffer) const;
+  std::span<std::byte> findImage(int buffer) const;
 
   template <typename... Parts>
   [[noreturn]] void refuse(int buffer, const Parts &...parts) const;
@@ -65,6 +68,7 @@ private:
   const Manifest &manifest;
   /// By the buffer's position.
   std::map<int, ArrayView> views;
+  std::map<int, std::span<std::byte>> images;
   Bindings bindings;
 };
 

@@ -32,14 +32,6 @@ def stage(runner: Runner) -> Callable[[Sequence[Any], str | None], list[Any]]:
     signature = runner.signature
     operation = jax.jit(functools.partial(_trace, runner), static_argnums=(0, 1))
 
-    def locate(device: Any) -> Device:
-        if device.platform == "cpu":
-            return HOST
-        platform = "hip" if "rocm" in device.client.platform_version.lower() else "cuda"
-        return Device(
-            platform if device.platform == "gpu" else device.platform, device.local_hardware_id
-        )
-
     def call(inputs: Sequence[Any], place: str | None) -> list[Any]:
         for parameter in signature.inputs + signature.results:
             if jax.dtypes.canonicalize_dtype(jax.numpy.dtype(parameter.dtype)) != parameter.dtype:
@@ -54,14 +46,23 @@ def stage(runner: Runner) -> Callable[[Sequence[Any], str | None], list[Any]]:
                 device, *others = array.devices()
                 if others:
                     raise refuse(parameter, "is on several devices; call the kernel in shard_map")
-                found.append((parameter, locate(device)))
+                found.append((parameter, _locate(device)))
         default = jax.config.jax_default_device or jax.default_backend()
         if isinstance(default, str):
             default = jax.local_devices(backend=default)[0]
-        device = runner.find_device(found or [(signature.inputs[0], locate(default))], place)
+        device = runner.find_device(found or [(signature.inputs[0], _locate(default))], place)
         return list(operation(device, place, *arrays))
 
     return call
+
+
+def _locate(device: Any) -> Device:
+    if device.platform == "cpu":
+        return HOST
+    platform = device.platform
+    if platform == "gpu":
+        platform = "hip" if "rocm" in device.client.platform_version.lower() else "cuda"
+    return Device(platform, device.local_hardware_id)
 
 
 def _convert(parameter: Parameter, value: Any) -> Any:

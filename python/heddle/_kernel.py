@@ -58,6 +58,10 @@ class Kernel:
         inputs, results = (", ".join(map(str, each)) for each in (self.inputs, self.results))
         return f"<heddle.Kernel {self.name}({inputs}) -> ({results}) for {self.target}>"
 
+    def __deepcopy__(self, memo: object) -> Kernel:
+        """A kernel never changes, so the copies of a model that holds one share it."""
+        return self
+
     def __call__(
         self, *inputs: Any, out: Any = None, device: Literal["cuda", "hip", "sim"] | None = None
     ) -> Any:

@@ -26,6 +26,7 @@ _PROTOTYPES: dict[str, list[type]] = {
     "heddleLoadOutputs": [_POINTER, _POINTER, _POINTER],
 }
 _BAD_ARGUMENT = 2
+_ALIGNMENT = 256
 
 
 @functools.cache
@@ -46,10 +47,10 @@ def _call(name: str, *arguments: object) -> None:
         raise (ArgumentError if status == _BAD_ARGUMENT else Error)(_text())
 
 
-def _encode(views: Sequence[View]) -> bytes:
+def _encode(views: Sequence[View], address_mask: int = -1) -> bytes:
     words = [len(views)]
     for view in views:
-        words += (view.address, len(view.shape), *view.shape, *view.strides)
+        words += (view.address & address_mask, len(view.shape), *view.shape, *view.strides)
     return array.array("q", words).tobytes()
 
 
@@ -73,6 +74,7 @@ class Function:
         self._handle = _POINTER()
         _call("heddleOpen", os.fsencode(folder), ctypes.byref(self._handle))
         self.signature = Signature(json.loads(_text()))
+        self._recall_plan = functools.lru_cache(maxsize=256)(self._make_plan)
 
     def check_gpu(self) -> None:
         """Raises, with the reason, unless the first GPU suits the bundle."""
@@ -80,10 +82,14 @@ class Function:
 
     def plan(self, views: Sequence[View], device: Device) -> tuple[list[tuple[int, ...]], int]:
         """Checks the inputs, and gives each output's shape and the bytes of workspace."""
+        # Of an address, only its alignment matters.
+        return self._recall_plan(_encode(views, _ALIGNMENT - 1), device)
+
+    def _make_plan(self, arrays: bytes, device: Device) -> tuple[list[tuple[int, ...]], int]:
         ranks = [len(output.shape) for output in self.signature.outputs]
         sizes = (ctypes.c_int64 * (1 + sum(ranks)))()
         gpu = -1 if device == HOST else device.ordinal
-        _call("heddlePlan", self._handle, _encode(views), gpu, sizes)
+        _call("heddlePlan", self._handle, arrays, gpu, sizes)
         rest = iter(sizes[1:])
         return [tuple(next(rest) for _ in range(rank)) for rank in ranks], sizes[0]
 

@@ -102,6 +102,7 @@ Status heddlePlan(Function *function, const int64_t *arrays, int gpu,
                   int64_t *sizes) {
   return guard([&] {
     Call call = decode(*function, arrays);
+    call.checkServed();
     *sizes++ = gpu < 0 ? 0 : function->load(gpu).getWorkspaceBytes(call);
     const Manifest &manifest = function->bundle.manifest;
     for (int output : manifest.getOutputs())

@@ -68,6 +68,8 @@ echo "== The wheel, and with it the real JAX"
 use_with_pip dist/*.whl
 venv/bin/pip install --quiet --no-compile --only-binary :all: jax==0.10.2
 HEDDLE_CACHE=$WORK/cache venv/bin/python "$ROOT/tests/python/Inputs/frameworks.py"
+"$ROOT/dev" build //tests/python:libstand_in.so
+(cd "$ROOT/bazel-bin" && PATH=$WORK/venv/bin:$PATH python "$ROOT/tests/python/Inputs/jax_gpu.py")
 
 echo "== pip install from git"
 use_with_pip "git+file://$ROOT"

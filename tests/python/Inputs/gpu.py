@@ -8,17 +8,7 @@ import numpy
 import payloads
 import stand_ins
 from numpy.testing import assert_array_equal
-from stand_ins import gpu, launches, load, memory_at
-
-
-def needs(driver):
-    found = Path("tests/runtime/fake", driver).exists()
-    return unittest.skipUnless(found, f"built without the headers of {driver}")
-
-
-def arguments():
-    """The parameters of all the launches, by the names of their buffers and sizes."""
-    return {key: value for launch in launches for key, value in launch.values.items()}
+from stand_ins import arguments, gpu, launches, load, memory_at, needs
 
 
 class Case(unittest.TestCase):

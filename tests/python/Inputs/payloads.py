@@ -2,6 +2,17 @@
 
 MAP = "affine_map<(m, n) -> (m, n)>"
 
+HALVES = """
+func.func @halves(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %whole = tensor.dim %x, %c0 : tensor<?xf32>
+  %half = tensor.dim %y, %c0 : tensor<?xf32>
+  %twice = arith.addi %half, %half : index
+  %fits = arith.cmpi eq, %whole, %twice : index
+  cf.assert %fits, "x must be twice as long as y"
+  return %y : tensor<?xf32>
+}"""
+
 
 def matmul(element="f16", m="?", k="?", n="?"):
     a, b, c = f"tensor<{m}x{k}x{element}>", f"tensor<{k}x{n}x{element}>", f"tensor<{m}x{n}xf32>"

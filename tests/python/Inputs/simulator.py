@@ -1,3 +1,4 @@
+import copy
 import tempfile
 import unittest
 from pathlib import Path
@@ -72,7 +73,7 @@ class Results(unittest.TestCase):
             print(payloads.transpose("i1"), file=file, flush=True)
             transpose = build(file.name)
         x = draw(2, 3) > 0
-        assert_array_equal(transpose(x, device="sim"), x.T)
+        assert_array_equal(copy.deepcopy(transpose)(x, device="sim"), x.T)
 
 
 class Refusals(unittest.TestCase):
@@ -96,6 +97,10 @@ class Refusals(unittest.TestCase):
         self.refuse("('arg0') cannot be passed: its strides of (20, 5) bytes", f, packed, b, c)
         self.refuse("device must be 'cuda' or 'sim'", f, a, b, c, device="hip")
 
+    def test_sizes_that_no_variant_serves(self):
+        f = build(payloads.HALVES)
+        self.refuse("no variant of 'halves' serves arg0_0 = 3, arg1_0 = 2", f, draw(3), draw(2))
+
     def test_out(self):
         f = build(payloads.matmul("f32"))
         a, b, rows = draw(4, 4), draw(4, 4), draw(5, 4)
@@ -112,6 +117,8 @@ class Refusals(unittest.TestCase):
             ("has 1 result(s), but out has 2", (c, c)),
         ):
             self.refuse(message, f, a, b, c, out=out)
+        x, transpose = draw(2, 3), build(payloads.transpose("f32"))
+        self.refuse("shares memory with input 0", transpose, x, out=x.reshape(3, 2))
         x, both = draw(4), build(payloads.sum_and_product("f32"))
         self.refuse("shares memory with output 1", both, x, x, out=(a[0], a[0]))
 

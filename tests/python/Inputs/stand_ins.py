@@ -10,6 +10,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import unittest
 import weakref
 from pathlib import Path
 from types import SimpleNamespace
@@ -23,6 +24,16 @@ gpu = ctypes.CDLL("tests/python/libstand_in.so", ctypes.RTLD_GLOBAL)
 gpu.installGpus(2)
 launches = []
 _bodies = []
+
+
+def needs(driver):
+    found = Path("tests/runtime/fake", driver).exists()
+    return unittest.skipUnless(found, f"built without the headers of {driver}")
+
+
+def arguments():
+    """The parameters of all the launches, by the names of their buffers and sizes."""
+    return {key: value for launch in launches for key, value in launch.values.items()}
 
 
 def load(payload, target, body=lambda launch: None):
