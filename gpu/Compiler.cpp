@@ -1,13 +1,17 @@
 #include "gpu/Compiler.h"
 
 #include "gpu/Launches.h"
-#include "gpu/build/Sizes.h"
 #include "gpu/ir/Hardware.h"
 #include "gpu/launch/Passes.h"
+#include "gpu/scheduled/Sizes.h"
 
 using namespace mlir;
 
 namespace heddle {
+
+bool isVariant(Operation *op) {
+  return tile::getChoice<tile::VariantChoiceAttr>(op) != nullptr;
+}
 
 bool usesTf32(ModuleOp scheduled) {
   WalkResult walk = scheduled.walk([](Operation *op) {
@@ -27,6 +31,8 @@ SmallVector<runtime::Expr> getLaunchSymbols(ModuleOp payload,
   SmallVector<runtime::Expr> symbols = {
       runtime::Expr::name(runtime::kMultiprocessors)};
   for (auto function : payload.getOps<func::FuncOp>()) {
+    if (isVariant(function))
+      continue;
     for (auto [argument, kind, dim] : listUnknowns(function)) {
       const runtime::Buffer &buffer = manifest.buffers[argument];
       symbols.push_back(kind == Unknown::Kind::Size     ? buffer.shape[dim]

@@ -16,6 +16,10 @@ namespace heddle {
 mlir::FailureOr<runtime::Manifest> describeFunction(mlir::func::FuncOp function,
                                                     const Target &target);
 
+/// Whether the op is a copy of a function, which the schedule made for small
+/// sizes.
+bool isVariant(mlir::Operation *op);
+
 /// Whether the schedule has asked for f32 operands to be cut to TF32.
 bool usesTf32(mlir::ModuleOp scheduled);
 

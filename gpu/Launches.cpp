@@ -151,16 +151,51 @@ static LogicalResult guardLimits(Location loc, const runtime::Kernel &kernel,
   return success();
 }
 
+/// Whether one of a kernel's guards is 0.
+static Expr translateGuard(AffineExpr guard, ArrayRef<Expr> symbols) {
+  auto quotient = dyn_cast<AffineBinaryOpExpr>(guard);
+  if (!quotient || quotient.getKind() != AffineExprKind::FloorDiv)
+    return {Expr::Op::Equal, translate(guard, symbols), 0};
+  // No size is negative.
+  return {Expr::Op::AtMost, translate(quotient.getLHS(), symbols),
+          translate(quotient.getRHS() - 1, symbols)};
+}
+
+/// 1 where a launch takes the variant at `position`, and 0 where it takes
+/// another. Guards that the variant shares with those are not repeated.
+static Expr isChosen(ArrayRef<runtime::Variant> variants, size_t position) {
+  const std::vector<Expr> &own = variants[position].guards;
+  auto allHold = [](ArrayRef<Expr> guards, ArrayRef<Expr> known) {
+    Expr all = 1;
+    for (const Expr &guard : guards)
+      if (!llvm::is_contained(known, guard))
+        all = all == 1 ? guard : Expr(Expr::Op::Mul, all, guard);
+    return all;
+  };
+  SmallVector<Expr> conditions(own.begin(), own.end());
+  for (const runtime::Variant &earlier : variants.take_front(position)) {
+    Expr fails(Expr::Op::Equal, allHold(earlier.guards, own), 0);
+    if (!llvm::is_contained(conditions, fails))
+      conditions.push_back(fails);
+  }
+  // A guard of every variant says nothing about which one runs.
+  llvm::erase_if(conditions, [&](const Expr &condition) {
+    return llvm::all_of(variants, [&](const runtime::Variant &variant) {
+      return llvm::is_contained(variant.guards, condition);
+    });
+  });
+  return allHold(conditions, {});
+}
+
 LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
                           runtime::Bundle &bundle) {
   std::vector<runtime::Variant> &variants = bundle.manifest.variants;
   runtime::Variant common = variants.front();
   variants.clear();
   AffineMap guards;
-  // A variant's scratch is empty where the one before it applies, and that one
-  // applies wherever any earlier one does.
-  Expr misses = 1, isReached = 1;
+  // Each buffer, and its variant: that of the next kernel.
   SmallVector<BufferOp> buffers;
+  SmallVector<size_t> owners;
   for (Operation &op : threads) {
     if (auto buffer = dyn_cast<BufferOp>(op))
       buffers.push_back(buffer);
@@ -170,21 +205,11 @@ LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
     if (variants.empty() || launch.getGuards() != guards) {
       guards = launch.getGuards();
       variants.push_back(common);
-      isReached = std::exchange(misses, 0);
       for (AffineExpr guard :
-           guards ? guards.getResults() : ArrayRef<AffineExpr>()) {
-        variants.back().guards.emplace_back(Expr::Op::Equal,
-                                            translate(guard, symbols), 0);
-        misses = {Expr::Op::Max,
-                  misses,
-                  {Expr::Op::Min, translate(guard, symbols), 1}};
-      }
+           guards ? guards.getResults() : ArrayRef<AffineExpr>())
+        variants.back().guards.push_back(translateGuard(guard, symbols));
     }
-    for (BufferOp buffer : std::exchange(buffers, {})) {
-      if (failed(addBuffer(buffer, symbols, isReached, bundle)))
-        return failure();
-      buffer.erase();
-    }
+    owners.resize(buffers.size(), variants.size() - 1);
     runtime::Variant &variant = variants.back();
     variant.kernels.push_back(
         describe(SymbolTable::getSymbolName(&op), launch, symbols));
@@ -194,6 +219,11 @@ LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
   }
   if (variants.empty())
     variants.push_back(common);
+  for (auto [buffer, owner] : llvm::zip(buffers, owners)) {
+    if (failed(addBuffer(buffer, symbols, isChosen(variants, owner), bundle)))
+      return failure();
+    buffer.erase();
+  }
   return success();
 }
 

@@ -41,6 +41,22 @@ static void printName(OpAsmPrinter &printer, Operation *, StringAttr name) {
   printer << name.getValue();
 }
 
+/// `custom<Limit>`: an integer, or nothing. Unlike an attribute, it has no
+/// type.
+static ParseResult parseLimit(OpAsmParser &parser, IntegerAttr &limit) {
+  int64_t value = 0;
+  OptionalParseResult parsed = parser.parseOptionalInteger(value);
+  if (!parsed.has_value())
+    return success();
+  limit = parser.getBuilder().getI64IntegerAttr(value);
+  return *parsed;
+}
+
+static void printLimit(OpAsmPrinter &printer, Operation *, IntegerAttr limit) {
+  if (limit)
+    printer << limit.getInt();
+}
+
 #define GET_OP_CLASSES
 #include "transforms/Ops.cpp.inc"
 

@@ -196,6 +196,9 @@ def StreamKOp : GridSwitch<"stream_k"> {
     ```mlir
     transform.heddle.stream_k %grid : !op
     ```
+
+    The bits depend on the number of multiprocessors. Does not go with `cluster` or
+    `alternate_tiles`.
   }];
 }
 

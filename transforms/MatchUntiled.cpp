@@ -2,24 +2,16 @@
 
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
-
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "transforms/Workload.h"
 
 using namespace mlir;
 
 namespace heddle {
 
 static bool isComputed(Value input) {
-  Operation *producer = input.getDefiningOp();
-  if (isa_and_present<tensor::CastOp, tensor::ExpandShapeOp,
-                      tensor::ExtractSliceOp>(producer))
-    return isComputed(producer->getOperand(0));
-  auto op = dyn_cast_if_present<linalg::LinalgOp>(producer);
+  auto op = skipRearrangements(input).getDefiningOp<linalg::LinalgOp>();
   if (!op || op.getNumReductionLoops() > 0)
     return false;
-  auto forwarded = dyn_cast<BlockArgument>(op.getBlock()->back().getOperand(0));
-  if (forwarded && forwarded.getOwner() == op.getBlock())
-    return isComputed(op.getMatchingOpOperand(forwarded)->get());
   // What follows a contraction is its epilogue, and is stored by its kernel.
   SetVector<Operation *> upstream;
   upstream.insert(op);

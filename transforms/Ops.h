@@ -1,4 +1,5 @@
-// Heddle's schedule ops: see StructuralSteps.td and HardwareSteps.td.
+// Heddle's schedule ops: see Queries.td, StructuralSteps.td and
+// HardwareSteps.td.
 
 #ifndef HEDDLE_TRANSFORMS_OPS_H
 #define HEDDLE_TRANSFORMS_OPS_H
@@ -24,14 +25,17 @@ public:
   }
 };
 
+/// Replaces no op, and so only reads its operands.
 template <typename Op>
 // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility)
-class RecordsChoice : public mlir::OpTrait::TraitBase<Op, RecordsChoice> {
+class AddsToPayload : public mlir::OpTrait::TraitBase<Op, AddsToPayload> {
 public:
   void getEffects(
       llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance> &effects) {
     mlir::transform::onlyReadsHandle(this->getOperation()->getOpOperands(),
                                      effects);
+    mlir::transform::producesHandle(this->getOperation()->getOpResults(),
+                                    effects);
     mlir::transform::modifiesPayload(effects);
   }
 };

@@ -1,4 +1,5 @@
 // All of Heddle's schedule ops.
 
+include "transforms/Queries.td"
 include "transforms/StructuralSteps.td"
 include "transforms/HardwareSteps.td"

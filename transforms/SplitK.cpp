@@ -157,12 +157,9 @@ StepResult SplitKOp::apply(transform::TransformRewriter &rewriter,
                            transform::TransformResults &results,
                            transform::TransformState &state) {
   SmallVector<int64_t> sizes;
-  if (StepResult result = resolveSizes(*this, state, sizes);
-      !result.succeeded())
-    return result;
   SmallVector<Contraction> contractions;
-  if (StepResult result = getContractions(*this, getTarget(), state,
-                                          checkIsUntiled, contractions);
+  if (StepResult result =
+          resolveOperands(*this, state, checkIsUntiled, sizes, contractions);
       !result.succeeded())
     return result;
   SmallVector<Operation *> parts;

@@ -48,6 +48,23 @@ getContractions(mlir::Operation *step, mlir::Value handle,
                 llvm::function_ref<llvm::Error(const Contraction &)> check,
                 llvm::SmallVectorImpl<Contraction> &contractions);
 
+/// The opening of a step that has sizes and takes contractions.
+template <typename Op>
+StepResult
+resolveOperands(Op step, const mlir::transform::TransformState &state,
+                llvm::function_ref<llvm::Error(const Contraction &)> check,
+                llvm::SmallVectorImpl<int64_t> &sizes,
+                llvm::SmallVectorImpl<Contraction> &contractions) {
+  StepResult result = resolveSizes(step, state, sizes);
+  if (!result.succeeded())
+    return result;
+  return getContractions(step, step.getTarget(), state, check, contractions);
+}
+
+inline llvm::Error acceptAny(const Contraction &) {
+  return llvm::Error::success();
+}
+
 /// Checks a payload op for a hardware step. The target may be null.
 using ChoiceCheck =
     llvm::function_ref<llvm::Error(mlir::Operation *, const Target *)>;

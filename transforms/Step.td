@@ -31,7 +31,7 @@ class StructuralStep<string mnemonic> : Step<mnemonic,
 // Records a choice for the lowering. It only reads its handles, since consuming a
 // loop's handle would kill every handle inside the loop.
 class HardwareStep<string mnemonic>
-    : Step<"heddle." # mnemonic, [HeddleTrait<"RecordsChoice">]>;
+    : Step<"heddle." # mnemonic, [HeddleTrait<"AddsToPayload">]>;
 
 // The arguments of a step with numbers, each of which may be a param.
 defvar Sizes = (ins Variadic<Param>:$dynamic_sizes, DenseI64ArrayAttr:$static_sizes);

@@ -1,64 +1,30 @@
-// Schedule ops that find contractions and give them their loops.
+// Schedule ops that give contractions their loops.
 
 #ifndef HEDDLE_TRANSFORMS_STRUCTURALSTEPS_TD
 #define HEDDLE_TRANSFORMS_STRUCTURALSTEPS_TD
 
 include "transforms/Step.td"
 
-def MatchContractionOp : Query<"match_contraction"> {
-  let summary = "Finds the contractions in an op";
+def MakeVariantsOp : Step<"heddle.make_variants", [HeddleTrait<"AddsToPayload">]> {
+  let summary = "Lets a dynamic number of rows choose between schedules at launch";
   let description = [{
-    A contraction is known by its indexing maps and its body, so `linalg.matmul`,
-    `linalg.contract` and a `linalg.generic` with casts inside all count.
+    Copies the contraction's function once for each bound. A launch takes the first copy
+    whose bound the rows do not pass, or else the original. Each is scheduled by itself,
+    and queries on a copy take the bound for its rows.
 
     ```mlir
-    %mm = transform.heddle.match_contraction in %root : (!op) -> !op
+    %few, %some = transform.heddle.make_variants %mm rows [16, 256] : (!op) -> (!op, !op)
     ```
 
-    Fails silenceably if there is none.
-  }];
-  let arguments = (ins Handle:$root);
-  let results = (outs Handle:$contractions);
-  let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
-}
-
-def MatchUntiledOp : Query<"match_untiled"> {
-  let summary = "Matches a contraction that `tile_to_blocks` has yet to take";
-  let description = [{
-    For matchers that choose a schedule. With `inputs`, the contraction must multiply
-    matrices of one type from the list, or of two kinds of fp8 from it, and sum in 32
-    bits or more. With `computed`, an elementwise op must (`true`) or must not (`false`)
-    compute an input; transposes and reshapes do not count. With `paired`, it must or
-    must not have a sibling, as `tile_to_blocks` defines one.
-
-    ```mlir
-    transform.heddle.match_untiled %op inputs [f16, bf16] computed false : !op
-    ```
-
-    Fails silenceably on any other op.
-  }];
-  let arguments = (ins Handle:$target, OptionalAttr<TypeArrayAttr>:$inputs,
-                       OptionalAttr<BoolAttr>:$computed, OptionalAttr<BoolAttr>:$paired);
-  let assemblyFormat = [{
-    $target (`inputs` $inputs^)? (`computed` $computed^)? (`paired` $paired^)?
-    attr-dict `:` type(operands)
-  }];
-}
-
-def CountTilesOp : Query<"count_tiles"> {
-  let summary = "Counts the blocks that `tile_to_blocks` would make";
-  let description = [{
-    For matchers that choose a tile by how well it fills the GPU.
-
-    ```mlir
-    %count = transform.heddle.count_tiles %mm [128, 256] : (!op) -> !transform.param<i64>
-    ```
-
-    Fails silenceably on an op that is not a contraction.
+    Only reads its handle, which goes on to stand for the original. Returns, for each bound,
+    the copies of the handle's ops. Of several ops in one function, the first one's rows
+    decide. Fails silenceably, before any change, unless the bounds rise, the rows are
+    dynamic, the function has no variants yet, and `tile_to_blocks` could take each op.
   }];
   let arguments = !con((ins Handle:$target), Sizes);
-  let results = (outs Param:$count);
-  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` functional-type(operands, results)");
+  let results = (outs Variadic<Handle>:$copies);
+  let assemblyFormat =
+      !strconcat("$target `rows`", SizeList, "attr-dict `:` functional-type(operands, results)");
   let hasVerifier = 1;
 }
 

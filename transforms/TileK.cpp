@@ -64,12 +64,9 @@ StepResult TileKOp::apply(transform::TransformRewriter &rewriter,
                           transform::TransformResults &results,
                           transform::TransformState &state) {
   SmallVector<int64_t> sizes;
-  if (StepResult result = resolveSizes(*this, state, sizes);
-      !result.succeeded())
-    return result;
   SmallVector<Contraction> contractions;
-  if (StepResult result = getContractions(*this, getTarget(), state,
-                                          checkCanTileK, contractions);
+  if (StepResult result =
+          resolveOperands(*this, state, checkCanTileK, sizes, contractions);
       !result.succeeded())
     return result;
 

@@ -94,23 +94,12 @@ FailureOr<GeneratedCode> generateHsaco(ModuleOp threads, const Target &target,
   initializeAmdgpu();
   setCodeObjectVersion(threads);
   std::string features = llvm::formatv("+wavefrontsize{0}", target.warpSize);
-  std::unique_ptr<CodeGenerator> generator =
-      CodeGenerator::create(threads, kTriple, target.name, features);
-  if (!generator)
-    return failure();
-  GeneratedCode code;
-  if (level == CodeLevel::LLVM) {
-    code.llvmIR = generator->printIR();
-    return code;
-  }
-  FailureOr<std::string> assembly =
-      generator->emit(llvm::CodeGenFileType::AssemblyFile);
-  if (failed(assembly))
-    return failure();
-  code.assembly = *assembly;
-  if (level == CodeLevel::Assembly)
-    return code;
+  FailureOr<GeneratedCode> generated =
+      generateAssembly(threads, kTriple, target.name, features, level);
+  if (failed(generated) || level != CodeLevel::Binary)
+    return generated;
 
+  GeneratedCode code = std::move(*generated);
   code.report = describeKernels(threads, code.assembly);
   Location loc = threads.getLoc();
   auto object = ROCDL::assembleIsa(code.assembly, kTriple, target.name,

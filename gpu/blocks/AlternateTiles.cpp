@@ -8,6 +8,7 @@
 // team skips the other's slots. Turns are explicit, since a team that ran a lap
 // ahead would take a full slot of the other's for its own.
 
+#include "gpu/blocks/Branch.h"
 #include "gpu/blocks/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -66,15 +67,10 @@ LogicalResult alternateTiles(KernelOp kernel, const Target &target) {
       arith::AddIOp::create(b, first, arith::MulIOp::create(b, team, stride)));
   tiles.setStep(apply(d0 * kTeams, stride));
 
-  auto ifLess = [&](Value lhs, Value rhs) {
-    auto branch = scf::IfOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, lhs, rhs));
-    return ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), branch.thenBlock());
-  };
   b.setInsertionPoint(steps);
-  ifLess(first, tile).create<TakeTurnOp>();
+  ifLess(b, first, tile).create<TakeTurnOp>();
   b.setInsertionPointAfter(steps);
-  ifLess(arith::AddIOp::create(b, tile, stride), tiles.getUpperBound())
+  ifLess(b, arith::AddIOp::create(b, tile, stride), tiles.getUpperBound())
       .create<PassTurnOp>();
   b.setInsertionPoint(tiles.getBody()->getTerminator());
   SkipOp::create(b, ring, slots);

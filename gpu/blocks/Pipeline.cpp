@@ -9,6 +9,7 @@
 //     for k:  await k;  mma k;  wait for mma k - 1;  release k - 1;  copy k + 2
 //     wait for the last mma; release it
 
+#include "gpu/blocks/Branch.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/scheduled/Limits.h"
 
@@ -33,14 +34,6 @@ static LogicalResult deepen(KernelOp kernel, RingOp ring,
       checkStages(choice.getStages(), stageBytes,
                   countSharedBytes(kernel) - choice.getStages() * stageBytes,
                   target));
-}
-
-/// Emits `if (lhs < rhs)`, and returns a builder inside it.
-static ImplicitLocOpBuilder ifLess(ImplicitLocOpBuilder &b, Value lhs,
-                                   Value rhs) {
-  auto branch = scf::IfOp::create(
-      b, arith::CmpIOp::create(b, arith::CmpIPredicate::slt, lhs, rhs));
-  return ImplicitLocOpBuilder::atBlockBegin(b.getLoc(), branch.thenBlock());
 }
 
 /// Returns the op that frees the previous step's slot, or null if the product

@@ -68,7 +68,7 @@ static LogicalResult finish(Program &program, GridKernel &kernel, Value tile,
                   window->inBounds, tile);
   for (LoadOp load : collect<LoadOp>(*kernel.op))
     if (load.getView().getBuffer() == storage.buffer)
-      load->setAttr("overwritten", kernel.b.getUnitAttr());
+      load.setOverwritten(true);
   program.add(std::move(kernel.op));
   return success();
 }

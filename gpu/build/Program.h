@@ -14,8 +14,8 @@
 
 namespace heddle {
 
-/// Replaces a module's one function, which is scheduled, with `tile.kernel`s
-/// and `tile.buffer`s.
+/// Replaces a module's one function and its variants, which are scheduled, with
+/// `tile.kernel`s and `tile.buffer`s.
 mlir::LogicalResult buildTiles(mlir::ModuleOp payload, const Target &target);
 
 class Program {

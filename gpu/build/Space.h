@@ -19,8 +19,8 @@
 #ifndef HEDDLE_GPU_BUILD_SPACE_H
 #define HEDDLE_GPU_BUILD_SPACE_H
 
-#include "gpu/build/Sizes.h"
 #include "gpu/ir/Tile.h"
+#include "gpu/scheduled/Sizes.h"
 
 namespace heddle {
 

@@ -1,9 +1,12 @@
 // One function, built once for each case of what is known only at launch.
 //
-// Rows whose length is dynamic may be aligned or not. The first variant assumes
-// that all are, the next that the inputs' are, and the last nothing. Each has
-// the same schedule: where an engine cannot take a view, the builder repacks
-// it.
+// A schedule may have copied the function for small sizes, and scheduled each
+// copy by itself. Those come first, and the original last.
+//
+// Rows whose length is dynamic may be aligned or not. So of each, the first
+// variant assumes that all are, the next that the inputs' are, and the last
+// nothing. These have the same schedule: where an engine cannot take a view,
+// the builder repacks it.
 
 #include "gpu/build/Program.h"
 
@@ -47,19 +50,9 @@ static SmallVector<Sizes::Multiples> listCases(func::FuncOp function,
   return cases;
 }
 
-LogicalResult buildTiles(ModuleOp payload, const Target &) {
-  WalkResult calls = payload.walk([](func::CallOp call) -> WalkResult {
-    return emitError(call.getLoc())
-           << "cannot compile func.call for a GPU; inline @" << call.getCallee()
-           << " first, with heddle-opt --inline";
-  });
-  if (calls.wasInterrupted())
-    return failure();
-  auto functions = llvm::to_vector(payload.getOps<func::FuncOp>());
-  if (functions.size() != 1 || !functions[0].getBody().hasOneBlock())
-    return emitError(payload.getLoc())
-           << "expected one function, with one block, to compile";
-  func::FuncOp function = functions[0];
+/// Replaces a function with the kernels of its variants.
+static LogicalResult buildCases(func::FuncOp function,
+                                Program::Shared &shared) {
   FailureOr<SmallVector<Update>> updates = raiseToTensors(function);
   if (failed(updates))
     return failure();
@@ -67,12 +60,13 @@ LogicalResult buildTiles(ModuleOp payload, const Target &) {
   if (failed(general))
     return failure();
 
-  Program::Shared shared;
-  shared.buffers = function.getNumArguments() + function.getNumResults();
   for (const Sizes::Multiples &multiples : listCases(function, *general)) {
     SmallVector<AffineExpr> guards;
+    if (auto copy = getChoice<VariantChoiceAttr>(function))
+      guards.push_back(
+          copy.getSize().getResult(0).floorDiv(copy.getBound() + 1));
     for (auto [symbol, multiple] : multiples)
-      guards.push_back(getAffineSymbolExpr(symbol, payload.getContext()) %
+      guards.push_back(getAffineSymbolExpr(symbol, function.getContext()) %
                        multiple);
     FailureOr<Sizes> sizes = Sizes::infer(function, multiples);
     if (failed(sizes) ||
@@ -83,6 +77,34 @@ LogicalResult buildTiles(ModuleOp payload, const Target &) {
       return failure();
   }
   function.erase();
+  return success();
+}
+
+LogicalResult buildTiles(ModuleOp payload, const Target &) {
+  WalkResult calls = payload.walk([](func::CallOp call) -> WalkResult {
+    return emitError(call.getLoc())
+           << "cannot compile func.call for a GPU; inline @" << call.getCallee()
+           << " first, with heddle-opt --inline";
+  });
+  if (calls.wasInterrupted())
+    return failure();
+  auto functions = llvm::to_vector(payload.getOps<func::FuncOp>());
+  auto suits = [&](func::FuncOp function) {
+    bool isCopy = getChoice<VariantChoiceAttr>(function) != nullptr;
+    return function.getBody().hasOneBlock() &&
+           function.getFunctionType() == functions.back().getFunctionType() &&
+           isCopy == (function != functions.back());
+  };
+  if (functions.empty() || !llvm::all_of(functions, suits))
+    return emitError(payload.getLoc())
+           << "expected one function, with one block, to compile";
+
+  func::FuncOp original = functions.back();
+  Program::Shared shared;
+  shared.buffers = original.getNumArguments() + original.getNumResults();
+  for (func::FuncOp function : functions)
+    if (failed(buildCases(function, shared)))
+      return failure();
   return success();
 }
 

@@ -152,6 +152,13 @@ static LogicalResult verifyEngine(EmitErrorFn emitError, Attribute engine) {
   return success();
 }
 
+LogicalResult VariantChoiceAttr::verify(EmitErrorFn emitError, AffineMap size,
+                                        int64_t bound, LocationAttr) {
+  if (size.getNumDims() != 0 || size.getNumResults() != 1)
+    return emitError() << "a variant's size is one expression of symbols";
+  return verifyPositive(emitError, bound);
+}
+
 LogicalResult BlockChoiceAttr::verify(EmitErrorFn emitError, int64_t rows,
                                       int64_t columns, int64_t, int64_t,
                                       LocationAttr) {

@@ -15,6 +15,16 @@ class Tile_Choice<string name, string key, dag fields = (ins)>
       "static constexpr ::llvm::StringLiteral kName = \"tile." # key # "\";";
 }
 
+def Tile_VariantChoice : Tile_Choice<"Variant", "variant",
+    (ins "::mlir::AffineMap":$size, "int64_t":$bound)> {
+  let summary = "On a copy of a function: it runs instead where `size` is at most `bound`";
+  let description = [{
+    `size` is a launch value: see Launch.h. The bound only says when the copy is chosen.
+    Like the original, it is right at any size.
+  }];
+  let genVerifyDecl = 1;
+}
+
 def Tile_BlockChoice : Tile_Choice<"Block", "block",
     (ins "int64_t":$rows, "int64_t":$columns,
          "int64_t":$rowLoop, "int64_t":$columnLoop)> {

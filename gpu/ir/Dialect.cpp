@@ -4,6 +4,7 @@
 #include "gpu/ir/Tile.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -71,7 +72,8 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
     return success();
   }
   for (std::optional<bool> verdict :
-       {fits<BlockChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
+       {fits<VariantChoiceAttr, func::FuncOp>(op, attr),
+        fits<BlockChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
         fits<MmaChoiceAttr, linalg::LinalgOp>(op, attr),
         fits<CopyChoiceAttr, bufferization::AllocTensorOp>(op, attr),
         fits<PipelineChoiceAttr, scf::ForOp>(op, attr),

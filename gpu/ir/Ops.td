@@ -13,8 +13,7 @@ def Tile_KernelOp : Tile_Op<"kernel",
   let description = [{
     The grid is one-dimensional, and the least of `clusters`' results is its size.
     `teams` of `threads` compute, and `producer_threads` follow them.
-    Kernels run in order, those
-    with the first `guards` whose results are all 0.
+    Kernels run in order, those with the first `guards` whose results are all 0.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, AffineMapAttr:$clusters,
       OptionalAttr<AffineMapAttr>:$guards,

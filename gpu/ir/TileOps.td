@@ -36,8 +36,12 @@ class Tile_GlobalOp<string mnemonic, dag others, list<Trait> traits>
   let hasVerifier = 1;
 }
 
-def Tile_LoadOp : Tile_GlobalOp<"load", (ins), [MemoryEffects<[MemRead]>]> {
+def Tile_LoadOp : Tile_GlobalOp<"load", (ins UnitAttr:$overwritten), [MemoryEffects<[MemRead]>]> {
   let summary = "Global memory to registers";
+  let description = [{
+    If the kernel stores to the same place, the tile is `overwritten`: of the threads
+    that share an element, only the one that stores it may load it.
+  }];
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = window # " attr-dict `:` type($result)";
 }

@@ -1,9 +1,9 @@
 // A kernel has one dimension, and no memrefs among its parameters. So ids are
 // computed from the linear ones, and each root is rebuilt from its address.
 
-#include "gpu/build/Sizes.h"
 #include "gpu/launch/Buffers.h"
 #include "gpu/launch/Passes.h"
+#include "gpu/scheduled/Sizes.h"
 #include "gpu/threads/ThreadBuilder.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"

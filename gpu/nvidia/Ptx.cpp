@@ -75,21 +75,14 @@ FailureOr<GeneratedCode> generatePtx(ModuleOp threads, const Target &target,
   populateNVVMToLLVMConversionPatterns(patterns);
   walkAndApplyPatterns(threads, std::move(patterns));
 
-  std::unique_ptr<CodeGenerator> generator =
-      CodeGenerator::create(threads, "nvptx64-nvidia-cuda", target.name,
-                            getPtxVersion(threads, target));
-  if (!generator)
-    return failure();
-  GeneratedCode code;
-  if (level == CodeLevel::LLVM) {
-    code.llvmIR = generator->printIR();
-    return code;
-  }
-  FailureOr<std::string> ptx =
-      generator->emit(llvm::CodeGenFileType::AssemblyFile);
-  if (failed(ptx))
-    return failure();
-  code.files["ptx"] = code.assembly = *ptx;
+  FailureOr<GeneratedCode> generated =
+      generateAssembly(threads, "nvptx64-nvidia-cuda", target.name,
+                       getPtxVersion(threads, target), level);
+  if (failed(generated) || level == CodeLevel::LLVM)
+    return generated;
+
+  GeneratedCode code = std::move(*generated);
+  code.files["ptx"] = code.assembly;
   llvm::ErrorOr<std::string> ptxas = findPtxas();
   if (level == CodeLevel::Binary && ptxas &&
       failed(report(threads.getLoc(), assemble(*ptxas, target, code))))

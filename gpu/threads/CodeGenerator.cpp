@@ -6,78 +6,80 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
 
 namespace heddle {
 
-std::unique_ptr<CodeGenerator> CodeGenerator::create(ModuleOp module,
-                                                     StringRef triple,
-                                                     StringRef processor,
-                                                     StringRef features) {
-  std::unique_ptr<CodeGenerator> generator(new CodeGenerator(module.getLoc()));
+namespace {
+
+/// Makes diagnostics of LLVM's errors. Its own handler would end the process.
+struct ErrorForwarder : llvm::DiagnosticHandler {
+  explicit ErrorForwarder(Location loc) : loc(loc) {}
+
+  bool handleDiagnostics(const llvm::DiagnosticInfo &info) override {
+    if (info.getSeverity() != llvm::DS_Error)
+      return true;
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    info.print(printer);
+    emitError(loc) << text;
+    HasErrors = true;
+    return true;
+  }
+
+  Location loc;
+};
+
+} // namespace
+
+FailureOr<GeneratedCode> generateAssembly(ModuleOp module, StringRef triple,
+                                          StringRef processor,
+                                          StringRef features, CodeLevel level) {
+  Location loc = module.getLoc();
   std::string error;
   const llvm::Target *target =
       llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
-  if (!target) {
-    emitError(module.getLoc()) << error;
-    return nullptr;
-  }
-  generator->machine.reset(target->createTargetMachine(
+  if (!target)
+    return emitError(loc) << error;
+  std::unique_ptr<llvm::TargetMachine> machine(target->createTargetMachine(
       llvm::Triple(triple), processor, features, {}, llvm::Reloc::PIC_, {},
       llvm::CodeGenOptLevel::Aggressive));
-
-  // LLVM's own handler would end the process.
-  generator->context.setDiagnosticHandlerCallBack(
-      [](const llvm::DiagnosticInfo *info, void *self) {
-        if (info->getSeverity() != llvm::DS_Error)
-          return;
-        std::string text;
-        llvm::raw_string_ostream stream(text);
-        llvm::DiagnosticPrinterRawOStream printer(stream);
-        info->print(printer);
-        emitError(static_cast<CodeGenerator *>(self)->loc) << text;
-        static_cast<CodeGenerator *>(self)->hasFailed = true;
-      },
-      generator.get());
 
   Builder b(module.getContext());
   module->setAttr("llvm.target_triple", b.getStringAttr(triple));
   module->setAttr(
       "llvm.data_layout",
-      b.getStringAttr(
-          generator->machine->createDataLayout().getStringRepresentation()));
-  generator->module =
-      translateModuleToLLVMIR(module, generator->context, "heddle");
-  if (!generator->module)
-    return nullptr;
-  generator->optimize();
-  return generator;
-}
-
-void CodeGenerator::optimize() {
-  llvm::cantFail(makeOptimizingTransformer(/*optLevel=*/3, /*sizeLevel=*/0,
-                                           machine.get())(module.get()));
-}
-
-std::string CodeGenerator::printIR() const {
-  std::string text;
-  llvm::raw_string_ostream(text) << *module;
-  return text;
-}
-
-FailureOr<std::string> CodeGenerator::emit(llvm::CodeGenFileType type) {
-  SmallString<0> bytes;
-  llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;
-  if (machine->addPassesToEmitFile(passes, stream, nullptr, type))
-    return emitError(loc) << "this LLVM cannot emit code for "
-                          << machine->getTargetCPU();
-  passes.run(*module);
-  if (hasFailed)
+      b.getStringAttr(machine->createDataLayout().getStringRepresentation()));
+  llvm::LLVMContext context;
+  context.setDiagnosticHandler(std::make_unique<ErrorForwarder>(loc));
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(module, context, "heddle");
+  if (!translated)
     return failure();
-  return std::string(bytes);
+  llvm::cantFail(makeOptimizingTransformer(/*optLevel=*/3, /*sizeLevel=*/0,
+                                           machine.get())(translated.get()));
+
+  GeneratedCode code;
+  if (level == CodeLevel::LLVM) {
+    llvm::raw_string_ostream(code.llvmIR) << *translated;
+    return code;
+  }
+  SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  llvm::legacy::PassManager passes;
+  if (machine->addPassesToEmitFile(passes, stream, nullptr,
+                                   llvm::CodeGenFileType::AssemblyFile))
+    return emitError(loc) << "this LLVM cannot emit code for " << processor;
+  passes.run(*translated);
+  if (context.getDiagHandlerPtr()->HasErrors)
+    return failure();
+  code.assembly = std::string(text);
+  return code;
 }
 
 } // namespace heddle

@@ -48,7 +48,7 @@ static void lower(ThreadBuilder &b, LoadOp op) {
       return LLVM::LoadOp::create(in, op.getLoc(), type, address,
                                   length * getElementBytes(element));
     };
-    if (Value isOwn = op->hasAttr("overwritten")
+    if (Value isOwn = op.getOverwritten()
                           ? b.both(inside, b.isFirstReplica(layout))
                           : Value()) {
       auto branch = scf::IfOp::create(

@@ -4,6 +4,7 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
     // f32 is multiplied exactly, even where TF32 is allowed.
     transform.tune.alternatives<"tf32"> {
       transform.yield

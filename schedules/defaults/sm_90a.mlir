@@ -4,41 +4,54 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
-    // Siblings share a block only if one handle holds both, so this rule has no loop.
-    %pairs = transform.collect_matching @is_paired in %root : (!op) -> !op
-    %both, %grids = transform.heddle.tile_to_blocks %pairs [128, 128] : (!op) -> (!op, !op)
-    %loops = transform.include @wgmma failures(propagate) (%both, %grids) : (!op, !op) -> !op
-    transform.heddle.pipeline %loops stages 4 : !op
+    transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
+
+    // Siblings share a block only if one handle holds both, so their rules have no loop.
+    %many = transform.collect_matching @is_tall_pair in %root : (!op) -> !op
+    %grids = transform.include @pair failures(propagate) (%many) : (!op) -> !op
     transform.heddle.cluster %grids [2, 1] : !op
-    %large = transform.collect_matching @is_large in %root : (!op) -> !op
-    transform.foreach %large : !op {
-    ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256] : (!op) -> (!op, !op)
-      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
-      transform.heddle.pipeline %k stages 4 : !op
-      transform.heddle.cluster %grid [2, 1] : !op
-    }
-    %medium = transform.collect_matching @is_medium in %root : (!op) -> !op
-    transform.include @square failures(propagate) (%medium) : (!op) -> ()
-    %small = transform.collect_matching @suits_wgmma in %root : (!op) -> !op
-    transform.foreach %small : !op {
-    ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 64] : (!op) -> (!op, !op)
-      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
-      transform.heddle.pipeline %k stages 8 : !op
-    }
-    // Partial sums in f32 take a second set of accumulators.
-    %fp8 = transform.collect_matching @is_fp8 in %root : (!op) -> !op
-    transform.include @square failures(propagate) (%fp8) : (!op) -> ()
+    transform.heddle.alternate_tiles %grids : !op
+    %few = transform.collect_matching @is_paired in %root : (!op) -> !op
+    transform.include @pair failures(propagate) (%few) : (!op) -> !op
+
+    // wgmma needs 64 rows, but only a few columns.
+    %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
+    %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+
+    // Repacking an input that is read only once would triple its traffic.
+    %unaligned = transform.collect_matching @reads_unaligned_input_once in %root : (!op) -> !op
+    transform.include @copy_narrowly failures(propagate) (%unaligned) : (!op) -> ()
+
+    // Here the epilogue is a large part of a tile's time.
+    %shallow = transform.collect_matching @has_short_sum in %root : (!op) -> !op
+    transform.include @alternate failures(propagate) (%shallow) : (!op) -> ()
+    %busy = transform.collect_matching @has_long_epilogue in %root : (!op) -> !op
+    transform.include @alternate failures(propagate) (%busy) : (!op) -> ()
+
+    %common = transform.collect_matching @has_common_type in %root : (!op) -> !op
+    transform.include @fill_the_waves failures(propagate) (%common) : (!op) -> ()
     transform.tune.alternatives<"tf32"> {
       transform.yield
     }, {
       %f32 = transform.collect_matching @is_f32 in %root : (!op) -> !op
-      transform.include @square failures(propagate) (%f32) : (!op) -> ()
+      transform.include @fill_the_waves failures(propagate) (%f32) : (!op) -> ()
       transform.yield
     }
+
+    // Partial sums in f32 take a second set of accumulators, so these tiles are smaller.
+    %fp8 = transform.collect_matching @is_fp8 in %root : (!op) -> !op
+    transform.foreach %fp8 : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
+        [128, 128, 2, 8, 6], [128, 128, 1, 8, 6], [128, 64, 1, 8, 8], [64, 64, 1, 4, 12],
+        [128, 16, 1, 8, 12]
+      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      %grid = transform.include @wgmma failures(propagate)
+        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> !op
+    }
+
     // TMA cannot compute, so these go through registers.
-    %computed = transform.collect_matching @has_computed_input in %root : (!op) -> !op
+    %computed = transform.collect_matching @suits_wgmma in %root : (!op) -> !op
     transform.foreach %computed : !op {
     ^bb0(%mm: !op):
       %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
@@ -47,40 +60,112 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
       transform.heddle.stage_result %grid tma : !op
     }
+
+    // With a producer, the other warps do little but multiply and add. Below this balance, their
+    // reads of shared memory are the limit.
+    %exact = transform.collect_matching @is_f32 in %root : (!op) -> !op
+    transform.foreach %exact : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster, %down, %across = transform.heddle.pick_tile %mm from [
+        [128, 256, 1, 8, 16], [128, 128, 1, 8, 8], [128, 64, 1, 8, 4], [128, 16, 1, 2, 4]
+      ] multiprocessors 132 balance 48 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
+      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+      %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
+      transform.heddle.map_to_fma %op [%down, %across] : !op, !n, !n
+      transform.heddle.pipeline %k stages 4 : !op
+    }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
     transform.yield
   }
 
-  transform.named_sequence @square(%all: !op {transform.consumed}) {
+  // Each row is a tile's rows and columns, the blocks in a cluster, the warps and the stages.
+  transform.named_sequence @fill_the_waves(%all: !op {transform.consumed}) {
     transform.foreach %all : !op {
     ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
-      %k = transform.include @wgmma failures(propagate) (%tile, %grid) : (!op, !op) -> !op
-      transform.heddle.pipeline %k stages 6 : !op
+      %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
+        [128, 256, 2, 8, 4], [128, 256, 1, 8, 4], [128, 192, 2, 8, 5], [128, 192, 1, 8, 5],
+        [128, 128, 2, 8, 6], [128, 128, 1, 8, 6], [128, 64, 1, 8, 8], [64, 128, 1, 4, 8],
+        [64, 64, 1, 4, 12], [128, 32, 1, 8, 10], [128, 16, 1, 8, 12], [64, 16, 1, 4, 16]
+      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      %grid = transform.include @wgmma failures(propagate)
+        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> !op
     }
     transform.yield
   }
 
-  // What every tile size has in common. Returns the K loop.
-  transform.named_sequence @wgmma(%tile: !op {transform.consumed},
-                                  %grid: !op {transform.readonly}) -> !op {
+  // Two teams of one warpgroup each.
+  transform.named_sequence @alternate(%all: !op {transform.consumed}) {
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
+        [128, 128, 2, 4, 6], [128, 128, 1, 4, 6]
+      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      %grid = transform.include @wgmma failures(propagate)
+        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> !op
+      transform.heddle.alternate_tiles %grid : !op
+    }
+    transform.yield
+  }
+
+  transform.named_sequence @pair(%all: !op {transform.consumed}) -> !op {
+    %tile, %grid = transform.heddle.tile_to_blocks %all [64, 128] : (!op) -> (!op, !op)
+    %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
+    transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
+    transform.heddle.pipeline %k stages 5 : !op
+    transform.yield %grid : !op
+  }
+
+  // Threads wait for their own loads, so each multiprocessor gets four small blocks.
+  transform.named_sequence @copy_narrowly(%all: !op {transform.consumed}) {
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster = transform.heddle.pick_tile %mm from [[64, 64, 1], [64, 16, 1]]
+        multiprocessors 528 balance 64 : (!op) -> (!n, !n, !n, !n)
+      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
+      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
+      transform.heddle.pipeline %k stages 2 : !op
+      transform.heddle.overlap_launches %grid : !op
+    }
+    transform.yield
+  }
+
+  transform.named_sequence @wgmma(%mm: !op {transform.consumed}, %parts: !n {transform.readonly},
+      %rows: !n {transform.readonly}, %columns: !n {transform.readonly},
+      %cluster: !n {transform.readonly}, %warps: !n {transform.readonly},
+      %stages: !n {transform.readonly}) -> !op {
+    %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
+    %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
+    transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
+    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.cluster %grid [%cluster, 1] : !op, !n
+    transform.yield %grid : !op
+  }
+
+  // Returns the K loop, and the contraction in it.
+  transform.named_sequence @feed_by_tma(%tile: !op {transform.consumed},
+                                        %grid: !op {transform.readonly}) -> (!op, !op) {
     %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
     %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
     transform.heddle.copy_with %a, %b tma : !op, !op
     transform.heddle.specialize_warps %k : !op
     transform.heddle.stage_result %grid tma : !op
     transform.heddle.persist %grid group 8 : !op
-    transform.yield %k : !op
+    transform.heddle.overlap_launches %grid : !op
+    transform.yield %k, %op : !op, !op
   }
 
   transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] : !op
     transform.yield %op : !op
   }
 
-  transform.named_sequence @is_paired(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false paired true : !op
+  transform.named_sequence @has_common_type(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false : !op
     transform.yield %op : !op
   }
 
@@ -90,30 +175,54 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @is_f32(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32] : !op
+    transform.heddle.match_untiled %op inputs [f32] computed false : !op
     transform.yield %op : !op
   }
 
-  transform.named_sequence @has_computed_input(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] : !op
+  transform.named_sequence @is_paired(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false paired true : !op
     transform.yield %op : !op
   }
 
-  // Hopper has 114 to 132 multiprocessors. The largest tile needs two waves to pay.
-  transform.named_sequence @is_large(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @suits_wgmma failures(propagate) (%op) : (!op) -> !op
-    %tiles = transform.heddle.count_tiles %mm [128, 256] : (!op) -> !n
-    %enough = transform.param.constant 228 : i64 -> !n
-    transform.match.param.cmpi ge %tiles, %enough : !n
+  transform.named_sequence @is_tall_pair(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @is_paired failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %mm rows at_least 65 : !op
     transform.yield %mm : !op
   }
 
-  // Beyond this, the smallest tile would take a second wave.
-  transform.named_sequence @is_medium(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @suits_wgmma failures(propagate) (%op) : (!op) -> !op
-    %tiles = transform.heddle.count_tiles %mm [128, 64] : (!op) -> !n
-    %wave = transform.param.constant 132 : i64 -> !n
-    transform.match.param.cmpi gt %tiles, %wave : !n
+  transform.named_sequence @has_few_rows(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f32, f16, bf16, i8, f8E4M3FN, f8E5M2] computed false : !op
+    transform.heddle.match_size %op rows at_most 64 : !op
+    transform.heddle.match_size %op columns at_least 65 : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @reads_unaligned_input_once(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false : !op
+    transform.heddle.match_size %op columns at_most 64 : !op
+    transform.heddle.match_size %op lhs_alignment at_most 8 : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @has_short_sum(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @keeps_teams_busy failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %mm depth at_most 2048 : !op
+    transform.yield %mm : !op
+  }
+
+  transform.named_sequence @has_long_epilogue(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @keeps_teams_busy failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %mm epilogue at_least 2 : !op
+    transform.yield %mm : !op
+  }
+
+  // At least one tile for each team of each multiprocessor.
+  transform.named_sequence @keeps_teams_busy(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @has_common_type failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %mm columns at_least 65 : !op
+    %tiles = transform.heddle.count_tiles %mm [128, 128] : (!op) -> !n
+    %teams = transform.param.constant 264 : i64 -> !n
+    transform.match.param.cmpi ge %tiles, %teams : !n
     transform.yield %mm : !op
   }
 }

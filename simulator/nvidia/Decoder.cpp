@@ -191,6 +191,14 @@ Decoded decodeRoundToTf32(ConvertFloatToTF32Op op) {
           op->getOperands()};
 }
 
+/// PTX ISA: rcp.approx.ftz.f32. It may be off by an ulp, which this is not.
+void approximateReciprocal(Thread &thread) {
+  auto flush = [](float x) {
+    return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
+  };
+  thread.setResult(flush(1 / flush(thread.getOperand<float>(0))));
+}
+
 Decoded decodeAmpere(Operation *op) {
   return Switch(op)
       .Case([](Barrier0Op) -> Decoded {
@@ -206,6 +214,9 @@ Decoded decodeAmpere(Operation *op) {
       .Case<LdMatrixOp>(decodeLoadMatrix)
       .Case<MmaOp>(decodeMmaSync)
       .Case<ConvertFloatToTF32Op>(decodeRoundToTf32)
+      .Case([](RcpApproxFtzF32Op op) -> Decoded {
+        return {approximateReciprocal, op->getOperands()};
+      })
       .Case([](CpAsyncOp op) -> Decoded {
         return {modelAsyncCopy(op.getSize()),
                 {op.getDst(), op.getSrc(),

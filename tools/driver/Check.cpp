@@ -68,6 +68,21 @@ static void reportUnbounded(Compilation &compilation,
   compilation.require(unbounded < all);
 }
 
+/// The inputs' sizes choose one variant, and the simulator runs no other.
+static void reportVariant(const Executor &executor,
+                          std::span<const Array> inputs) {
+  const Manifest &manifest = executor.getBundle().manifest;
+  if (manifest.variants.size() < 2)
+    return;
+  std::vector<std::vector<int64_t>> shapes;
+  for (const Array &input : inputs)
+    shapes.push_back(input.shape);
+  const Variant &chosen = manifest.selectVariant(bindSizes(manifest, shapes));
+  std::cout << "that was variant " << &chosen - manifest.variants.data() + 1
+            << " of " << manifest.variants.size()
+            << "; another --shape checks another\n";
+}
+
 static void checkKernel(Compilation &compilation, Bundle bundle,
                         std::span<const Array> inputs,
                         const reference::Expectation &wanted,
@@ -104,6 +119,7 @@ static void checkKernel(Compilation &compilation, Bundle bundle,
   compilation.require(comparison.passed());
   std::cout << kernel << ", simulated " << extent << ": " << comparison.str()
             << "\n";
+  reportVariant(*executor, inputs);
 }
 
 static int check(const Arguments &arguments) {

@@ -1,5 +1,6 @@
 #include "tools/driver/StepChecker.h"
 
+#include "gpu/Compiler.h"
 #include "interpreter/Sources.h"
 #include "runtime/Error.h"
 #include "runtime/Progress.h"
@@ -50,6 +51,18 @@ InFlightDiagnostic StepChecker::Snapshot::blame() const {
   return error;
 }
 
+func::FuncOp StepChecker::Snapshot::getFunction() const {
+  return payload.get().lookupSymbol<func::FuncOp>(function);
+}
+
+/// A choice of hardware is a discardable attribute, which the CPU ignores.
+static bool areAlike(Operation *lhs, Operation *rhs) {
+  return OperationEquivalence::isEquivalentTo(
+      lhs, rhs,
+      OperationEquivalence::IgnoreLocations |
+          OperationEquivalence::IgnoreDiscardableAttrs);
+}
+
 StepChecker::StepChecker(ModuleOp payload, StringRef function,
                          std::span<const runtime::Array> inputs,
                          const reference::Expectation &wanted,
@@ -65,8 +78,7 @@ StepChecker::run(const Snapshot &snapshot,
                  const reference::Expectation &expected) const {
   runtime::Progress progress("checking " +
                              snapshot.step->getName().getStringRef().str());
-  auto program = reference::CpuFunction::compile(
-      snapshot.payload.get().lookupSymbol<func::FuncOp>(function));
+  auto program = reference::CpuFunction::compile(snapshot.getFunction());
   if (!program)
     return std::nullopt;
   std::vector<runtime::Array> outputs = program->run(inputs);
@@ -87,9 +99,11 @@ LogicalResult StepChecker::check(const Snapshot &snapshot,
                 "the CPU; --kernel-only checks just the kernel";
     if (comparison->passed()) {
       out << interpreter::formatPlace(snapshot.step->getLoc()) << ": after "
-          << name << ": " << comparison->str() << "\n"
+          << name
+          << (snapshot.function == function ? "" : ", in @" + snapshot.function)
+          << ": " << comparison->str() << "\n"
           << std::flush;
-      waiting.clear();
+      waiting.erase(snapshot.function);
       ++checkedCount;
       return success();
     }
@@ -101,7 +115,7 @@ LogicalResult StepChecker::check(const Snapshot &snapshot,
   } catch (const std::exception &unexpected) {
     llvm::report_fatal_error(unexpected.what());
   }
-  for (const Snapshot &earlier : std::exchange(waiting, {}))
+  for (const Snapshot &earlier : std::exchange(waiting[snapshot.function], {}))
     if (failed(check(earlier, wanted)))
       return failure();
   return snapshot.blame() << fault;
@@ -112,38 +126,49 @@ LogicalResult StepChecker::afterStep(const Step &step) {
   if (step.isInMatcher ||
       llvm::any_of(step.callers, llvm::IsaPred<transform::AlternativesOp>))
     return success();
-  // A choice of hardware is a discardable attribute, which the CPU ignores.
-  if (OperationEquivalence::isEquivalentTo(
-          payload, *lastSeen,
-          OperationEquivalence::IgnoreLocations |
-              OperationEquivalence::IgnoreDiscardableAttrs) ||
-      needsGpu(payload))
+  if (areAlike(payload, *lastSeen) || needsGpu(payload))
     return success();
   if (!payload.lookupSymbol<func::FuncOp>(function))
     return step.emitError() << "after this step there is no func.func @"
                             << function << " to run";
-  lastSeen = payload.clone();
+  OwningOpRef<ModuleOp> before = std::exchange(lastSeen, payload.clone());
 
-  Snapshot snapshot = {step.op, llvm::to_vector(step.callers), payload.clone()};
+  // A change to anything but a variant is one to the function, or to what it
+  // calls.
+  SetVector<StringRef> changed;
+  for (auto now : payload.getOps<SymbolOpInterface>())
+    if (Operation *old = before->lookupSymbol(now.getName());
+        !old || !areAlike(now, old))
+      changed.insert(isVariant(now) ? now.getName() : function);
+  for (StringRef name : changed)
+    if (failed(checkOrPostpone({step.op, llvm::to_vector(step.callers),
+                                payload.clone(), name.str()})))
+      return failure();
+  return success();
+}
+
+LogicalResult StepChecker::checkOrPostpone(Snapshot snapshot) {
   if (!fewSamples)
     return check(snapshot, wanted);
-  if (reference::skipUnsampledTiles(
-          snapshot.payload->lookupSymbol<func::FuncOp>(function), *fewSamples))
+  if (reference::skipUnsampledTiles(snapshot.getFunction(), *fewSamples))
     return check(snapshot, *fewSamples);
-  out << interpreter::formatPlace(step.op->getLoc()) << ": after "
-      << step.op->getName().getStringRef().str()
+  out << interpreter::formatPlace(snapshot.step->getLoc()) << ": after "
+      << snapshot.step->getName().getStringRef().str()
       << ": too large to run each time; the next comparison covers it\n";
   snapshot.payload = payload.clone();
-  waiting.push_back(std::move(snapshot));
+  waiting[snapshot.function].push_back(std::move(snapshot));
   return success();
 }
 
 LogicalResult StepChecker::finish() {
-  if (waiting.empty())
-    return success();
-  Snapshot last = std::move(waiting.back());
-  waiting.pop_back();
-  return check(last, wanted);
+  while (!waiting.empty()) {
+    std::vector<Snapshot> &snapshots = waiting.begin()->second;
+    Snapshot last = std::move(snapshots.back());
+    snapshots.pop_back();
+    if (failed(check(last, wanted)))
+      return failure();
+  }
+  return success();
 }
 
 } // namespace heddle::driver

@@ -3,7 +3,8 @@
 //
 // A large problem is sampled, and only the tiles that hold a sample are run. A
 // payload with no such tiles would take long, so it waits: if a later step is
-// right, that one was too.
+// right, that one was too. A variant of the function is right at any size, so
+// each runs on the same inputs.
 
 #ifndef HEDDLE_TOOLS_DRIVER_STEPCHECKER_H
 #define HEDDLE_TOOLS_DRIVER_STEPCHECKER_H
@@ -14,6 +15,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 #include <iosfwd>
+#include <map>
 
 namespace heddle::driver {
 
@@ -35,10 +37,13 @@ private:
   /// A step, and the payload as it left it.
   struct Snapshot {
     mlir::InFlightDiagnostic blame() const;
+    mlir::func::FuncOp getFunction() const;
 
     mlir::Operation *step;
     llvm::SmallVector<mlir::Operation *> callers;
     mlir::OwningOpRef<mlir::ModuleOp> payload;
+    /// The one that is checked, or a variant of it.
+    std::string function;
   };
 
   /// Throws `runtime::Error` if the payload fails. Null after a diagnostic.
@@ -46,6 +51,7 @@ private:
   run(const Snapshot &snapshot, const reference::Expectation &expected) const;
   mlir::LogicalResult check(const Snapshot &snapshot,
                             const reference::Expectation &expected);
+  mlir::LogicalResult checkOrPostpone(Snapshot snapshot);
 
   mlir::ModuleOp payload;
   llvm::StringRef function;
@@ -57,7 +63,8 @@ private:
   std::optional<reference::Expectation> fewSamples;
 
   mlir::OwningOpRef<mlir::ModuleOp> lastSeen;
-  std::vector<Snapshot> waiting;
+  /// By function.
+  std::map<std::string, std::vector<Snapshot>> waiting;
   int checkedCount = 0;
 };
 

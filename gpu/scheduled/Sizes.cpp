@@ -1,4 +1,4 @@
-#include "gpu/build/Sizes.h"
+#include "gpu/scheduled/Sizes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -87,6 +87,11 @@ FailureOr<Sizes> Sizes::infer(func::FuncOp function,
   return sizes;
 }
 
+std::optional<Sizes> Sizes::tryToInfer(func::FuncOp function) {
+  ScopedDiagnosticHandler quiet(function.getContext(), [](Diagnostic &) {});
+  return infer(function);
+}
+
 Shape Sizes::getShape(Value shaped) const {
   if (auto known = shapes.find(shaped); known != shapes.end())
     return known->second;
@@ -103,6 +108,16 @@ Shape Sizes::getShape(Value shaped) const {
 ArrayRef<AffineExpr> Sizes::getLayout(Value argument) const {
   auto known = layouts.find(argument);
   return known == layouts.end() ? ArrayRef<AffineExpr>() : known->second;
+}
+
+Shape Sizes::getExtents(linalg::LinalgOp op, unsigned loop) const {
+  SmallVector<std::pair<Value, unsigned>> dims;
+  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+  Shape extents;
+  for (auto [operand, dim] : dims)
+    if (AffineExpr size = getShape(operand)[dim])
+      extents.push_back(size);
+  return extents;
 }
 
 AffineExpr Sizes::getIndex(OpFoldResult index) const {

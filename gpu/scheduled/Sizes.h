@@ -3,12 +3,13 @@
 // The dynamic numbers in the arguments' types are the symbols s1, s2 and so on,
 // in the order of `listUnknowns`. Every other size follows from them.
 
-#ifndef HEDDLE_GPU_BUILD_SIZES_H
-#define HEDDLE_GPU_BUILD_SIZES_H
+#ifndef HEDDLE_GPU_SCHEDULED_SIZES_H
+#define HEDDLE_GPU_SCHEDULED_SIZES_H
 
 #include "gpu/ir/Launch.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace heddle {
 
@@ -32,11 +33,17 @@ public:
   static mlir::FailureOr<Sizes> infer(mlir::func::FuncOp function,
                                       const Multiples &multiples = {});
 
+  /// Nothing, and no diagnostic, where `infer` would fail.
+  static std::optional<Sizes> tryToInfer(mlir::func::FuncOp function);
+
   /// Known for every tensor outside loops. Elsewhere a size may be null.
   llvm::SmallVector<mlir::AffineExpr> getShape(mlir::Value shaped) const;
   /// A memref argument's strides and then its offset, or nothing if it is
   /// dense.
   llvm::ArrayRef<mlir::AffineExpr> getLayout(mlir::Value argument) const;
+  /// The sizes of the operands' dimensions that a loop of `op` runs along.
+  llvm::SmallVector<mlir::AffineExpr> getExtents(mlir::linalg::LinalgOp op,
+                                                 unsigned loop) const;
   /// Null unless the index is known at launch.
   mlir::AffineExpr getIndex(mlir::OpFoldResult index) const;
 
@@ -52,4 +59,4 @@ private:
 
 } // namespace heddle
 
-#endif // HEDDLE_GPU_BUILD_SIZES_H
+#endif // HEDDLE_GPU_SCHEDULED_SIZES_H

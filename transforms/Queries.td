@@ -1,0 +1,125 @@
+// Schedule ops that look at the payload, to find contractions and to choose for them.
+
+#ifndef HEDDLE_TRANSFORMS_QUERIES_TD
+#define HEDDLE_TRANSFORMS_QUERIES_TD
+
+include "transforms/Step.td"
+
+def MatchContractionOp : Query<"match_contraction"> {
+  let summary = "Finds the contractions in an op";
+  let description = [{
+    A contraction is known by its indexing maps and its body, so `linalg.matmul`,
+    `linalg.contract` and a `linalg.generic` with casts inside all count.
+
+    ```mlir
+    %mm = transform.heddle.match_contraction in %root : (!op) -> !op
+    ```
+
+    Fails silenceably if there is none.
+  }];
+  let arguments = (ins Handle:$root);
+  let results = (outs Handle:$contractions);
+  let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
+}
+
+def MatchUntiledOp : Query<"match_untiled"> {
+  let summary = "Matches a contraction that `tile_to_blocks` has yet to take";
+  let description = [{
+    For matchers that choose a schedule. With `inputs`, the contraction must multiply
+    matrices of one type from the list, or of two kinds of fp8 from it, and sum in 32
+    bits or more. With `computed`, an elementwise op must (`true`) or must not (`false`)
+    compute an input; transposes and reshapes do not count. With `paired`, it must or
+    must not have a sibling, as `tile_to_blocks` defines one.
+
+    ```mlir
+    transform.heddle.match_untiled %op inputs [f16, bf16] computed false : !op
+    ```
+
+    Fails silenceably on any other op.
+  }];
+  let arguments = (ins Handle:$target, OptionalAttr<TypeArrayAttr>:$inputs,
+                       OptionalAttr<BoolAttr>:$computed, OptionalAttr<BoolAttr>:$paired);
+  let assemblyFormat = [{
+    $target (`inputs` $inputs^)? (`computed` $computed^)? (`paired` $paired^)?
+    attr-dict `:` type(operands)
+  }];
+}
+
+def MatchSizeOp : Query<"match_size"> {
+  let summary = "Matches a contraction by one of its sizes";
+  let description = [{
+    The tests are `at_most N`, `at_least N`, `static` and `dynamic`.
+
+    | Size | What it counts |
+    |---|---|
+    | `rows`, `columns` | The result's |
+    | `depth` | The length of the sum, in bytes of the first input |
+    | `epilogue` | The operations on each element that `tile_to_blocks` would fuse, casts aside |
+    | `lhs_alignment`, `rhs_alignment` | The largest power of two, up to 128, that divides the bytes from one row of that input to the next |
+
+    ```mlir
+    transform.heddle.match_size %mm rows at_least 64 : !op
+    ```
+
+    A dynamic size counts as its bound in a variant, and else as large. Dynamic rows count
+    as aligned. Fails silenceably if the test does, or on an op that is not a contraction.
+  }];
+  let arguments = (ins Handle:$target, StrAttr:$size, StrAttr:$test,
+                       OptionalAttr<I64Attr>:$limit);
+  let assemblyFormat =
+      "$target custom<Name>($size) custom<Name>($test) custom<Limit>($limit) attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def CountTilesOp : Query<"count_tiles"> {
+  let summary = "Counts the blocks that `tile_to_blocks` would make";
+  let description = [{
+    For matchers that choose a tile by how well it fills the GPU.
+
+    ```mlir
+    %count = transform.heddle.count_tiles %mm [128, 256] : (!op) -> !transform.param<i64>
+    ```
+
+    A dynamic size counts as its bound in a variant, and else as large. Fails silenceably
+    on an op that is not a contraction.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let results = (outs Param:$count);
+  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` functional-type(operands, results)");
+  let hasVerifier = 1;
+}
+
+def PickTileOp : Query<"pick_tile"> {
+  let summary = "Picks the tile and the split of K that should finish soonest";
+  let description = [{
+    Each row of the table starts with a tile's rows and columns, and the number of blocks
+    down a cluster. Further numbers, such as warps and stages, are carried along. Returns
+    the number of parts for `split_k`, then each number of the best row.
+
+    ```mlir
+    %parts, %rows, %columns, %cluster, %stages = transform.heddle.pick_tile %mm
+      from [[128, 256, 2, 4], [128, 64, 1, 8]] multiprocessors 132 balance 64
+      : (!op) -> (!n, !n, !n, !n, !n)
+    ```
+
+    The estimate counts waves of tiles over the `multiprocessors`. A tile takes as long as
+    its products or its copies, whichever is slower. The two are level where its arithmetic
+    intensity, rows x columns / (rows + columns), is `balance`. Copies of rows that start
+    inside a cache line are slower, and a cluster shares those of the second input. Of equal
+    rows, the first wins.
+
+    A dynamic size counts as its bound in a variant, and else as large. Fails silenceably
+    on an op that is not a contraction.
+  }];
+  let arguments = (ins Handle:$target, TypedArrayAttrBase<I64ArrayAttr, "rows of integers">:$table,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$multiprocessors,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$balance);
+  let results = (outs Param:$parts, Variadic<Param>:$row);
+  let assemblyFormat = [{
+    $target `from` $table `multiprocessors` $multiprocessors `balance` $balance
+    attr-dict `:` functional-type(operands, results)
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // HEDDLE_TRANSFORMS_QUERIES_TD
