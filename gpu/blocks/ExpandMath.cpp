@@ -147,6 +147,19 @@ static void prepare(Operation *op) {
   }
 }
 
+namespace {
+
+/// tanh and erf become ratios of polynomials. Where the ratio is used, its
+/// divisor lies between 0.004 and 2.
+struct ModerateDivisionMarker : RewriterBase::Listener {
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    if (isa<arith::DivFOp>(op) && op->getResultTypes()[0].isF32())
+      op->setAttr(tile::kModerateDivision, UnitAttr::get(op->getContext()));
+  }
+};
+
+} // namespace
+
 LogicalResult expandMath(KernelOp kernel, const Target &) {
   SmallVector<Operation *> ops = findForeignOps(kernel);
   if (ops.empty())
@@ -162,10 +175,20 @@ LogicalResult expandMath(KernelOp kernel, const Target &) {
   math::populateExpansionPatterns(patterns,
                                   {"acosh", "asinh", "atanh", "clampf", "cosh",
                                    "exp2", "fpowi", "powf", "sinh", "tan"});
-  (void)applyOpPatternsGreedily(
-      findForeignOps(kernel), std::move(patterns),
-      GreedyRewriteConfig().setStrictness(
-          GreedyRewriteStrictness::ExistingAndNewOps));
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  auto expand = [&](ArrayRef<Operation *> chosen,
+                    RewriterBase::Listener *listener) {
+    (void)applyOpPatternsGreedily(
+        chosen, frozen,
+        GreedyRewriteConfig()
+            .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
+            .setListener(listener));
+  };
+  ModerateDivisionMarker marker;
+  expand(llvm::filter_to_vector(findForeignOps(kernel),
+                                llvm::IsaPred<math::TanhOp, math::ErfOp>),
+         &marker);
+  expand(findForeignOps(kernel), nullptr);
   for (Operation *op : findForeignOps(kernel))
     return emitError(op->getLoc())
            << "cannot compile " << op->getName() << " of "

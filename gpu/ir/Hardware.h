@@ -26,6 +26,10 @@ struct RolePlan {
   int64_t producerRegisters, consumerRegisters;
 };
 
+/// Marks an f32 division whose numbers are far from overflow and underflow, so
+/// that a platform may leave out the slow path.
+inline constexpr llvm::StringLiteral kModerateDivision = "moderate";
+
 } // namespace heddle::tile
 
 #include "gpu/ir/Interfaces.h.inc"

@@ -25,8 +25,8 @@ void synchronizeCluster(tile::ThreadBuilder &b);
 /// Replaces a write with `stmatrix`, if its layout is that instruction's.
 void tryStmatrix(tile::WriteOp op);
 
-/// Gives independent f32 divisions one branch for their rare slow path.
-void batchDivisions(mlir::LLVM::LLVMFuncOp function);
+/// Replaces each division that is marked as moderate with branchless code.
+void expandModerateDivisions(mlir::LLVM::LLVMFuncOp function);
 
 mlir::FailureOr<GeneratedCode>
 generatePtx(mlir::ModuleOp threads, const Target &target, CodeLevel level);

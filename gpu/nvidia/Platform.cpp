@@ -204,7 +204,7 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
                           b.getUnitAttr());
     }
     lowerIds(function);
-    batchDivisions(function);
+    expandModerateDivisions(function);
   }
 
   FailureOr<GeneratedCode> generateCode(Attribute, ModuleOp threads,
