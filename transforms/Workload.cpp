@@ -19,7 +19,8 @@ Value skipRearrangements(Value input) {
   auto op = dyn_cast_if_present<linalg::LinalgOp>(producer);
   if (!op || op.getNumReductionLoops() > 0)
     return input;
-  auto forwarded = dyn_cast<BlockArgument>(op.getBlock()->back().getOperand(0));
+  auto forwarded = dyn_cast<BlockArgument>(op.getBlock()->back().getOperand(
+ cast<OpResult>(input).getResultNumber()));
   if (!forwarded || forwarded.getOwner() != op.getBlock())
     return input;
   return skipRearrangements(op.getMatchingOpOperand(forwarded)->get());

@@ -51,8 +51,8 @@ static SmallVector<Sizes::Multiples> listCases(func::FuncOp function,
 }
 
 /// Replaces a function with the kernels of its variants.
-static LogicalResult buildCases(func::FuncOp function,
-                                Program::Shared &shared) {
+static LogicalResult buildCases(func::FuncOp function, Program::Shared &shared,
+                                DenseSet<AffineMap> &earlierGuards) {
   FailureOr<SmallVector<Update>> updates = raiseToTensors(function);
   if (failed(updates))
     return failure();
@@ -68,12 +68,14 @@ static LogicalResult buildCases(func::FuncOp function,
     for (auto [symbol, multiple] : multiples)
       guards.push_back(getAffineSymbolExpr(symbol, function.getContext()) %
                        multiple);
+    // Guards are what tells variants apart. Two bounds on a size that turns out
+    // to be constant fold to the same, and no launch would take the second.
+    AffineMap map = guards.empty() ? AffineMap() : getLaunchMap(guards);
+    if (map && !earlierGuards.insert(map).second)
+      continue;
     FailureOr<Sizes> sizes = Sizes::infer(function, multiples);
     if (failed(sizes) ||
-        failed(Program(function, *sizes,
-                       guards.empty() ? AffineMap() : getLaunchMap(guards),
-                       shared)
-                   .build(*updates)))
+        failed(Program(function, *sizes, map, shared).build(*updates)))
       return failure();
   }
   function.erase();
@@ -102,8 +104,9 @@ LogicalResult buildTiles(ModuleOp payload, const Target &) {
   func::FuncOp original = functions.back();
   Program::Shared shared;
   shared.buffers = original.getNumArguments() + original.getNumResults();
+  DenseSet<AffineMap> guards;
   for (func::FuncOp function : functions)
-    if (failed(buildCases(function, shared)))
+    if (failed(buildCases(function, shared, guards)))
       return failure();
   return success();
 }

@@ -1,3 +1,4 @@
+// WMMA on RDNA 3, with one of two tiles.
 // Each rule takes the contractions that it matches, and leaves the rest to the next.
 !op = !transform.any_op
 !n = !transform.param<i64>

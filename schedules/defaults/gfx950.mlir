@@ -1,3 +1,4 @@
+// MFMA on an MI350, with one of three tiles.
 // Each rule takes the contractions that it matches, and leaves the rest to the next.
 !op = !transform.any_op
 !n = !transform.param<i64>

@@ -1,3 +1,4 @@
+// mma.sync fed by cp.async, on an A100.
 // A block has 163 KB of shared memory, enough for steps of 128 bytes along K.
 !op = !transform.any_op
 !n = !transform.param<i64>

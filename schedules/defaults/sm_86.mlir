@@ -1,3 +1,4 @@
+// mma.sync fed by cp.async, with shorter steps than on sm_80.
 // A block has 99 KB of shared memory, enough for steps of 64 bytes along K.
 !op = !transform.any_op
 !n = !transform.param<i64>

@@ -1,3 +1,4 @@
+// wgmma fed by TMA, with the tile that fills the waves best.
 // Each rule takes the contractions that it matches, and leaves the rest to the next.
 !op = !transform.any_op
 !n = !transform.param<i64>

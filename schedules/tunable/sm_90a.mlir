@@ -1,5 +1,6 @@
 // What `heddle tune` searches on Hopper. The first options suit a large product. Where there are
-// two alternatives, region 1 does what their name says.
+// two alternatives, region 1 does what their name says. The search changes one knob at a time, so
+// choices that only work together are one knob.
 !op = !transform.any_op
 !n = !transform.param<i64>
 
@@ -13,81 +14,140 @@ module attributes {transform.with_named_sequence} {
     }, {
       %all = transform.heddle.match_contraction in %root : (!op) -> !op
       %swapped = transform.heddle.swap_operands %all : (!op) -> !op
-      transform.yield
     }
 
     %narrow = transform.collect_matching @is_narrow in %root : (!op) -> !op
     transform.include @wgmma failures(propagate) (%narrow) : (!op) -> ()
+    %f32 = transform.collect_matching @is_f32 in %root : (!op) -> !op
     // TF32 changes the result, so it is selected here and only `--set tf32=1` allows it.
     transform.tune.alternatives<"tf32"> selected_region = 0 {
-      transform.yield
+      transform.include @fma failures(propagate) (%f32) : (!op) -> ()
     }, {
-      %f32 = transform.collect_matching @is_f32 in %root : (!op) -> !op
       transform.include @wgmma failures(propagate) (%f32) : (!op) -> ()
-      transform.yield
     }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
     transform.yield
   }
 
+  // A layout is the tile's rows, and how the block's threads share them.
   transform.named_sequence @wgmma(%mm: !op {transform.consumed}) {
-    %rows = transform.tune.knob<"rows"> options = [128, 64, 256] -> !n
+    %c64 = transform.param.constant 64 : i64 -> !n
+    %c128 = transform.param.constant 128 : i64 -> !n
+    %c256 = transform.param.constant 256 : i64 -> !n
+    transform.tune.alternatives<"layout"> {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c256) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
+      transform.heddle.alternate_tiles %grid : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
+      transform.heddle.alternate_tiles %grid : !op
+    }, {
+      // Narrow copies, where TMA would have unaligned rows repacked first.
+      %op, %a, %b, %k, %grid = transform.include @tile failures(propagate) (%mm, %c128)
+        : (!op, !n) -> (!op, !op, !op, !op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+      transform.heddle.pipeline %k stages 2 : !op
+    }
+    transform.yield
+  }
+
+  transform.named_sequence @fma(%mm: !op {transform.consumed}) {
+    %c64 = transform.param.constant 64 : i64 -> !n
+    %c128 = transform.param.constant 128 : i64 -> !n
+    %c256 = transform.param.constant 256 : i64 -> !n
+    transform.tune.alternatives<"layout"> {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_fma %op [8, 16] : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_fma %op [8, 8] : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c256) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_fma %op [16, 8] : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_fma %op [8, 8] : !op
+    }, {
+      %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
+      transform.heddle.map_to_fma %op [4, 4] : !op
+    }, {
+      %op, %a, %b, %k, %grid = transform.include @tile failures(propagate) (%mm, %c128)
+        : (!op, !n) -> (!op, !op, !op, !op, !op)
+      transform.heddle.map_to_fma %op [8, 8] : !op
+      transform.heddle.pipeline %k stages 2 : !op
+    }
+    transform.yield
+  }
+
+  // Returns the contraction, its promoted inputs, the K loop and the grid.
+  transform.named_sequence @tile(%mm: !op {transform.consumed}, %rows: !n {transform.readonly})
+      -> (!op, !op, !op, !op, !op) {
     %columns = transform.tune.knob<"columns"> options = [256, 192, 128, 64, 32, 16] -> !n
     %k_bytes = transform.tune.knob<"k_bytes"> options = [128, 256] -> !n
-    %warps = transform.tune.knob<"warps"> options = [8, 4] -> !n
-    %stages = transform.tune.knob<"stages"> options = [4, 3, 5, 6, 8] -> !n
-    %group = transform.tune.knob<"group"> options = [8, 4, 16] -> !n
-
     %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
     %step, %k = transform.heddle.tile_k %tile %k_bytes bytes : (!op, !n) -> (!op, !op)
     %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
-    transform.heddle.copy_with %a, %b tma : !op, !op
-    transform.heddle.pipeline %k stages %stages : !op, !n
-    transform.heddle.specialize_warps %k : !op
-    transform.heddle.persist %grid group %group : !op, !n
 
     transform.tune.alternatives<"store_directly"> {
       transform.heddle.stage_result %grid tma : !op
-      transform.yield
     }, {
-      transform.yield
-    }
-    // Two blocks along the rows, none, or two along the columns.
-    transform.tune.alternatives<"cluster"> {
-      transform.heddle.cluster %grid [2, 1] : !op
-      transform.yield
-    }, {
-      transform.yield
-    }, {
-      transform.heddle.cluster %grid [1, 2] : !op
-      transform.yield
-    }
-    transform.tune.alternatives<"alternate_tiles"> {
-      transform.yield
-    }, {
-      transform.heddle.alternate_tiles %grid : !op
-      transform.yield
-    }
-    transform.tune.alternatives<"stream_k"> {
-      transform.yield
-    }, {
-      transform.heddle.stream_k %grid : !op
       transform.yield
     }
     transform.tune.alternatives<"fetch_ahead"> {
       transform.yield
     }, {
       transform.heddle.fetch_ahead %grid : !op
+    }
+    transform.tune.alternatives<"launch_in_turn"> {
+      transform.heddle.overlap_launches %grid : !op
+    }, {
       transform.yield
     }
-    transform.tune.alternatives<"overlap_launches"> {
+    transform.yield %op, %a, %b, %k, %grid : !op, !op, !op, !op, !op
+  }
+
+  // Returns the contraction and the grid.
+  transform.named_sequence @feed_by_tma(%mm: !op {transform.consumed}, %rows: !n {transform.readonly})
+      -> (!op, !op) {
+    %stages = transform.tune.knob<"stages"> options = [4, 3, 5, 6, 8, 12] -> !n
+    %group = transform.tune.knob<"group"> options = [8, 4, 16] -> !n
+    %op, %a, %b, %k, %grid = transform.include @tile failures(propagate) (%mm, %rows)
+      : (!op, !n) -> (!op, !op, !op, !op, !op)
+    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.specialize_warps %k : !op
+    transform.heddle.persist %grid group %group : !op, !n
+
+    // The input that streams through L2, and leaves it to the other: neither, the first, or the second.
+    transform.tune.alternatives<"evict"> {
+      transform.heddle.copy_with %a, %b tma : !op, !op
+    }, {
+      transform.heddle.copy_with %a tma evict first : !op
+      transform.heddle.copy_with %b tma evict last : !op
+    }, {
+      transform.heddle.copy_with %a tma evict last : !op
+      transform.heddle.copy_with %b tma evict first : !op
+    }
+    // What blocks share: the second input, nothing, the first input, or the last wave's work.
+    transform.tune.alternatives<"share"> {
+      transform.heddle.cluster %grid [2, 1] : !op
+    }, {
       transform.yield
     }, {
-      transform.heddle.overlap_launches %grid : !op
-      transform.yield
+      transform.heddle.cluster %grid [1, 2] : !op
+    }, {
+      transform.heddle.stream_k %grid : !op
     }
-    transform.yield
+    transform.yield %op, %grid : !op, !op
   }
 
   transform.named_sequence @is_narrow(%op: !op {transform.readonly}) -> !op {
