@@ -8,11 +8,11 @@ namespace json = llvm::json;
 
 namespace heddle::lsp {
 
+// kReference.
+#include "tools/lsp/OpReference.inc"
+
 /// The op's section of docs/ops.md, without its heading. Empty if it has none.
 static StringRef getDocumentation(StringRef op) {
-  constexpr StringRef kReference =
-#include "tools/lsp/OpReference.inc"
-      ;
   return kReference.split(("\n## `" + op + "`\n").str())
       .second.split("\n## ")
       .first.trim();
