@@ -1,6 +1,8 @@
 """The rows of a suite file, and the linalg payload of each."""
 
 import csv
+import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -140,17 +142,48 @@ class Row:
         ]
 
 
+# What each column of a suite file must match, and the same in words.
+SIZE = ("[1-9][0-9]*", "a whole number, 1 or more")
+COLUMNS = {
+    "group": (".+", "a name"),
+    "name": (r"[A-Za-z][\w-]*", "a letter, then letters, digits, _ and -"),
+    "batch": SIZE,
+    "m": SIZE,
+    "n": SIZE,
+    "k": SIZE,
+    "in": (r"\w+", "a type, such as f16"),
+    "out": (r"\w+", "a type, such as f16"),
+    "layout": ("[nt][nt]", "nn, nt, tn or tt"),
+    "epilogue": ("|".join(EPILOGUES), "one of " + ", ".join(EPILOGUES)),
+}
+
+
+def _parse_row(cells: dict[str, str]) -> Row:
+    for column, (pattern, wanted) in COLUMNS.items():
+        if not re.fullmatch(pattern, cell := cells.get(column, ""), re.ASCII):
+            raise ValueError(f"'{column}' must be {wanted}, but is {cell!r}")
+    if cells["epilogue"] != "none" and cells["out"] in ("f32", "i32"):
+        raise ValueError(f"an epilogue needs an 'out' narrower than f32, not {cells['out']}")
+    return Row(
+        group=cells["group"],
+        name=cells["name"],
+        sizes={"b": int(cells["batch"]), **{size: int(cells[size]) for size in "mnk"}},
+        operands=cells["in"],
+        result=cells["out"],
+        layout=cells["layout"],
+        epilogue=cells["epilogue"],
+    )
+
+
 def read_suite(path: Path) -> list[Row]:
-    with path.open(newline="") as file:
-        return [
-            Row(
-                group=row["group"],
-                name=row["name"],
-                sizes={"b": int(row["batch"]), **{size: int(row[size]) for size in "mnk"}},
-                operands=row["in"],
-                result=row["out"],
-                layout=row["layout"],
-                epilogue=row["epilogue"],
-            )
-            for row in csv.DictReader(file, delimiter="\t")
-        ]
+    with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+        reader = csv.reader(file, delimiter="\t")
+        lines = ([cell.strip() for cell in line] for line in reader)
+        filled = filter(any, lines)
+        heading = next(filled, [])
+        if not COLUMNS.keys() <= set(heading):
+            sys.exit(f"error: {path} must start with {', '.join(COLUMNS)}, with tabs between")
+        try:
+            return [_parse_row(dict(zip(heading, line, strict=False))) for line in filled]
+        except ValueError as error:
+            sys.exit(f"error: {path}:{reader.line_num}: {error}")

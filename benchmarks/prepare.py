@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
@@ -28,7 +29,11 @@ def list_rows() -> list[Row]:
         replace(square, group="ladder", name=f"ladder-{step.stem}")
         for step in sorted(LADDER.glob("*.mlir"))
     ]
-    return suite + read_suite(HERE / "models.tsv") + ladder
+    rows = suite + read_suite(HERE / "models.tsv") + ladder
+    name, count = Counter(row.name for row in rows).most_common(1)[0]
+    if count > 1:
+        sys.exit(f"error: {count} rows are called '{name}'; give each a name of its own")
+    return rows
 
 
 def find_schedule(row: Row, arguments: argparse.Namespace) -> Path | None:
