@@ -2,7 +2,7 @@
 
 #include "runtime/Benchmark.h"
 
-#include "runtime/Message.h"
+#include "runtime/Error.h"
 #include "runtime/Verification.h"
 
 #include <algorithm>

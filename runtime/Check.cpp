@@ -11,14 +11,6 @@
 namespace heddle::runtime {
 namespace {
 
-/// With as many digits as tell it from any other number.
-std::string formatNumber(double value) {
-  if (std::isnan(value))
-    return "nan";
-  char digits[32];
-  return {digits, std::to_chars(digits, std::end(digits), value).ptr};
-}
-
 class Mismatches {
 public:
   void compare(const Check::Sample &sample, const Array &output) {
@@ -44,6 +36,16 @@ private:
 };
 
 } // namespace
+
+std::string formatNumber(double value) {
+  if (std::isnan(value))
+    return "nan";
+  char digits[32];
+  return {digits,
+          float(value) == value
+              ? std::to_chars(digits, std::end(digits), float(value)).ptr
+              : std::to_chars(digits, std::end(digits), value).ptr};
+}
 
 bool isWithinTolerance(double wanted, double found, double tolerance) {
   if (std::isfinite(wanted) && std::isfinite(found))

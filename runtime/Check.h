@@ -9,6 +9,9 @@
 
 namespace heddle::runtime {
 
+/// With as many digits as tell it from any other f32, or f64 if it is no f32.
+std::string formatNumber(double value);
+
 /// A NaN matches only a NaN, and an infinity only itself, at any tolerance.
 bool isWithinTolerance(double wanted, double found, double tolerance);
 

@@ -3,11 +3,11 @@
 #include "runtime/CommandLine.h"
 
 #include "runtime/Message.h"
+#include "runtime/ParseInteger.h"
 #include "runtime/Version.h"
 #include "spelling/Suggestion.h"
 
 #include <algorithm>
-#include <charconv>
 #include <iostream>
 
 namespace heddle::runtime {
@@ -167,10 +167,8 @@ std::optional<uint64_t> Arguments::getNumber(const std::string &option) const {
   if (!has(option))
     return std::nullopt;
   const std::string &text = getAll(option).back();
-  uint64_t number = 0;
-  auto [end, error] =
-      std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size())
+  std::optional<uint64_t> number = parseInteger<uint64_t>(text);
+  if (!number)
     misuse(option, " takes a whole number, 0 or more, not '", text, "'");
   return number;
 }

@@ -5,10 +5,10 @@
 #include "runtime/Image.h"
 #include "runtime/Message.h"
 #include "runtime/Npy.h"
+#include "runtime/ParseInteger.h"
 #include "runtime/Progress.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <ranges>
 
@@ -24,11 +24,8 @@ parseShape(const std::string &text) {
   for (auto part : std::views::split(text, separator)) {
     std::string_view item(part.begin(), part.end());
     size_t digits = item.find('=') + 1;
-    const char *last = item.data() + item.size();
-    int64_t size = 0;
-    auto [end, error] = std::from_chars(item.data() + digits, last, size);
-    if (error != std::errc() || end != last || size < 0 ||
-        (hasNames && digits < 2))
+    int64_t size = parseInteger<int64_t>(item.substr(digits)).value_or(-1);
+    if (size < 0 || (hasNames && digits < 2))
       throw UsageError(concat("--shape takes an input's shape, such as 200x64, "
                               "or sizes by name, such as M=200,K=64, not '",
                               text, "'"));

@@ -3,8 +3,8 @@
 #include "runtime/Device.h"
 
 #include "runtime/Message.h"
+#include "runtime/ParseInteger.h"
 
-#include <charconv>
 #include <ranges>
 
 namespace heddle::runtime {
@@ -19,12 +19,7 @@ static constexpr std::string_view kTargets[] = {
 static std::optional<int> parseComputeCapability(std::string_view name) {
   if (!name.starts_with("sm_"))
     return std::nullopt;
-  int capability = 0;
-  const char *last = name.data() + name.size();
-  auto [end, error] = std::from_chars(name.data() + 3, last, capability);
-  if (error != std::errc() || end != last)
-    return std::nullopt;
-  return capability;
+  return parseInteger<int>(name.substr(3));
 }
 
 bool Device::suits(std::string_view target) const {

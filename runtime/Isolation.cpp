@@ -142,4 +142,11 @@ void runIsolated(size_t count, std::chrono::milliseconds limit,
   }
 }
 
+Outcome runIsolated(std::chrono::milliseconds limit,
+                    const std::function<std::string()> &job) try {
+  return Worker(0, 1, [&](size_t) { return job(); }).receive(limit);
+} catch (const Error &error) {
+  return {kFailure, error.what()};
+}
+
 } // namespace heddle::runtime

@@ -21,6 +21,10 @@ void runIsolated(size_t count, std::chrono::milliseconds limit,
                  const std::function<void(size_t, const Outcome &)> &report,
                  const std::function<std::string(size_t)> &describe = nullptr);
 
+/// The same for one job. A process that cannot be started is an outcome too.
+Outcome runIsolated(std::chrono::milliseconds limit,
+                    const std::function<std::string()> &job);
+
 } // namespace heddle::runtime
 
 #endif // HEDDLE_RUNTIME_ISOLATION_H

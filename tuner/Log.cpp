@@ -34,6 +34,49 @@ std::string Record::str() const {
   return text;
 }
 
+static Json toJson(const Record &record) {
+  Json json = {{"id", record.getId()},
+               {"knobs", record.knobs},
+               {"status", getName(record.status)}};
+  auto addIfSet = [&]<typename T>(const char *key, const T &value) {
+    if (value != T())
+      json[key] = value;
+  };
+  addIfSet("reason", record.reason);
+  addIfSet("kernels", record.kernels);
+  addIfSet("device", record.device);
+  addIfSet("median_us", record.microseconds);
+  addIfSet("vendor_us", record.vendorMicroseconds);
+  return json;
+}
+
+static Record fromJson(const nlohmann::json &json) {
+  std::string name = json.at("status");
+  const auto *status = std::ranges::find(kStatuses, name);
+  if (status == kStatuses.end())
+    fail("the status must be one of ", join(kStatuses), ", not '", name, "'");
+  Record record = {json.at("knobs").get<Settings>(),
+                   static_cast<Record::Status>(status - kStatuses.begin()),
+                   json.value("reason", ""),
+                   json.value("kernels", ""),
+                   json.value("device", ""),
+                   json.value("median_us", 0.0),
+                   json.value("vendor_us", 0.0)};
+  if (record.status == Record::Status::Timed && record.microseconds <= 0)
+    fail("a timed candidate needs a positive median_us");
+  return record;
+}
+
+static std::string printLine(const Json &json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string Record::encode() const { return printLine(toJson(*this)); }
+
+Record Record::decode(const std::string &line) {
+  return fromJson(nlohmann::json::parse(line));
+}
+
 Log::Log(const fs::path &folder, const Shard &shard,
          std::optional<std::string> study)
     : file(folder / (shard.count == 1 ? "log.jsonl"
@@ -60,11 +103,28 @@ Log::Log(const fs::path &folder, const Shard &shard,
     fail("cannot read ", folder.string(), ": ", error.message());
 }
 
+/// Nothing if the line is blank, or ends before its record does. Such a
+/// candidate is simply tried again.
+static std::optional<nlohmann::json> parseLine(std::string line) {
+  // `cat` joins a log's first record to the cut end of the log before.
+  if (size_t start = line.rfind(R"({"format_version")"); start != line.npos)
+    line.erase(0, start);
+  // A power cut may leave zeros.
+  line.erase(line.find_last_not_of({'\r', '\0'}) + 1);
+  try {
+    return nlohmann::json::parse(line);
+  } catch (const nlohmann::json::parse_error &error) {
+    if (error.byte > line.size())
+      return std::nullopt;
+    fail("not a record: a log has a JSON object on each line, in UTF-8");
+  }
+}
+
 void Log::readLine(const std::string &line) {
-  // What is not JSON was cut short. Its candidate is simply tried again.
-  nlohmann::json json = nlohmann::json::parse(line, nullptr, false);
-  if (json.is_discarded())
+  std::optional<nlohmann::json> parsed = parseLine(line);
+  if (!parsed)
     return;
+  const nlohmann::json &json = *parsed;
   if (int version = json.at("format_version"); version != kFormatVersion)
     fail("the format version is ", version, ", but this Heddle reads version ",
          kFormatVersion);
@@ -73,21 +133,7 @@ void Log::readLine(const std::string &line) {
     fail("this line is about another payload, schedule, target or shape; give "
          "each its own folder");
   study = itsStudy;
-
-  std::string name = json.at("status");
-  const auto *status = std::ranges::find(kStatuses, name);
-  if (status == kStatuses.end())
-    fail("the status must be one of ", join(kStatuses), ", not '", name, "'");
-  Record record = {json.at("knobs").get<Settings>(),
-                   static_cast<Record::Status>(status - kStatuses.begin()),
-                   json.value("reason", ""),
-                   json.value("kernels", ""),
-                   json.value("device", ""),
-                   json.value("median_us", 0.0),
-                   json.value("vendor_us", 0.0)};
-  if (record.status == Record::Status::Timed && record.microseconds <= 0)
-    fail("a timed candidate needs a positive median_us");
-  merge(record);
+  merge(fromJson(json));
 }
 
 void Log::merge(const Record &record) {
@@ -99,25 +145,13 @@ void Log::merge(const Record &record) {
 
 void Log::add(const Record &record) {
   Json json = {{"format_version", kFormatVersion},
-               {"study", study.value_or("")},
-               {"id", record.getId()},
-               {"knobs", record.knobs},
-               {"status", getName(record.status)}};
-  auto addIfSet = [&]<typename T>(const char *key, const T &value) {
-    if (value != T())
-      json[key] = value;
-  };
-  addIfSet("reason", record.reason);
-  addIfSet("kernels", record.kernels);
-  addIfSet("device", record.device);
-  addIfSet("median_us", record.microseconds);
-  addIfSet("vendor_us", record.vendorMicroseconds);
+               {"study", study.value_or("")}};
+  json.update(toJson(record));
 
   char last = '\n';
   std::ifstream(file).seekg(-1, std::ios::end).get(last);
   std::ofstream out(file, std::ios::app);
-  out << (last == '\n' ? "" : "\n")
-      << json.dump(-1, ' ', false, Json::error_handler_t::replace) << "\n";
+  out << (last == '\n' ? "" : "\n") << printLine(json) << "\n";
   if (!out.flush())
     fail("cannot append to ", file.string());
   merge(record);

@@ -29,6 +29,10 @@ struct Record {
     Failed,
   };
 
+  /// As one line of JSON, which is a log's but for the format and the study.
+  std::string encode() const;
+  static Record decode(const std::string &line);
+
   /// Names the candidate's bundle.
   std::string getId() const { return getFingerprint(formatSettings(knobs)); }
   /// Such as "stages=4: 210.3 us, 0.98 of the vendor's speed".

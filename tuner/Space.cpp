@@ -4,9 +4,9 @@
 
 #include "runtime/CommandLine.h"
 #include "runtime/Message.h"
+#include "runtime/ParseInteger.h"
 
 #include <algorithm>
-#include <charconv>
 #include <iomanip>
 
 namespace heddle::tuner {
@@ -99,17 +99,13 @@ Space::findNearest(const Settings &origin, size_t count,
 }
 
 Shard Shard::parse(const std::string &text) {
-  auto read = [](std::string_view digits, uint64_t &number) {
-    auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-    return error == std::errc() && end == digits.end();
-  };
-  Shard shard;
   size_t slash = text.find('/');
-  if (slash == std::string::npos || !read(text.substr(0, slash), shard.index) ||
-      !read(text.substr(slash + 1), shard.count) || shard.index >= shard.count)
+  auto index = parseInteger<uint64_t>(text.substr(0, slash));
+  auto count = parseInteger<uint64_t>(text.substr(slash + 1));
+  if (slash == std::string::npos || !index || !count || *index >= *count)
     throw UsageError(concat(
         "--shard takes I/N, where I is from 0 to N - 1, not '", text, "'"));
-  return shard;
+  return {*index, *count};
 }
 
 } // namespace heddle::tuner

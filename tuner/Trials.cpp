@@ -53,6 +53,12 @@ Compiled compileQuietly(const Compiler &compiler, const Settings &settings) {
   }
 }
 
+Record drop(Record record, Status status, std::string reason) {
+  record.status = status;
+  record.reason = std::move(reason);
+  return record;
+}
+
 std::string getFingerprint(const Bundle &bundle) {
   // A cubin adds nothing to its PTX.
   std::string text = printManifest(bundle.manifest);
@@ -78,15 +84,13 @@ std::optional<std::string> findSpill(const std::string &report) {
 }
 
 std::optional<std::string> probeGpu(const std::optional<std::string> &wanted) {
-  std::optional<std::string> target;
-  runIsolated(
-      1, std::chrono::seconds(kDefaultTimeoutSeconds),
-      [&](size_t) { return openDevice(std::nullopt, wanted)->getTarget(); },
-      [&](size_t, const Outcome &outcome) {
-        if (outcome.status == kSuccess)
-          target = outcome.text;
+  Outcome outcome =
+      runIsolated(std::chrono::seconds(kDefaultTimeoutSeconds), [&] {
+        return openDevice(std::nullopt, wanted)->getTarget();
       });
-  return target;
+  if (outcome.status != kSuccess)
+    return std::nullopt;
+  return outcome.text;
 }
 
 std::vector<Option> Trials::getOptions() {
@@ -124,20 +128,25 @@ bool Trials::needsCompiling(const Settings &settings) const {
           !fs::exists(getBundlePath(known->second)));
 }
 
-void Trials::isolate(
-    const char *verb, size_t count,
-    const std::function<std::string(size_t)> &job,
-    const std::function<Record(size_t, const Outcome &)> &interpret) {
+void Trials::isolate(const char *verb, std::span<const Record> records,
+                     const std::function<Record(Record)> &job,
+                     const std::function<void(Record &)> &review) {
   struct TimeIsUp {};
   if (!hasTimeLeft())
     return;
   try {
     runIsolated(
-        count, timeout, job,
+        records.size(), timeout,
+        [&](size_t index) { return job(records[index]).encode(); },
         [&](size_t index, const Outcome &outcome) {
           if (outcome.status == kWrongCommandLine)
             throw UsageError(outcome.text);
-          Record record = interpret(index, outcome);
+          Record record =
+              outcome.status == kSuccess
+                  ? Record::decode(outcome.text)
+                  : drop(records[index], Status::Failed, outcome.text);
+          if (review)
+            review(record);
           log.add(record);
           progress << "[" << std::setw(4)
                    << (Clock::now() - start) / std::chrono::seconds(1) << " s] "
@@ -154,50 +163,46 @@ void Trials::isolate(
 
 size_t Trials::compile(std::span<const Settings> candidates,
                        const Compiler &compiler) {
-  // The answer is a digit for the status, then the reason or the fingerprint.
-  auto job = [&](size_t index) {
-    auto answer = [](Status status, const std::string &text) {
-      return concat(static_cast<int>(status), text);
-    };
+  auto job = [&](Record record) {
     Compiled compiled;
     try {
-      compiled = compileQuietly(compiler, candidates[index]);
+      compiled = compileQuietly(compiler, record.knobs);
     } catch (const UsageError &) {
       throw;
     } catch (const Error &error) {
-      return answer(Status::Refused, error.what());
+      return drop(record, Status::Refused, error.what());
     }
     if (std::optional<std::string> spill = findSpill(compiled.report))
-      return answer(Status::Spills, *spill);
+      return drop(record, Status::Spills, *spill);
     try {
-      writeBundle(compiled.bundle, getBundlePath({candidates[index]}));
+      writeBundle(compiled.bundle, getBundlePath(record));
     } catch (const Error &error) {
       // No fault of the candidate's, so it must not enter the log.
       throw UsageError(error.what());
     }
-    return answer(Status::Compiled, getFingerprint(compiled.bundle));
+    record.kernels = getFingerprint(compiled.bundle);
+    return record;
   };
 
   size_t fit = 0;
-  isolate("compiling", candidates.size(), job,
-          [&](size_t index, const Outcome &outcome) {
-            const Settings &knobs = candidates[index];
-            if (outcome.status != kSuccess)
-              return Record{knobs, Status::Failed,
-                            "compiling: " + outcome.text};
-            auto status = static_cast<Status>(outcome.text[0] - '0');
-            std::string text = outcome.text.substr(1);
-            if (status != Status::Compiled)
-              return Record{knobs, status, text};
-            for (const auto &[others, known] : log.getRecords())
-              if (known.kernels == text && others != knobs) {
-                fs::remove_all(getBundlePath(Record{knobs}));
-                return Record{knobs, Status::Duplicate,
-                              "of " + formatSettings(others)};
-              }
-            ++fit;
-            return Record{.knobs = knobs, .kernels = text};
-          });
+  auto review = [&](Record &record) {
+    if (record.status == Status::Failed)
+      record.reason.insert(0, "compiling: ");
+    if (record.status != Status::Compiled)
+      return;
+    for (const auto &[others, known] : log.getRecords())
+      if (known.kernels == record.kernels && others != record.knobs) {
+        fs::remove_all(getBundlePath(record));
+        record = {record.knobs, Status::Duplicate,
+                  "of " + formatSettings(others)};
+        return;
+      }
+    ++fit;
+  };
+  std::vector<Record> records;
+  for (const Settings &knobs : candidates)
+    records.push_back({knobs});
+  isolate("compiling", records, job, review);
   return fit;
 }
 
@@ -215,34 +220,22 @@ void Trials::timeWaiting(const Space *space) {
     fail("there is no GPU for ", target, " here to time the candidates on");
 
   std::shared_ptr<Device> device;
-  auto job = [&](size_t index) {
+  isolate("timing", waiting, [&](Record record) {
     if (!device)
       device = openDevice(std::nullopt, target);
-    DeviceExecutor executor(device, readBundle(getBundlePath(waiting[index])));
+    DeviceExecutor executor(device, readBundle(getBundlePath(record)));
     const std::vector<Check> &checks = executor.getBundle().manifest.checks;
     Measurement result =
         measure(executor, checks.empty() ? Bindings() : checks[0].sizes, 0);
-    return concat(result.timing.getMedian() * 1e6, " ",
-                  result.baseline ? result.baseline->timing.getMedian() * 1e6
-                                  : 0,
-                  " ", device->describe());
-  };
-  isolate("timing", waiting.size(), job,
-          [&](size_t index, const Outcome &outcome) {
-            Record record = waiting[index];
-            std::istringstream words(outcome.text);
-            if (outcome.status == kSuccess &&
-                words >> record.microseconds >> record.vendorMicroseconds >>
-                    std::ws &&
-                record.microseconds > 0) {
-              record.status = Status::Timed;
-              std::getline(words, record.device);
-            } else {
-              record.status = Status::Failed;
-              record.reason = outcome.text;
-            }
-            return record;
-          });
+    record.microseconds = result.timing.getMedian() * 1e6;
+    if (!(record.microseconds > 0))
+      fail("it took no time that the GPU could measure");
+    if (result.baseline)
+      record.vendorMicroseconds = result.baseline->timing.getMedian() * 1e6;
+    record.device = device->describe();
+    record.status = Status::Timed;
+    return record;
+  });
 }
 
 std::string Trials::summarize() const {

@@ -62,11 +62,11 @@ public:
 
 private:
   std::filesystem::path getBundlePath(const Record &record) const;
-  /// `runIsolated`, until the time is up.
-  void isolate(
-      const char *verb, size_t count,
-      const std::function<std::string(size_t)> &job,
-      const std::function<Record(size_t, const runtime::Outcome &)> &interpret);
+  /// Logs what `job` makes of each record in a child process, until the time is
+  /// up. `review` sees the outcome first, in this process.
+  void isolate(const char *verb, std::span<const Record> records,
+               const std::function<Record(Record)> &job,
+               const std::function<void(Record &)> &review = nullptr);
 
   std::filesystem::path folder;
   std::ostream &progress;

@@ -5,23 +5,11 @@
 #include "runtime/Check.h"
 #include "runtime/Message.h"
 
-#include <charconv>
 #include <cmath>
 
 using namespace heddle::runtime;
 
 namespace heddle::reference {
-
-/// With as many digits as tell it from any other f32, or f64 if it is no f32.
-static std::string formatNumber(double value) {
-  if (std::isnan(value))
-    return "nan";
-  char digits[32];
-  return {digits,
-          float(value) == value
-              ? std::to_chars(digits, std::end(digits), float(value)).ptr
-              : std::to_chars(digits, std::end(digits), value).ptr};
-}
 
 static std::string describe(const Mismatch &mismatch) {
   return concat(

@@ -55,6 +55,29 @@ TEST(Log, GoesOnAfterALineThatWasCutShort) {
   EXPECT_EQ(Log(folder, {}, "0123456789abcdef").getRecords().size(), 8);
 }
 
+TEST(Log, SkipsNothingButBlankAndCutLines) {
+  std::filesystem::path folder = makeFolder();
+  std::string lines = readFile(kStoredLog / "log.jsonl");
+  std::string first = lines.substr(0, lines.find('\n'));
+  writeFile(folder / "a.jsonl",
+            "\xEF\xBB\xBF" + first + "\r\n\r\n" + std::string(9, '\0'));
+  EXPECT_EQ(Log(folder, {}, std::nullopt).getRecords().size(), 1);
+  for (size_t length = 0; length < first.size(); ++length) {
+    std::string cut = first.substr(0, length);
+    writeFile(folder / "a.jsonl", cut + "\n" + cut + first);
+    EXPECT_EQ(Log(folder, {}, std::nullopt).getRecords().size(), 1) << cut;
+  }
+  writeFile(folder / "a.jsonl", first.substr(0, first.size() - 1) + ",}");
+  EXPECT_ERROR(Log(folder, {}, std::nullopt), "a.jsonl:1: not a record");
+  writeFile(folder / "a.jsonl", "{\n  \"format_version\": 1,\n");
+  EXPECT_ERROR(Log(folder, {}, std::nullopt), "a.jsonl:2: not a record");
+  std::string wide = "\xFF\xFE";
+  for (char letter : first)
+    wide += {letter, '\0'};
+  writeFile(folder / "a.jsonl", wide);
+  EXPECT_ERROR(Log(folder, {}, std::nullopt), "on each line, in UTF-8");
+}
+
 TEST(Log, RefusesAnotherStudyOrFormat) {
   EXPECT_ERROR(Log(kStoredLog, {}, "other"),
                "log.jsonl:1: this line is about another payload");

@@ -8,10 +8,19 @@ using namespace heddle::runtime;
 namespace heddle::driver {
 
 const Target &chooseTarget(const Target *requested) {
+  return chooseTarget(requested, [] {
+    std::shared_ptr<Device> device = findDevice();
+    return device ? std::optional(device->getTarget()) : std::nullopt;
+  });
+}
+
+const Target &
+chooseTarget(const Target *requested,
+             llvm::function_ref<std::optional<std::string>()> findTarget) {
   if (requested)
     return *requested;
-  if (std::shared_ptr<Device> device = findDevice())
-    return getTarget(device->getTarget());
+  if (std::optional<std::string> present = findTarget())
+    return getTarget(*present);
   throw UsageError("there is no GPU to take the target from; name one with "
                    "--target: " +
                    listTargets());

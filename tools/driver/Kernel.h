@@ -12,6 +12,10 @@ namespace heddle::driver {
 
 /// The one that was asked for, else that of the GPU present.
 const Target &chooseTarget(const Target *requested);
+/// The same, where `findTarget` looks for the GPU.
+const Target &
+chooseTarget(const Target *requested,
+             llvm::function_ref<std::optional<std::string>()> findTarget);
 
 /// The function's ABI, with no kernels yet.
 runtime::Manifest describe(Compilation &compilation, const Target &target);

@@ -31,16 +31,6 @@ static tuner::Compiled compile(Request request,
   fail("the compiler refused it");
 }
 
-static const Target &chooseTargetToTune(const Target *requested) {
-  if (requested)
-    return *requested;
-  if (std::optional<std::string> present = tuner::probeGpu(std::nullopt))
-    return getTarget(*present);
-  throw UsageError("there is no GPU to take the target from; name one with "
-                   "--target: " +
-                   listTargets());
-}
-
 /// A log is about one script, and the built-in one may change with a release.
 /// So a search uses a copy in its folder.
 static void keepTunableScript(Request &request,
@@ -62,7 +52,8 @@ static int tune(const Arguments &arguments) {
   if (request.file == "-" || request.schedule == "-")
     throw UsageError("'tune' reads its files for each candidate, so it cannot "
                      "take the standard input");
-  request.target = &chooseTargetToTune(request.target);
+  request.target = &chooseTarget(request.target,
+                                 [] { return tuner::probeGpu(std::nullopt); });
   request.isForTuning = true;
   keepTunableScript(request, *arguments.get("--folder"));
 

@@ -21,18 +21,11 @@ constexpr std::chrono::seconds kTimeLimit(30);
 
 /// What `work` returns in a child process, unless that crashes or hangs.
 std::optional<json::Value> isolate(llvm::function_ref<json::Value()> work) {
-  std::optional<json::Value> answer;
-  runtime::attempt([&] {
-    runtime::runIsolated(
-        1, kTimeLimit,
-        [&](size_t) { return llvm::formatv("{0}", work()).str(); },
-        [&](size_t, const runtime::Outcome &outcome) {
-          if (outcome.status == runtime::kSuccess)
-            answer = llvm::expectedToOptional(json::parse(outcome.text));
-        });
-    return "";
-  });
-  return answer;
+  runtime::Outcome outcome = runtime::runIsolated(
+      kTimeLimit, [&] { return llvm::formatv("{0}", work()).str(); });
+  if (outcome.status != runtime::kSuccess)
+    return std::nullopt;
+  return llvm::expectedToOptional(json::parse(outcome.text));
 }
 
 /// The parameters of a request about a document, and perhaps a place in it.
