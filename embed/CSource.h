@@ -3,6 +3,7 @@
 // For the function `matmul`, `matmul.h` declares
 //
 //     matmul_load  matmul_workspace_size  matmul_launch  matmul_unload
+//     matmul_error
 //
 // and `matmul.c` does what `DeviceExecutor` would do with the manifest, with
 // the code and the constants inside it. Most of both is fixed, and lies in

@@ -110,10 +110,13 @@ private:
     }
     if (buffer.offset != 0)
       add("offset", buffer.offset);
-    if (std::ranges::any_of(buffer.strides, [](const Expr &stride) {
-          return stride.getConstant().value_or(1) < 1;
-        }))
-      fields.push_back(field("allowsAnyStride", "true"));
+    std::vector<Expr> allowsAny;
+    allowsAny.reserve(buffer.strides.size());
+    for (const Expr &stride : buffer.strides)
+      allowsAny.emplace_back(stride.getConstant().value_or(1) < 1);
+    if (std::ranges::count(allowsAny, Expr(1)))
+      fields.push_back(
+          field("allowsAnyStride", translateEach(allowsAny, "(bool[]){")));
 
     std::string variable =
         usedBuffers.contains(position)

@@ -32,6 +32,16 @@ static bool keepsElementsApart(const ArrayView &view) {
   return true;
 }
 
+/// Whether each element of the one lies where that of the other does.
+static bool coincide(const ArrayView &lhs, const ArrayView &rhs) {
+  if (lhs.address != rhs.address || lhs.shape != rhs.shape)
+    return false;
+  for (size_t dim = 0; dim < lhs.shape.size(); ++dim)
+    if (lhs.shape[dim] > 1 && lhs.strides[dim] != rhs.strides[dim])
+      return false;
+  return true;
+}
+
 std::string Call::describe(int buffer) const {
   bool isResult = manifest.buffers[buffer].role == Role::Output;
   std::vector<int> peers =
@@ -112,9 +122,10 @@ void Call::checkLayout(int buffer) const {
              ", in elements, but has ", formatList(view.strides),
              "; copy it to that layout, or compile a payload that takes this "
              "one");
-    if (strides[dim] < 0 && !needed.strides[dim].getConstant())
+    // Kernels take a dynamic stride to be positive, as a tensor map's must be.
+    if (strides[dim] < 1 && !needed.strides[dim].getConstant())
       refuse(buffer, "has the strides ", formatList(view.strides),
-             ", but none may be negative; pass a copy");
+             ", but none may be zero or negative; pass a copy");
     strides[dim] = std::abs(strides[dim]);
   }
   if (needed.role != Role::Input &&
@@ -134,8 +145,9 @@ void Call::checkOverwrites(int result) const {
         toInteger(written.data()) >= toInteger(image.data()) + image.size())
       continue;
     if (manifest.buffers[other].role != Role::Input ||
-        image.data() != written.data() || image.size() != written.size() ||
-        views.at(other).shape != views.at(result).shape ||
+        getByteWidth(manifest.buffers[other].type) !=
+            getByteWidth(manifest.buffers[result].type) ||
+        !coincide(views.at(other), views.at(result)) ||
         (problem && (other == problem->a || other == problem->b)))
       refuse(result, "shares memory with ", describe(other),
              "; give it memory of its own");

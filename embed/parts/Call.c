@@ -42,7 +42,8 @@ static int64_t countBytes(Call *call, const Buffer *buffer) {
 
   int64_t first = buffer->offset, last = buffer->offset;
   for (int i = 0; i < buffer->rank; ++i) {
-    if (buffer->shape[i] > 1 && !buffer->allowsAnyStride &&
+    bool allowsAny = buffer->allowsAnyStride && buffer->allowsAnyStride[i];
+    if (buffer->shape[i] > 1 && !allowsAny &&
         !holds(call, atMost(1, buffer->strides[i])))
       REFUSE(call,
              "dimension %d of '%s' needs a positive stride, but has %" PRId64,

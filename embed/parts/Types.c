@@ -32,9 +32,9 @@ typedef struct {
   // In elements.
   const int64_t *shape, *strides;
   int64_t offset;
-  // Whether its type has a stride of 0 or less. If not, a kernel may assume
-  // that every stride is positive.
-  bool allowsAnyStride;
+  // Which strides its type fixes at 0 or less; null if none. Kernels take every
+  // other to be positive.
+  const bool *allowsAnyStride;
 } Buffer;
 
 // A TMA descriptor. Dimensions go from the innermost outwards.

@@ -89,6 +89,17 @@ TEST_P(Calls, WrongSizesLaunchNothing) {
   EXPECT_EQ(bytes, 0);
 }
 
+TEST_P(Calls, AStrideOfZeroInTheTypeExcusesNoOther) {
+  Buffer repeated = makeBuffer("a", Role::Input, F32, {2, 4, 8});
+  repeated.strides = {0, Expr::name("pitch"), 1};
+  Embedded other(makeBundle("g", GetParam(), {repeated}));
+  ASSERT_EQ(other.load(), kOk);
+  EXPECT_EQ(other.launch(other.makeRequest({{"pitch", 8}})), kOk);
+  EXPECT_EQ(other.launch(other.makeRequest({{"pitch", 0}})), kInvalidArgument);
+  EXPECT_THAT(other.getError(),
+              HasSubstr("dimension 1 of 'a' needs a positive stride"));
+}
+
 TEST_P(Calls, WrongPointersLaunchNothing) {
   request.pointers[1] += 8;
   EXPECT_STATUS(c.launch(request), kInvalidArgument,

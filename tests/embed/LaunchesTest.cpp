@@ -177,6 +177,18 @@ TEST_P(EachTarget, DynamicSizes) {
   compare(name("tests/payloads/dynamic.mlir"), cases);
 }
 
+TEST_P(EachTarget, EveryVariantOfADynamicM) {
+  Embedded c(compile(name("tests/embed/Inputs/tokens.mlir")));
+  const Manifest &manifest = c.bundle.manifest;
+  // A variant's bound is a power of two, or a multiple of a tile.
+  for (int64_t bound :
+       {1, 8, 16, 32, 64, 128, 192, 256, 384, 512, 1024, 2048, 4096})
+    for (int64_t m : {bound, bound + 1})
+      compareAt(c, bindSizes(manifest, Shapes{{m, 512}, {512, 1024}}));
+  EXPECT_GT(manifest.variants.size(), 1);
+  EXPECT_EQ(variants.size(), manifest.variants.size());
+}
+
 TEST_P(EachTarget, DynamicStridesAndOffsets) {
   Embedded c(compile(name("tests/payloads/buffers.mlir", "dynamic_strides")));
   for (int64_t scale : {1, 3, 16}) {
