@@ -126,4 +126,13 @@ void arriveAtCountedBarrier(Thread &thread, int id, int count, bool waits) {
   thread.timeline.acquire(*arrivals);
 }
 
+Model modelFence(bool acquires, bool releases) {
+  return [=](Thread &thread) {
+    if (acquires)
+      thread.timeline.fenceAcquire();
+    if (releases)
+      thread.timeline.fenceRelease();
+  };
+}
+
 } // namespace heddle::simulator

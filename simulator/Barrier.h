@@ -1,4 +1,4 @@
-// Barriers for a block, a part of a block, or a cluster.
+// Barriers for a block, a part of a block, or a cluster, and fences.
 
 #ifndef HEDDLE_SIMULATOR_BARRIER_H
 #define HEDDLE_SIMULATOR_BARRIER_H
@@ -20,6 +20,9 @@ void synchronizeBlock(Thread &thread, int id = 0);
 
 /// Arrives at a barrier for any `count` threads of the block, and may wait.
 void arriveAtCountedBarrier(Thread &thread, int id, int count, bool waits);
+
+/// It counts for the whole device and all memory, whatever its scope.
+Model modelFence(bool acquires, bool releases);
 
 } // namespace heddle::simulator
 

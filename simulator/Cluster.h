@@ -174,6 +174,33 @@ private:
   std::vector<std::pair<const void *, std::unique_ptr<Unit>>> units;
 };
 
+/// A unit with a `State` for each thread that uses it. One that needs an actor
+/// is made from the cluster.
+template <typename State>
+class PerThread : public Unit {
+public:
+  State &get(const Thread &thread) {
+    states.resize(thread.cluster.threads.size());
+    std::unique_ptr<State> &state = states[thread.getPosition()];
+    if (state)
+      return *state;
+    if constexpr (std::constructible_from<State, Cluster &>)
+      state = std::make_unique<State>(thread.cluster);
+    else
+      state = std::make_unique<State>();
+    return *state;
+  }
+
+protected:
+  /// Null unless the thread has used the unit.
+  State *find(const Thread &thread) {
+    return states.empty() ? nullptr : states[thread.getPosition()].get();
+  }
+
+private:
+  std::vector<std::unique_ptr<State>> states;
+};
+
 } // namespace heddle::simulator
 
 #endif // HEDDLE_SIMULATOR_CLUSTER_H

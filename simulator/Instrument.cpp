@@ -1,10 +1,12 @@
 #include "simulator/Instrument.h"
 
 #include "runtime/Message.h"
+#include "simulator/Barrier.h"
 #include "simulator/CallEmitter.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -14,37 +16,6 @@ using namespace mlir;
 
 namespace heddle::simulator {
 namespace {
-
-/// Takes a pointer, a byte of mask for each element, and the elements to store
-/// or to pass through.
-Model modelMaskedAccess(Use use, Space space, int count, int width,
-                        int64_t alignment) {
-  return [=](Thread &thread) {
-    const std::byte *values = thread.getOperandBytes(2);
-    if (use == Use::Read)
-      std::memcpy(thread.getResultBytes(), values, count * width);
-    for (int i = 0; i < count; ++i) {
-      if (thread.getOperandBytes(1)[i] == std::byte{0})
-        continue;
-      std::byte *element =
-          access(thread, use, space, thread.getOperand<Address>(0) + i * width,
-                 width, llvm::MinAlign(alignment, i * width));
-      if (use == Use::Read)
-        std::memcpy(thread.getResultBytes() + i * width, element, width);
-      else
-        std::memcpy(element, values + i * width, width);
-    }
-  };
-}
-
-Model modelFence(LLVM::AtomicOrdering ordering) {
-  return [=](Thread &thread) {
-    if (acquires(ordering))
-      thread.timeline.fenceAcquire();
-    if (releases(ordering))
-      thread.timeline.fenceRelease();
-  };
-}
 
 Model modelFault(const char *message) {
   return [=](Thread &) { runtime::fail(message); };
@@ -224,7 +195,8 @@ LogicalResult Instrumenter::rewrite(Operation *op) {
         address.erase();
       })
       .Case([&](LLVM::FenceOp fence) {
-        replaceByInstruction(op, {modelFence(fence.getOrdering())});
+        replaceByInstruction(op, {modelFence(acquires(fence.getOrdering()),
+                                             releases(fence.getOrdering()))});
       })
       .Case<LLVM::LifetimeStartOp, LLVM::LifetimeEndOp>(
           [&](auto) { op->erase(); })
@@ -289,16 +261,36 @@ void Instrumenter::rewriteMaskedAccess(Operation *op, Use use, Value pointer,
 
 /// A CPU would end the process where a GPU gives garbage.
 void Instrumenter::guardDivision(Operation *op) {
-  Value divisor = op->getOperand(1);
-  if (matchPattern(divisor, m_NonZero()))
+  Value dividend = op->getOperand(0), divisor = op->getOperand(1);
+  Type type = divisor.getType();
+  unsigned width = getElementTypeOrSelf(type).getIntOrFloatBitWidth();
+  auto equals = [&](Value value, const APInt &number) -> Value {
+    Attribute constant =
+        builder.getIntegerAttr(getElementTypeOrSelf(type), number);
+    if (auto vector = dyn_cast<VectorType>(type))
+      constant = DenseElementsAttr::get(vector, constant);
+    return LLVM::ICmpOp::create(
+        builder, LLVM::ICmpPredicate::eq, value,
+        LLVM::ConstantOp::create(builder, type, constant));
+  };
+  auto faultIf = [&](Value condition, const char *message) {
+    if (isa<VectorType>(condition.getType()))
+      condition = LLVM::vector_reduce_or::create(builder, builder.getI1Type(),
+                                                 condition);
+    calls.emitInstruction(op, {modelFault(message), {}, condition});
+  };
+
+  APInt known;
+  if (matchPattern(divisor, m_ConstantInt(&known)) && !known.isZero() &&
+      !known.isAllOnes())
     return;
-  Value isZero =
-      LLVM::ICmpOp::create(builder, LLVM::ICmpPredicate::eq, divisor,
-                           LLVM::ZeroOp::create(builder, divisor.getType()));
-  if (isa<VectorType>(isZero.getType()))
-    isZero =
-        LLVM::vector_reduce_or::create(builder, builder.getI1Type(), isZero);
-  calls.emitInstruction(op, {modelFault("divides by zero"), {}, isZero});
+  faultIf(equals(divisor, APInt::getZero(width)), "divides by zero");
+  if (!isa<LLVM::SDivOp, LLVM::SRemOp>(op))
+    return;
+  Value isLeast = equals(dividend, APInt::getSignedMinValue(width));
+  faultIf(LLVM::AndOp::create(builder, isLeast,
+                              equals(divisor, APInt::getAllOnes(width))),
+          "divides the least integer by -1, which overflows");
 }
 
 void Instrumenter::translate(OpOperand &pointer, Use use, Value size,

@@ -3,37 +3,19 @@
 
 #include "simulator/Jit.h"
 
+#include "simulator/Host.h"
+
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
-#include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
-#include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 namespace heddle::simulator {
 namespace {
-
-/// Code generators call this to round to bf16, and older libgcc lacks it.
-constexpr llvm::StringLiteral kRoundToBf16 = R"(
-define bfloat @__truncsfbf2(float %value) {
-  %bits = bitcast float %value to i32
-  %high = lshr i32 %bits, 16
-  %isOdd = and i32 %high, 1
-  %half = add i32 %isOdd, 32767
-  %sum = add i32 %bits, %half
-  %rounded = lshr i32 %sum, 16
-  %quiet = or i32 %high, 64
-  %isNan = fcmp uno float %value, 0.0
-  %chosen = select i1 %isNan, i32 %quiet, i32 %rounded
-  %narrow = trunc i32 %chosen to i16
-  %result = bitcast i16 %narrow to bfloat
-  ret bfloat %result
-})";
 
 /// All ones, like memory that has no value yet.
 llvm::Constant *getPoisonPattern(llvm::Type *type) {
@@ -91,13 +73,10 @@ void addStackSize(const llvm::DiagnosticInfo *diagnostic, void *total) {
 }
 
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>> createHostMachine() {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  auto builder = llvm::orc::JITTargetMachineBuilder::detectHost();
-  if (!builder)
-    return builder.takeError();
-  builder->setCodeGenOptLevel(llvm::CodeGenOptLevel::None);
-  return builder->createTargetMachine();
+  auto host = detectHost(llvm::CodeGenOptLevel::None);
+  if (!host)
+    return host.takeError();
+  return host->createTargetMachine();
 }
 
 } // namespace
@@ -123,9 +102,6 @@ std::unique_ptr<Jit> Jit::compile(mlir::ModuleOp module,
     for (llvm::Function &function : *host)
       if (!function.isDeclaration())
         prepare(function);
-    llvm::SMDiagnostic unused;
-    llvm::parseAssemblyInto({kRoundToBf16, "bf16"}, host.get(), nullptr,
-                            unused);
     return host;
   };
   mlir::ExecutionEngineOptions options;
@@ -141,6 +117,7 @@ std::unique_ptr<Jit> Jit::compile(mlir::ModuleOp module,
   if (!engine)
     return report(engine.takeError());
   jit->engine = std::move(*engine);
+  jit->engine->registerSymbols(getRoundingFunctions);
 
   for (const std::string &name : kernels) {
     llvm::Expected<Function> function = jit->engine->lookupPacked(name);

@@ -2,6 +2,8 @@
 
 #include "runtime/Message.h"
 
+#include "llvm/Support/MathExtras.h"
+
 #include <algorithm>
 
 namespace heddle::simulator {
@@ -213,6 +215,26 @@ std::byte *access(Thread &thread, Use use, Space space, Address address,
   Place place = find(thread, space, request);
   record(thread, request, place, agent);
   return place.host;
+}
+
+Model modelMaskedAccess(Use use, Space space, int count, int width,
+                        int64_t alignment) {
+  return [=](Thread &thread) {
+    const std::byte *values = thread.getOperandBytes(2);
+    if (use == Use::Read)
+      std::memcpy(thread.getResultBytes(), values, count * width);
+    for (int i = 0; i < count; ++i) {
+      if (thread.getOperandBytes(1)[i] == std::byte{0})
+        continue;
+      std::byte *element =
+          access(thread, use, space, thread.getOperand<Address>(0) + i * width,
+                 width, llvm::MinAlign(alignment, i * width));
+      if (use == Use::Read)
+        std::memcpy(thread.getResultBytes() + i * width, element, width);
+      else
+        std::memcpy(element, values + i * width, width);
+    }
+  };
 }
 
 void accessAtomically(Thread &thread, Atomic atomic, Space space,

@@ -58,12 +58,17 @@ Block &findBlock(Thread &thread, Address shared);
 std::byte *locate(Thread &thread, Use use, Space space, Address address,
                   int64_t size, int64_t alignment);
 
-/// The same, and throws on a race. Every access
-/// goes through here, whether a thread makes it or has it made.
+/// The same, and throws on a race. Every access goes through here, whether a
+/// thread makes it or has it made.
 std::byte *access(Thread &thread, Use use, Space space, Address address,
                   int64_t size, int64_t alignment);
 std::byte *access(Thread &thread, Use use, Space space, Address address,
                   int64_t size, int64_t alignment, const Agent &agent);
+
+/// Takes a pointer, a byte of mask for each of `count` elements, and the
+/// elements to store or to pass through.
+Model modelMaskedAccess(Use use, Space space, int count, int width,
+                        int64_t alignment);
 
 /// An atomic load has no `release`, and an atomic store no `acquire`.
 struct Atomic {

@@ -22,14 +22,10 @@ struct Spin {
   int polls = 0;
 };
 
-struct Spins : Unit {
-  std::map<const Thread *, Spin> ofThreads;
-};
-
 } // namespace
 
 void poll(Thread &thread, std::span<const std::byte> bytes) {
-  Spin &spin = thread.cluster.getUnit<Spins>().ofThreads[&thread];
+  Spin &spin = thread.cluster.getUnit<PerThread<Spin>>().get(thread);
   Reading &last = spin.readings[thread.site];
   if (last.place.data() != bytes.data() || !last.isCurrent()) {
     last = {bytes, {bytes.begin(), bytes.end()}};

@@ -38,9 +38,8 @@ class Simulator : public runtime::Executor {
 public:
   /// Runs the first cluster of each kernel, the last, and one between them. If
   /// a later kernel may need them, the others run too, unchecked for races in
-  /// global memory. If the grid depends on
-  /// the number of multiprocessors, there are so many that the first cluster
-  /// takes two turns, and the others one.
+  /// global memory. If the grid depends on the number of multiprocessors, there
+  /// are so many that the first cluster takes two turns, and the others one.
   virtual Sample sample(std::span<const runtime::Array> inputs) = 0;
 
   /// Runs the kernel's first clusters, on zeros, unchecked for races, and for a

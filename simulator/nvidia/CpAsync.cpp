@@ -1,34 +1,20 @@
 #include "simulator/nvidia/CpAsync.h"
 
 #include "runtime/Message.h"
-#include "simulator/Memory.h"
 #include "simulator/nvidia/AsyncGroups.h"
-
-#include <unordered_map>
+#include "simulator/nvidia/PendingWrite.h"
 
 namespace heddle::simulator::nvidia {
 namespace {
 
-struct Copy {
-  std::byte *destination;
-  int size;
-  std::array<std::byte, 16> bytes = {};
-};
-
-struct Queue : AsyncGroups<Copy> {
+struct Queue : AsyncGroups<PendingWrite> {
   explicit Queue(Cluster &cluster) : actor(cluster.addActor()) {}
 
   Actor actor;
 };
 
-struct Copies : Unit {
-  std::unordered_map<const Thread *, Queue> ofThreads;
-};
-
 Queue &getCopies(Thread &thread) {
-  return thread.cluster.getUnit<Copies>()
-      .ofThreads.try_emplace(&thread, thread.cluster)
-      .first->second;
+  return thread.cluster.getUnit<PerThread<Queue>>().get(thread);
 }
 
 } // namespace
@@ -42,17 +28,14 @@ Model modelAsyncCopy(int size) {
     Queue &queue = getCopies(thread);
     Agent agent = {thread.timeline.getClock(),
                    {queue.actor, queue.getOpenGroup()}};
-    Copy copy = {access(thread, Use::Write, Space::Shared,
-                        thread.getOperand<Address>(0), size, size, agent),
-                 size};
+    std::byte *destination =
+        access(thread, Use::Write, Space::Shared, thread.getOperand<Address>(0),
+               size, size, agent);
+    const std::byte *source = nullptr;
     if (sourceSize > 0)
-      std::memcpy(copy.bytes.data(),
-                  access(thread, Use::Read, Space::Global,
-                         thread.getOperand<Address>(1), sourceSize, size,
-                         agent),
-                  sourceSize);
-    std::fill_n(copy.destination, size, kPoison);
-    queue.issue(copy);
+      source = access(thread, Use::Read, Space::Global,
+                      thread.getOperand<Address>(1), sourceSize, size, agent);
+    queue.issue({destination, size, source, sourceSize});
   };
 }
 
@@ -62,9 +45,7 @@ Model modelAsyncCopyWait(int newest) {
   return [=](Thread &thread) {
     Queue &queue = getCopies(thread);
     thread.timeline.observe({queue.actor, queue.getLastAwaited(newest)});
-    queue.wait(newest, [](const Copy &copy) {
-      std::memcpy(copy.destination, copy.bytes.data(), copy.size);
-    });
+    queue.wait(newest, std::mem_fn(&PendingWrite::complete));
   };
 }
 

@@ -4,6 +4,7 @@
 #include "simulator/Barrier.h"
 #include "simulator/Coordinates.h"
 #include "simulator/nvidia/CpAsync.h"
+#include "simulator/nvidia/FloatOps.h"
 #include "simulator/nvidia/MBarrier.h"
 #include "simulator/nvidia/MmaSync.h"
 #include "simulator/nvidia/NamedBarrier.h"
@@ -46,9 +47,8 @@ Order getOrder(bool isRelaxed) {
   return isRelaxed ? Order::Relaxed : Order::Ordered;
 }
 
-void fence(Thread &thread) {
-  thread.timeline.fenceAcquire();
-  thread.timeline.fenceRelease();
+Decoded decodeFullFence(Operation *) {
+  return {modelFence(/*acquires=*/true, /*releases=*/true)};
 }
 
 /// By PTX's name.
@@ -174,29 +174,14 @@ Decoded decodeFp8MmaSync(LLVM::CallIntrinsicOp op) {
   return {modelMmaSync(32, *a, *b, Format::F32), op.getArgs()};
 }
 
-/// PTX ISA: cvt.rna.tf32.f32, whose ties go away from zero, and cvt.rn and .rz.
 Decoded decodeRoundToTf32(ConvertFloatToTF32Op op) {
   if (op.getRelu() || op.getSat() != SaturationMode::NONE)
     return {};
-  return {[mode = op.getRnd()](Thread &thread) {
-            auto bits = thread.getOperand<uint32_t>(0);
-            if (std::isnan(thread.getOperand<float>(0)))
-              bits = 0x7fff'ffff;
-            else if (mode == FPRoundingMode::RNA)
-              bits += 0x1000;
-            else if (mode == FPRoundingMode::RN)
-              bits += 0xfff + (bits >> 13 & 1);
-            thread.setResult(bits >> 13 << 13);
-          },
-          op->getOperands()};
-}
-
-/// PTX ISA: rcp.approx.ftz.f32. It may be off by an ulp, which this is not.
-void approximateReciprocal(Thread &thread) {
-  auto flush = [](float x) {
-    return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
-  };
-  thread.setResult(flush(1 / flush(thread.getOperand<float>(0))));
+  Rounding rounding = op.getRnd() == FPRoundingMode::RNA ? Rounding::TiesAway
+                      : op.getRnd() == FPRoundingMode::RN
+                          ? Rounding::TiesToEven
+                          : Rounding::TowardZero;
+  return {modelRoundToTf32(rounding), op->getOperands()};
 }
 
 Decoded decodeAmpere(Operation *op) {
@@ -241,7 +226,7 @@ Decoded decodeAmpere(Operation *op) {
                                 getOrder(op.getRelaxed())),
             {op.getAddr(), valueOr(op.getCount(), op, 1), getConstant(op, 0)}};
       })
-      .Case([](MembarOp) -> Decoded { return {fence}; })
+      .Case<MembarOp>(decodeFullFence)
       .Case([](PrefetchOp) -> Decoded { return {doNothing}; })
       .Default([](Operation *op) -> Decoded {
         StringRef name = op->getName().getStringRef();
@@ -345,29 +330,11 @@ Decoded decodeHopper(Operation *op) {
           return {doNothing};
         return {[](Thread &thread) { thread.timeline.fenceProxy(); }};
       })
-      .Case<FenceMbarrierInitOp, FenceScClusterOp>(
-          [](auto) -> Decoded { return {fence}; })
+      .Case<FenceMbarrierInitOp, FenceScClusterOp>(decodeFullFence)
       // Kernels run one after another here.
       .Case([](GriddepcontrolOp) -> Decoded { return {doNothing}; })
       .Case([](CpAsyncBulkTensorPrefetchOp) -> Decoded { return {doNothing}; })
       .Default(Decoded{});
-}
-
-/// ptxas ignores the op in a kernel that does not bound its registers.
-Decoded decodeSetMaxRegister(SetMaxRegisterOp op) {
-  auto function = op->getParentOfType<LLVM::LLVMFuncOp>();
-  if (auto limit = function->getAttrOfType<IntegerAttr>("nvvm.maxnreg"))
-    return {modelSetRegisterLimit(op.getRegCount(), limit.getInt())};
-  auto block = function->getAttrOfType<DenseI32ArrayAttr>("nvvm.reqntid");
-  if (!block)
-    block = function->getAttrOfType<DenseI32ArrayAttr>("nvvm.maxntid");
-  if (!block)
-    return {doNothing};
-  auto blocks = function->getAttrOfType<IntegerAttr>("nvvm.minctasm");
-  int threads =
-      llvm::product_of(block.asArrayRef()) * (blocks ? blocks.getInt() : 1);
-  return {modelSetRegisterLimit(op.getRegCount(),
-                                getRegistersPerThread(std::max(threads, 1)))};
 }
 
 //===----------------------------------------------------------------------===//
@@ -409,6 +376,23 @@ Decoded decodeTiedWait(LLVM::InlineAsmOp op) {
         !(type.isF32() || type.isInteger(32)))
       return {};
   return {modelWgmmaWait(newest, count), op.getOperands()};
+}
+
+/// ptxas ignores the op in a kernel that does not bound its registers.
+Decoded decodeSetMaxRegister(SetMaxRegisterOp op) {
+  auto function = op->getParentOfType<LLVM::LLVMFuncOp>();
+  if (auto limit = function->getAttrOfType<IntegerAttr>("nvvm.maxnreg"))
+    return {modelSetRegisterLimit(op.getRegCount(), limit.getInt())};
+  auto block = function->getAttrOfType<DenseI32ArrayAttr>("nvvm.reqntid");
+  if (!block)
+    block = function->getAttrOfType<DenseI32ArrayAttr>("nvvm.maxntid");
+  if (!block)
+    return {doNothing};
+  auto blocks = function->getAttrOfType<IntegerAttr>("nvvm.minctasm");
+  int threads =
+      llvm::product_of(block.asArrayRef()) * (blocks ? blocks.getInt() : 1);
+  return {modelSetRegisterLimit(op.getRegCount(),
+                                getRegistersPerThread(std::max(threads, 1)))};
 }
 
 Decoded decodeWarpgroupOp(Operation *op) {

@@ -1,5 +1,6 @@
 #include "simulator/nvidia/TensorMap.h"
 
+#include "runtime/Image.h"
 #include "runtime/Message.h"
 #include "simulator/nvidia/Swizzle.h"
 
@@ -21,11 +22,9 @@ TensorMap::TensorMap(const Launch &launch, Address address) {
   elementBytes = getByteWidth(launch.manifest.buffers[map->buffer].type);
   base = getBufferAddress(launch, map->buffer) +
          map->offset.evaluate(launch.bindings) * elementBytes;
-  for (const runtime::Expr &size : map->sizes)
-    sizes.push_back(size.evaluate(launch.bindings));
-  strides = {elementBytes};
-  for (const runtime::Expr &stride : map->strides)
-    strides.push_back(stride.evaluate(launch.bindings));
+  sizes = runtime::evaluate(map->sizes, launch.bindings);
+  strides = runtime::evaluate(map->strides, launch.bindings);
+  strides.insert(strides.begin(), elementBytes);
   box = map->box;
   swizzleBytes = map->swizzleBytes;
   validate();

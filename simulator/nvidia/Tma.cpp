@@ -3,25 +3,15 @@
 #include "runtime/Message.h"
 #include "simulator/nvidia/AsyncGroups.h"
 #include "simulator/nvidia/MBarrier.h"
+#include "simulator/nvidia/PendingWrite.h"
 #include "simulator/nvidia/TensorMap.h"
 
 #include <algorithm>
-#include <map>
 
 namespace heddle::simulator::nvidia {
 namespace {
 
 using runtime::fail;
-
-/// Bytes on their way.
-struct Write {
-  void poison() const { std::fill_n(destination, size, kPoison); }
-  void complete() const { std::memcpy(destination, bytes.data(), size); }
-
-  std::byte *destination;
-  int size;
-  std::array<std::byte, kChunkBytes> bytes = {};
-};
 
 std::vector<int64_t> getCoordinates(const Thread &thread, int first, int rank) {
   std::vector<int64_t> coordinates(rank);
@@ -34,30 +24,29 @@ void load(Thread &thread, std::span<const int64_t> coordinates,
           Address destination, Address barrier) {
   TensorMap map(thread.cluster.launch, thread.getOperand<Address>(0));
   Agent agent = getTransferAgent(thread, barrier);
-  std::vector<Write> writes;
+  std::vector<PendingWrite> writes;
   for (auto [shared, global, inside] : map.cutBox(coordinates, destination)) {
-    writes.push_back({access(thread, Use::Write, Space::ClusterShared, shared,
-                             kChunkBytes, kChunkBytes, agent),
-                      kChunkBytes});
+    std::byte *to = access(thread, Use::Write, Space::ClusterShared, shared,
+                           kChunkBytes, kChunkBytes, agent);
+    const std::byte *from = nullptr;
     if (inside > 0)
-      std::memcpy(
-          writes.back().bytes.data(),
-          access(thread, Use::Read, Space::Global, global, inside, 1, agent),
-          inside);
-    writes.back().poison();
+      from = access(thread, Use::Read, Space::Global, global, inside, 1, agent);
+    writes.emplace_back(to, kChunkBytes, from, inside);
   }
   // Zeros count as bytes too.
   int64_t bytes = writes.size() * kChunkBytes;
   postTransfer(thread, barrier, bytes, [writes = std::move(writes)] {
-    std::ranges::for_each(writes, &Write::complete);
+    std::ranges::for_each(writes, &PendingWrite::complete);
   });
 }
 
 struct Store {
-  void complete() const { std::ranges::for_each(writes, &Write::complete); }
+  void complete() const {
+    std::ranges::for_each(writes, &PendingWrite::complete);
+  }
 
   Origin origin;
-  std::vector<Write> writes = {};
+  std::vector<PendingWrite> writes = {};
   bool isReading = true;
 };
 
@@ -69,13 +58,14 @@ struct Queue : AsyncGroups<Store> {
   Actor reads, writes;
 };
 
-struct Stores : Unit {
+struct Stores : PerThread<Queue> {
   void retire(const Block &block) override {
-    for (auto &[thread, groups] : ofThreads) {
-      if (&thread->block != &block)
+    for (const Thread &thread : block.threads) {
+      Queue *queue = find(thread);
+      if (!queue)
         continue;
-      groups.commit();
-      groups.wait(0, [](Store &store) {
+      queue->commit();
+      queue->wait(0, [](Store &store) {
         if (store.isReading)
           fail(store.origin.describe(),
                ": the block exits while this store may still read its shared "
@@ -84,14 +74,10 @@ struct Stores : Unit {
       });
     }
   }
-
-  std::map<const Thread *, Queue> ofThreads;
 };
 
 Queue &getStores(Thread &thread) {
-  return thread.cluster.getUnit<Stores>()
-      .ofThreads.try_emplace(&thread, thread.cluster)
-      .first->second;
+  return thread.cluster.getUnit<Stores>().get(thread);
 }
 
 } // namespace
@@ -141,11 +127,9 @@ Model modelTensorStore(int rank) {
       }
       const std::byte *source = access(thread, Use::Read, Space::Shared, shared,
                                        inside, kChunkBytes, reader);
-      store.writes.push_back(
-          {access(thread, Use::Write, Space::Global, global, inside, 1, writer),
-           inside});
-      std::memcpy(store.writes.back().bytes.data(), source, inside);
-      store.writes.back().poison();
+      store.writes.emplace_back(
+          access(thread, Use::Write, Space::Global, global, inside, 1, writer),
+          inside, source, inside);
     }
     queue.issue(std::move(store));
   };

@@ -217,18 +217,12 @@ void Warpgroup::wait(std::span<Thread> threads, int newest, int registers) {
     }
 }
 
-struct TensorCores : Unit {
-  /// By the first thread.
-  std::map<const Thread *, Warpgroup> warpgroups;
-};
-
+/// A warpgroup's state is kept with its first thread.
 void onWarpgroup(
     Thread &thread,
     llvm::function_ref<void(Warpgroup &, std::span<Thread>)> work) {
   converge(thread, kWarpgroupSize, [&](std::span<Thread> threads) {
-    work(thread.cluster.getUnit<TensorCores>()
-             .warpgroups.try_emplace(&threads[0], thread.cluster)
-             .first->second,
+    work(thread.cluster.getUnit<PerThread<Warpgroup>>().get(threads[0]),
          threads);
   });
 }

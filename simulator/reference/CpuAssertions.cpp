@@ -112,6 +112,23 @@ void assertVersusZero(Operation *op, Value value,
   b.require(b.compare(value, predicate, zero), message);
 }
 
+void assertQuotientFits(Operation *division) {
+  Type type = division->getResult(0).getType();
+  if (!type.isIntOrIndex())
+    return;
+  Asserter b(division);
+  unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  auto differs = [&](int operand, const APInt &number) {
+    return b.compare(
+        division->getOperand(operand), ne,
+        arith::ConstantOp::create(b, b.getIntegerAttr(type, number)));
+  };
+  Value isNotLeast = differs(0, APInt::getSignedMinValue(width));
+  b.require(b.createOrFold<arith::OrIOp>(isNotLeast,
+                                         differs(1, APInt::getAllOnes(width))),
+            "the least integer is divided by -1, which overflows");
+}
+
 } // namespace
 
 void assertSizesAgree(ModuleOp module) {
@@ -154,6 +171,9 @@ void assertIsDefined(ModuleOp module) {
             [](auto division) {
               assertVersusZero(division, division.getRhs(), ne,
                                "an integer is divided by zero");
+              if (!isa<arith::DivUIOp, arith::RemUIOp, arith::CeilDivUIOp>(
+                      *division))
+                assertQuotientFits(division);
             });
   });
 }

@@ -12,7 +12,7 @@ namespace heddle::reference {
 void assertSizesAgree(mlir::ModuleOp module);
 
 /// Asserts, of a payload on buffers, that slices and accesses stay in bounds,
-/// that loops advance, and that no integer is divided by zero.
+/// that loops advance, and that each division of integers has a result.
 void assertIsDefined(mlir::ModuleOp module);
 
 } // namespace heddle::reference

@@ -4,6 +4,7 @@
 
 #include "runtime/ElementType.h"
 #include "runtime/Error.h"
+#include "simulator/Host.h"
 #include "simulator/reference/CpuLowering.h"
 
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -13,7 +14,6 @@
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/TargetSelect.h"
 
 #include <csetjmp>
 
@@ -80,18 +80,9 @@ int32_t encode(runtime::ElementType type, double value) {
   return int32_t(byte);
 }
 
-/// LLVM calls the compiler's runtime for these, and older ones lack them. An
-/// f16 and a bf16 return in the same register.
-template <runtime::ElementType To, typename From>
-_Float16 narrow(From value) {
-  _Float16 bits;
-  runtime::storeElement(To, reinterpret_cast<std::byte *>(&bits), value);
-  return bits;
-}
-
 Error defineServices(orc::LLJIT &jit) {
-  using enum runtime::ElementType;
-  orc::SymbolMap symbols;
+  orc::SymbolMap symbols = simulator::getRoundingFunctions(
+      {jit.getExecutionSession(), jit.getDataLayout()});
   auto define = [&](StringRef name, auto *function) {
     symbols[jit.mangleAndIntern(name)] = {orc::ExecutorAddr::fromPtr(function),
                                           JITSymbolFlags::Exported};
@@ -101,10 +92,6 @@ Error defineServices(orc::LLJIT &jit) {
   define(kEncode, encode);
   define("_mlir_memref_to_llvm_alloc", allocate);
   define("_mlir_memref_to_llvm_free", release);
-  define("__truncsfbf2", narrow<BF16, float>);
-  define("__truncdfbf2", narrow<BF16, double>);
-  define("__truncsfhf2", narrow<F16, float>);
-  define("__truncdfhf2", narrow<F16, double>);
   return jit.getMainJITDylib().define(orc::absoluteSymbols(symbols));
 }
 
@@ -154,12 +141,9 @@ Error optimize(Module &module, TargetMachine &machine) {
 }
 
 Expected<std::unique_ptr<orc::LLJIT>> load(orc::ThreadSafeModule code) {
-  InitializeNativeTarget();
-  InitializeNativeTargetAsmPrinter();
-  auto host = orc::JITTargetMachineBuilder::detectHost();
+  auto host = simulator::detectHost(CodeGenOptLevel::Less);
   if (!host)
     return host.takeError();
-  host->setCodeGenOptLevel(CodeGenOptLevel::Less);
   auto machine = host->createTargetMachine();
   if (!machine)
     return machine.takeError();

@@ -2,6 +2,7 @@
 
 #include "simulator/reference/Reference.h"
 
+#include "runtime/Image.h"
 #include "simulator/reference/PayloadCopy.h"
 #include "simulator/reference/Samples.h"
 #include "simulator/reference/Signature.h"
@@ -138,9 +139,8 @@ runtime::Check Reference::makeCheck(const runtime::Manifest &manifest,
   std::vector<ArrayType> types;
   SmallVector<LazyTensor> arguments;
   for (int buffer : manifest.getInputs()) {
-    ArrayType type{manifest.buffers[buffer].type, {}};
-    for (const runtime::Expr &size : manifest.buffers[buffer].shape)
-      type.shape.push_back(size.evaluate(sizes));
+    ArrayType type{manifest.buffers[buffer].type,
+                   runtime::evaluate(manifest.buffers[buffer].shape, sizes)};
     arguments.emplace_back(
         type.shape, [=, position = int(types.size())](PointRef point) {
           return inputs.getElement(position, type.element,

@@ -74,6 +74,26 @@ class Launch(TestCase):
             body = "%d = arith.subi %tid, %c5 : i32 %q = arith.divsi %c1, %d : i32 "
             run(body + store("%q", "%smem", "%tid"), shared=128)
 
+    def test_division_that_overflows(self):
+        for op in ("divsi", "remsi"):
+            body = "%least = arith.constant -2147483648 : i32 %d = arith.subi %c5, %tid : i32 "
+            body += f"%odd = arith.ori %d, %c1 : i32 %q = arith.{op} %least, %odd : i32 "
+            with self.faults("thread [6, 0, 0]", "the least integer by -1"):
+                run(body + store("%q", "%smem", "%tid"), shared=128)
+
+    def test_rounding_from_f64_to_bf16(self):
+        """Through f32, it would round twice, and give 256 for 257.000001."""
+        out = np.zeros(32, np.int32)
+        body = """
+            %start = arith.constant 257.000001 : f64
+            %step = arith.sitofp %tid : i32 to f64
+            %sum = arith.addf %start, %step : f64
+            %narrow = arith.truncf %sum : f64 to bf16
+            %rounded = arith.fptosi %narrow : bf16 to i32
+        """
+        run(body + store("%rounded", "%out", "%tid"), out=out)
+        self.equal(out, 258 + np.arange(32) // 2 * 2)
+
     def test_trap(self):
         with self.faults("kernel.mlir:2", "traps"):
             run("llvm.intr.trap")

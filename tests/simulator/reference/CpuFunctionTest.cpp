@@ -131,6 +131,20 @@ TEST_F(CpuFunctionTest, ReadsConstants) {
   EXPECT_THAT(getValues(outputs[1]), ElementsAre(1.5, -2));
 }
 
+TEST_F(CpuFunctionTest, RefusesADivisionThatHasNoResult) {
+  for (std::string op : {"divsi", "remsi", "floordivsi", "ceildivsi"}) {
+    auto divide = [&](double x, double y) {
+      return run("func.func @f(%x: i8, %y: i8) -> i8 { %q = arith." + op +
+                     " %x, %y : i8 return %q : i8 }",
+                 {makeArray(I8, {}, {x}), makeArray(I8, {}, {y})})[0]
+          .get(0);
+    };
+    EXPECT_EQ(divide(-127, -1), op == "remsi" ? 0 : 127);
+    EXPECT_THAT([&] { divide(1, 0); }, throwsError("divided by zero"));
+    EXPECT_THAT([&] { divide(-128, -1); }, throwsError("which overflows"));
+  }
+}
+
 TEST_F(CpuFunctionTest, RefusesWhatItCannotRun) {
   EXPECT_FALSE(CpuFunction::compile(
       parse("func.func @f(%x: tensor<*xf32>) { return }")));
