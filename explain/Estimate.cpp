@@ -14,6 +14,9 @@ using runtime::formatCount;
 /// The width of a multiprocessor's way to the L2 cache, on both vendors' GPUs.
 static constexpr int64_t kCacheBytesPerCycle = 64;
 
+/// Roughly, from one kernel to the next when neither has anything to do.
+static constexpr double kLaunchMicroseconds = 2;
+
 static int64_t divideUp(int64_t value, int64_t by) {
   return (value + by - 1) / by;
 }
@@ -122,28 +125,49 @@ static void addFindings(Estimate &result, const Workload &load,
     add("A block's copies do not run ahead of its products; see pipeline.");
 }
 
+static void addVerdict(Estimate &result, const Workload &load, const Gpu &gpu) {
+  auto name = [&](std::string bottleneck, const auto &...remedy) {
+    result.bottleneck = std::move(bottleneck);
+    result.remedy = concat(remedy...);
+  };
+  if (load.blocks == 0) {
+    result.bounds.clear();
+    return name("None",
+                "The grid is empty at these sizes, and is not launched.");
+  }
+
+  const Estimate::Bound *longest =
+      result.bounds.empty() ? nullptr : &result.bounds.front();
+  if (load.work && !load.work->sharesOperands)
+    name("Loads by each thread",
+         "Each thread loads its own operands, which no time below counts. "
+         "promote_operands loads them once for the block.");
+  else if (load.work && longest && longest->microseconds < kLaunchMicroseconds)
+    return name("The launch", "No part needs as long as a launch, about ",
+                kLaunchMicroseconds,
+                " µs. At these sizes, fusion or a graph gains more than a "
+                "schedule.");
+  else if (longest)
+    name(longest->name, longest->remedy);
+
+  if (2 * load.blocks > gpu.multiprocessors)
+    return;
+  if (!result.bottleneck.empty())
+    result.findings.insert(
+        result.findings.begin(),
+        concat("After that: ", result.bottleneck, ". ", result.remedy));
+  name("Too few blocks", "Only ", load.blocks, " of ", gpu.multiprocessors,
+       " multiprocessors get one. Smaller tiles",
+       load.work && load.work->multiplyAdds == 0 ? "" : ", or a split of K,",
+       " would make more.");
+}
+
 Estimate estimate(const Workload &load, const Gpu &gpu) {
   Estimate result;
   addOccupancy(result, load, gpu);
   addBounds(result, load, gpu);
   addFindings(result, load, gpu);
-  if (load.blocks == 0) {
-    result.bounds.clear();
-    result.bottleneck = "None";
-    result.remedy = "The grid is empty at these sizes, and is not launched.";
-  } else if (2 * load.blocks <= gpu.multiprocessors) {
-    result.bottleneck = "Too few blocks";
-    result.remedy = concat("Only ", load.blocks, " of ", gpu.multiprocessors,
-                           " multiprocessors get one. Smaller tiles, or a "
-                           "split of K, would make more.");
-  } else if (load.work && !load.work->sharesOperands) {
-    result.bottleneck = "Loads by each thread";
-    result.remedy = "Each thread loads its own operands, which no time below "
-                    "counts. promote_operands loads them once for the block.";
-  } else if (!result.bounds.empty()) {
-    result.bottleneck = result.bounds.front().name;
-    result.remedy = result.bounds.front().remedy;
-  }
+  addVerdict(result, load, gpu);
   return result;
 }
 

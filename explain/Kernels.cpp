@@ -60,6 +60,7 @@ KernelDescriber::KernelDescriber(const Compiled &compiled, const Gpu &gpu)
 
 OwningOpRef<ModuleOp> KernelDescriber::lowerCopy(StringRef stage) const {
   OwningOpRef<ModuleOp> copy = cast<ModuleOp>(compiled.scheduled->clone());
+  markSplitProducts(*copy);
   if (failed(lowerToStage(*copy, compiled.target, stage)))
     throw std::logic_error("a second lowering failed: " + lastDiagnostic);
   return copy;
@@ -197,7 +198,7 @@ void addKernels(json::Object &report, const Compiled &compiled,
        llvm::zip(manifest.variants,
                  findSizesOfVariants(manifest, sizes, gpu.multiprocessors))) {
     json::Array guards, shown, kernels;
-    for (const runtime::Expr &guard : variant.guards)
+    for (const runtime::Expr &guard : listConditions(manifest, variant))
       guards.push_back(toText(guard.str()));
     for (const auto &[name, size] : found.value_or(sizes))
       shown.push_back(json::Array{toText(name), size});

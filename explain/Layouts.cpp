@@ -38,10 +38,6 @@ json::Value describeLayouts(KernelOp kernel,
       if (auto &list = uses[type.getEncoding()]; !llvm::is_contained(list, use))
         list.push_back(use);
   };
-  auto getBufferName = [&](Value buffer) {
-    SmallVector<GlobalAccess> ends = findDestinations(buffer);
-    return listNames(ends.empty() ? findSources(buffer) : ends, manifest);
-  };
   kernel.walk([&](Operation *op) {
     if (isa<MmaOp, scf::ForOp>(op))
       for (Value sum : op->getResults())
@@ -54,9 +50,10 @@ json::Value describeLayouts(KernelOp kernel,
       add(store.getValue(),
           "store " + listNames(*GlobalAccess::of(op), manifest));
     else if (auto read = dyn_cast<ReadOp>(op))
-      add(read, "read shared " + getBufferName(read.getBuffer()));
+      add(read, "read shared " + getSharedName(read.getBuffer(), manifest));
     else if (auto write = dyn_cast<WriteOp>(op))
-      add(write.getValue(), "write shared " + getBufferName(write.getBuffer()));
+      add(write.getValue(),
+          "write shared " + getSharedName(write.getBuffer(), manifest));
   });
 
   json::Array layouts;

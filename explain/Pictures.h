@@ -13,6 +13,10 @@
 
 namespace heddle::explain {
 
+/// Tile IR has the parts of a split K as batches. So that `describeTiles` can
+/// tell them, call this before the lowering. It changes only locations.
+void markSplitProducts(mlir::ModuleOp scheduled);
+
 /// These three need the products still whole.
 inline constexpr llvm::StringLiteral kWalkedStage = "barriers";
 

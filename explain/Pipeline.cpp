@@ -148,7 +148,9 @@ json::Value describePipeline(BlockWalk &walk,
         {"firstWarp", first / walk.target.warpSize},
         {"warps", llvm::divideCeilSigned(threads, walk.target.warpSize)},
         {"events", log.take(role)}};
-    if (!split.empty())
+    // With equal limits, no registers change hands.
+    if (!split.empty() &&
+        split[0].getProducerRegisters() != split[0].getConsumerRegisters())
       entry["registers"] = int64_t(role == BlockWalk::kProducer
                                        ? split[0].getProducerRegisters()
                                        : split[0].getConsumerRegisters());

@@ -34,10 +34,8 @@ static json::Array listChunks(const SharedLayout &layout) {
 static json::Value describe(AllocOp alloc, KernelOp kernel,
                             const runtime::Manifest &manifest) {
   SharedLayout layout = getSharedLayout(alloc);
-  SmallVector<GlobalAccess> ends = findDestinations(alloc);
   return json::Object{
-      {"name",
-       toText(listNames(ends.empty() ? findSources(alloc) : ends, manifest))},
+      {"name", toText(getSharedName(alloc, manifest))},
       {"type", llvm::formatv("{0}", alloc.getType().getElementType()).str()},
       {"shape", json::Array(layout.shape)},
       {"minor", layout.minor},

@@ -44,7 +44,8 @@ SmallVector<GlobalAccess> findSources(Value tile) {
   return sources;
 }
 
-SmallVector<GlobalAccess> findDestinations(Value tile) {
+/// The writes that a shared buffer or a register tile reaches as it is.
+static SmallVector<GlobalAccess> findDestinations(Value tile) {
   SmallVector<GlobalAccess> destinations;
   for (Operation *user : tile.getUsers()) {
     if (isa<StoreOp, CopyOutOp>(user))
@@ -65,6 +66,11 @@ std::string listNames(ArrayRef<GlobalAccess> accesses,
                                       return manifest.buffers[buffer].name;
                                     }),
                     ", ");
+}
+
+std::string getSharedName(Value buffer, const runtime::Manifest &manifest) {
+  SmallVector<GlobalAccess> ends = findDestinations(buffer);
+  return listNames(ends.empty() ? findSources(buffer) : ends, manifest);
 }
 
 } // namespace heddle::explain

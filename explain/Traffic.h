@@ -23,12 +23,13 @@ struct GlobalAccess {
 /// elementwise work but not through products.
 llvm::SmallVector<GlobalAccess> findSources(mlir::Value tile);
 
-/// The writes that a shared buffer or a register tile reaches as it is.
-llvm::SmallVector<GlobalAccess> findDestinations(mlir::Value tile);
-
 /// The names of the buffers that they touch: "arg0, arg2".
 std::string listNames(llvm::ArrayRef<GlobalAccess> accesses,
                       const runtime::Manifest &manifest);
+
+/// A shared buffer goes by where it is stored to, else by what fills it.
+std::string getSharedName(mlir::Value buffer,
+                          const runtime::Manifest &manifest);
 
 } // namespace heddle::explain
 

@@ -30,15 +30,50 @@ Bindings bindLaunch(const Manifest &manifest, const Bindings &sizes,
   return bindings;
 }
 
-/// Guards ask for alignment and for ranges. The nearest values come first.
-static std::vector<int64_t> listAlternatives(int64_t size) {
-  constexpr int64_t kAligned = 64, kLargest = 1 << 20;
+/// The constant of a guard such as `M <= 16`.
+static std::optional<int64_t> getBound(const Expr &guard) {
+  const Expr::Operation *test = guard.getOperation();
+  return test && test->op == Expr::Op::AtMost ? test->rhs.getConstant()
+                                              : std::nullopt;
+}
+
+std::vector<Expr> listConditions(const Manifest &manifest,
+                                 const Variant &variant) {
+  constexpr int64_t kHardwareLimit = 1 << 30;
+  std::vector<Expr> conditions;
+  for (const Expr &guard : variant.guards) {
+    auto isAmong = [&](const std::vector<Expr> &guards) {
+      return std::ranges::count(guards, guard) != 0;
+    };
+    if (getBound(guard).value_or(0) < kHardwareLimit && !isAmong(conditions) &&
+        !std::ranges::all_of(manifest.variants, isAmong, &Variant::guards))
+      conditions.push_back(guard);
+  }
+  return conditions;
+}
+
+/// A variant is scheduled for its bound, and the last for sizes well past every
+/// bound, so those come first. Then the nearest values, aligned or not.
+static std::vector<int64_t> listAlternatives(const Manifest &manifest,
+                                             const std::string &name,
+                                             int64_t size) {
+  constexpr int64_t kAligned = 64, kLargest = 1 << 20, kWellPast = 4;
+  std::set<int64_t> bounds;
+  for (const Variant &variant : manifest.variants)
+    for (const Expr &condition : listConditions(manifest, variant))
+      if (getBound(condition) && condition.getNames().contains(name))
+        bounds.insert(*getBound(condition));
+  if (!bounds.empty())
+    bounds.insert(kWellPast * *bounds.rbegin());
+
   std::vector<int64_t> values = {size + 1, (size / kAligned + 1) * kAligned};
   for (int64_t power = 1; power <= kLargest; power *= 2)
     values.push_back(power);
   std::ranges::sort(values, {}, [&](int64_t value) {
     return std::pair(std::abs(value - size), value);
   });
+  for (int64_t bound : bounds)
+    values.insert(values.begin(), {bound, std::max<int64_t>(bound - 1, 0)});
   return values;
 }
 
@@ -65,7 +100,7 @@ findSizesOfVariants(const Manifest &manifest, const Bindings &wanted,
     }
     for (size_t at = first; at < sizes.size() && tries < kMostTries; ++at) {
       const auto &[name, size] = *std::next(sizes.begin(), at);
-      for (int64_t value : listAlternatives(size)) {
+      for (int64_t value : listAlternatives(manifest, name, size)) {
         queue.emplace_back(sizes, at + 1).first[name] = value;
         ++tries;
       }

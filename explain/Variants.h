@@ -15,6 +15,11 @@ runtime::Bindings bindLaunch(const runtime::Manifest &manifest,
                              const runtime::Bindings &sizes,
                              int64_t multiprocessors);
 
+/// The guards that tell a variant from the others: neither those that all have,
+/// nor the hardware's limits on a size.
+std::vector<runtime::Expr> listConditions(const runtime::Manifest &manifest,
+                                          const runtime::Variant &variant);
+
 /// For each variant, dynamic sizes that select it, with as few changes to
 /// `wanted` as a short search finds. A variant that it does not reach has none.
 std::vector<std::optional<runtime::Bindings>>

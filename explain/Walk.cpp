@@ -50,6 +50,10 @@ int64_t BlockWalk::get(AffineExpr expr) const {
       .value_or(0);
 }
 
+Coord BlockWalk::getSize(ViewAttr view) const {
+  return {get(view.getTileSize(kRows)), get(view.getTileSize(kColumns))};
+}
+
 void BlockWalk::set(Value index, int64_t value) {
   values[index] = IntegerAttr::get(index.getType(), value);
 }

@@ -34,6 +34,8 @@ public:
   /// The present value of an index, and that of a launch expression.
   int64_t get(mlir::Value index) const;
   int64_t get(mlir::AffineExpr expr) const;
+  /// Its rows and columns, at this launch.
+  tile::Coord getSize(tile::ViewAttr view) const;
   int getRole() const { return role; }
   /// How many executions this one stands for, given the turns left out.
   double getWeight() const { return weight; }

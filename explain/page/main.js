@@ -34,6 +34,29 @@ function getTitle({ name, tiles }) {
   return `${name}, ${product ? `${product.a} × ${product.b} to` : "which writes"} ${result}`;
 }
 
+/**
+ * The slowest product, else the last kernel.
+ * @param {Kernel[]} kernels
+ */
+function findMainKernel(kernels) {
+  const times = kernels.map(
+    ({ tiles, estimate }) => (tiles?.product && estimate.bounds[0]?.microseconds) || 0,
+  );
+  return times.some(Boolean) ? times.indexOf(Math.max(...times)) : kernels.length - 1;
+}
+
+/**
+ * When it runs, and how its main kernel is tiled.
+ * @param {Variant} variant
+ */
+function describeVariant({ guards, kernels }) {
+  const when = guards.length > 0 ? `if ${guards.join(" and ")}` : "otherwise";
+  const tiles = kernels[findMainKernel(kernels)]?.tiles;
+  if (!tiles?.product) return when;
+  const { parts } = tiles.product;
+  return `${when}, tiles of ${formatShape(tiles.shape)}${parts > 1 ? ` in ${parts} parts` : ""}`;
+}
+
 class Page {
   /** @param {Report} report */
   constructor(report) {
@@ -43,7 +66,7 @@ class Page {
       0,
       this.variants.findIndex(({ isWanted }) => isWanted),
     );
-    this.kernel = this.findMainKernel();
+    this.kernel = findMainKernel(this.variants[this.variant]?.kernels ?? []);
     this.views = ["Step", ...(report.variants ? KERNEL_VIEWS.map(([name]) => name) : [])];
     this.script = new ScriptPane(report, (step) => {
       this.script.choose(step);
@@ -82,15 +105,6 @@ class Page {
     this.show(this.view);
   }
 
-  /** The variant's slowest product, else its last kernel. */
-  findMainKernel() {
-    const kernels = this.variants[this.variant]?.kernels ?? [];
-    const times = kernels.map(
-      ({ tiles, estimate }) => (tiles?.product && estimate.bounds[0]?.microseconds) || 0,
-    );
-    return times.some(Boolean) ? times.indexOf(Math.max(...times)) : kernels.length - 1;
-  }
-
   drawTabs() {
     const tabs = this.views.map((name, at) =>
       html(
@@ -114,7 +128,7 @@ class Page {
       const names = kernels.map(
         (kernel, at) => `${at + 1} of ${kernels.length}: ${getTitle(kernel)}`,
       );
-      const reason = isWanted ? "" : `, which ${isReached ? "" : "do not "}select this variant`;
+      const reason = isReached ? ", to select this variant" : ", though another variant runs there";
       /** @param {number} at */
       const choose = (at) => {
         this.kernel = at;
@@ -127,22 +141,20 @@ class Page {
           html(
             "span",
             { id: "sizes", class: "faint" },
-            `Shown at ${sizes.map(([name, size]) => `${name} = ${size}`).join(", ")}${reason}`,
+            `Shown at ${sizes.map(([name, size]) => `${name} = ${size}`).join(", ")}${isWanted ? "" : reason}`,
           ),
       );
     };
     /** @param {number} at */
     const choose = (at) => {
       this.variant = at;
-      this.kernel = this.findMainKernel();
+      this.kernel = findMainKernel(this.variants[this.variant]?.kernels ?? []);
       drawRest();
       this.show(this.view);
     };
     if (this.variants.length === 0) return;
     const names = this.variants.map(
-      ({ guards }, at) =>
-        `${at + 1}: ` +
-        `${guards.length > 0 ? `if ${[...new Set(guards)].join(" and ")}` : "otherwise"}`,
+      (variant, at) => `${at + 1} of ${this.variants.length}: ${describeVariant(variant)}`,
     );
     drawRest();
     fill(

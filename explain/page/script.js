@@ -13,6 +13,31 @@ function isSamePlace(place, other) {
   );
 }
 
+/**
+ * What a parameter holds, if that is one integer.
+ * @param {Handle} [handle]
+ */
+function getNumber(handle) {
+  return handle?.count === 1 ? handle.items?.[0].text.match(/^-?\d+(?= : )/)?.[0] : undefined;
+}
+
+/**
+ * For each step, the functions that its operands are in, if the payload has several.
+ * @param {Report} report
+ */
+function findFunctions({ steps = [], lines = [], payloads = [] }) {
+  const names = lines.map((line) => line.match(/^\s*func\.func [^@]*(@[^(]+)/)?.[1]);
+  const heads = payloads.map((version) =>
+    version.flatMap((line, at) => (names[line] ? [{ name: names[line] ?? "", at }] : [])),
+  );
+  return steps.map(({ before, payloadBefore }) => {
+    const all = payloadBefore === null ? [] : heads[payloadBefore];
+    const items = before.flatMap((handle) => (handle.isOperand ? (handle.items ?? []) : []));
+    const found = items.flatMap(({ line }) => all.filter(({ at }) => at < line).slice(-1));
+    return all.length > 1 ? [...new Set(found.map(({ name }) => name))] : [];
+  });
+}
+
 class ScriptPane {
   /**
    * @param {Report} report
@@ -25,6 +50,7 @@ class ScriptPane {
     this.chosen = -1;
     this.error = report.diagnostics.find((diagnostic) => diagnostic.severity === "error");
     this.idle = this.findIdleSteps();
+    this.functions = findFunctions(report);
     this.blamed = this.findBlamedStep();
     if (this.blamed >= 0) this.idle[this.blamed] = false;
 
@@ -35,6 +61,18 @@ class ScriptPane {
         byId("idle-switch"),
         html("label", {}, this.showsIdle, `Show ${idleCount} with nothing to work on`),
       );
+    const names = [...new Set(this.functions.filter(({ length }) => length === 1).flat())];
+    /** Steps that work in other functions alone are left out. */
+    this.only = "";
+    /** @param {number} at */
+    const keepOnly = (at) => {
+      this.only = names[at - 1] ?? "";
+      this.drawSteps();
+      const first = this.listSteps().find((step) => `${this.functions[step]}` === this.only);
+      if (at > 0 && first !== undefined) onChoice(first);
+    };
+    if (names.length > 1)
+      fill(byId("function-choice"), menu("in", ["every function", ...names], keepOnly));
     byId("steps").addEventListener("keydown", (event) => {
       const listed = this.listSteps();
       const to = moveByKey(
@@ -84,12 +122,35 @@ class ScriptPane {
   }
 
   listSteps() {
-    return [...this.steps.keys()].filter((at) => this.showsIdle.checked || !this.idle[at]);
+    return [...this.steps.keys()].filter(
+      (at) => (this.showsIdle.checked || !this.idle[at]) && !this.isElsewhere(at),
+    );
+  }
+
+  /** @param {number} at */
+  isElsewhere(at) {
+    const functions = this.functions[at];
+    return this.only !== "" && functions.length === 1 && functions[0] !== this.only;
   }
 
   /** @param {Place} place */
   formatPlace(place) {
     return `${this.report.files[place.file].name}:${place.line}:${place.column}`;
+  }
+
+  /**
+   * The text of the op at a place, which goes on until its types, its region or the next op.
+   * @param {Place} place
+   */
+  readOp({ file, line, column }) {
+    const mostLines = 8;
+    const [first = "", ...rest] = this.report.files[file].lines.slice(line - 1, line + mostLines);
+    let text = first.slice(column - 1);
+    for (const next of rest) {
+      if (/ : | -> |[{}]$|\/\//.test(text) || /transform\.|\/\/|^\s*}/.test(next)) break;
+      text += ` ${next.trim()}`;
+    }
+    return text;
   }
 
   /**
@@ -99,21 +160,19 @@ class ScriptPane {
    * @param {Handle[]} operands
    */
   describe({ op, callees, place }, operands) {
-    const line = place && this.report.files[place.file].lines[place.line - 1];
-    const written =
-      place && line?.slice(place.column - 1).match(/^"?([\w.]+)"?(.*?)(?: : .*| -> .*| \{|)$/);
+    const written = place && this.readOp(place).match(/^"?([\w.]+)"?(.*?)(?: : .*| -> .*| \{|)$/);
     const words = written
-      ? written[2].replace(/ failures\(\w+\)/, "")
+      ? written[2].replace(/ failures\(\w+\)/, "").replace(/\[ ?\[.{40,}\] ?\]/, "[…]")
       : callees.map((name) => `@${name}`).join(", ");
     const name = (op || written?.[1] || "step").replace(/^transform\.(heddle\.)?/, "");
     const filled = words.trim().replace(/%[\w$.#-]+/g, (handle) => {
-      const held = operands.find((operand) => operand.name === handle);
-      return (held?.count === 1 && held.items?.[0].text.match(/^-?\d+(?= : )/)?.[0]) || handle;
+      return getNumber(operands.find((operand) => operand.name === handle)) ?? handle;
     });
     return [html("b", {}, name), " ", html("span", { class: "arguments" }, filled)];
   }
 
   drawSteps() {
+    let lastFunction = "";
     const items = this.listSteps().map((at) => {
       const step = this.steps[at];
       const found = step.after?.some((handle) => handle.isResult && handle.count);
@@ -127,6 +186,10 @@ class ScriptPane {
               : step.op.endsWith("collect_matching") && !found
                 ? ["idle", "no match"]
                 : [this.idle[at] ? "idle" : "", ""];
+      // Each turn of a loop over variants starts with the name of its own.
+      const name = this.functions[at].length === 1 && !this.idle[at] ? this.functions[at][0] : "";
+      const isNew = name !== "" && name !== lastFunction;
+      lastFunction = name || lastFunction;
       return html(
         "li",
         {
@@ -138,6 +201,7 @@ class ScriptPane {
         },
         html("span", { class: "number" }, at + 1),
         html("span", { class: "what" }, this.describe(step, step.before)),
+        isNew && html("span", { class: "symbol" }, name),
         remark && html("span", { class: "remark" }, remark),
       );
     });
@@ -157,8 +221,12 @@ class ScriptPane {
   /** @param {number} at */
   choose(at) {
     this.chosen = at;
-    if (this.idle[at] && !this.showsIdle.checked) {
-      this.showsIdle.checked = true;
+    if (!this.listSteps().includes(at)) {
+      this.showsIdle.checked ||= this.idle[at];
+      if (this.isElsewhere(at)) {
+        this.only = "";
+        for (const list of byId("function-choice").querySelectorAll("select")) list.selectedIndex = 0;
+      }
       this.drawSteps();
     }
     this.markChoice();

@@ -126,27 +126,13 @@ function drawPayload(report, step) {
 }
 
 /**
- * The functions that a step's operands are in, if the payload has several.
- * @param {Report} report
- * @param {Step} step
- */
-function listFunctions({ lines, payloads }, { before, payloadBefore }) {
-  const heads = (payloadBefore === null ? [] : payloads[payloadBefore]).map(
-    (line) => lines[line].match(/^\s*func\.func [^@]*(@[^(]+)/)?.[1],
-  );
-  const items = before.flatMap((handle) => (handle.isOperand ? (handle.items ?? []) : []));
-  const names = items.flatMap(({ line }) => heads.slice(0, line).filter(Boolean).slice(-1));
-  return heads.filter(Boolean).length > 1 ? [...new Set(names)] : [];
-}
-
-/**
  * @param {ScriptPane} script
  * @returns {Child[]}
  */
 function drawStep(script) {
   const step = script.steps[script.chosen];
   if (!step) return [note("No step ran.")];
-  const functions = listFunctions(script.report, step);
+  const functions = script.functions[script.chosen];
   // Where a step failed, any handle may be the reason.
   const own = step.after?.filter((handle) => handle.isOperand || handle.isResult) ?? step.before;
   const others = step.after?.filter((handle) => !own.includes(handle)) ?? [];

@@ -31,6 +31,8 @@ function drawCards(kernel, gpu) {
   const spills = registers?.spilledBytes
     ? `and ${registers.spilledBytes} bytes spilled`
     : "with no spills";
+  const limits = kernel.pipeline?.roles.flatMap((role) => role.registers ?? []) ?? [];
+  const split = limits.length > 0 ? `; the roles take ${[...new Set(limits)].join(" and ")}` : "";
   const clusters = kernel.clusterBlocks > 1 ? `, in clusters of ${kernel.clusterBlocks}` : "";
   const resident =
     `${formatCount(estimate.residentBlocks, "block")} on a multiprocessor, ` +
@@ -53,7 +55,7 @@ function drawCards(kernel, gpu) {
       ? card(
           "Registers",
           `${registers.count}`,
-          `for each thread, ${spills}`,
+          `for each thread, ${spills}${split}`,
           gpu.isNvidia ? "ptxas" : "LLVM",
         )
       : card(

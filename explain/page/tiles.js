@@ -21,15 +21,8 @@ function orderVisits(kernel, tiles) {
   return tiles.visits
     .map(([block, turn, row, column, kStart, kEnd, batch]) => {
       const wave = kernel.isPersistent ? turn : Math.floor(block / kernel.estimate.waveTiles);
-      return {
-        block,
-        wave,
-        row,
-        column,
-        kStart,
-        kEnd: kEnd || (tiles.product?.depth ?? 0),
-        batch: batch.join(", "),
-      };
+      const end = Math.min(kEnd, tiles.product?.depth ?? 0);
+      return { block, wave, row, column, kStart, kEnd: end, batch: batch.join(", ") };
     })
     .sort((a, b) => a.wave - b.wave || a.block - b.block);
 }
@@ -52,9 +45,14 @@ class TilePicture {
     ];
     const room = [400, 560];
     const scale = Math.min(room[0] / reached[0], room[1] / reached[1], 96 / Math.min(...shape));
-    // A thin tile is drawn thicker.
+    // A thin tile is drawn thicker, so that each of its parts has room for a number.
+    const parts = product?.parts ?? 1;
+    const [wanted, most] = [
+      [22, 24 * parts],
+      [room[0], shape[1] < shape[0] || parts > 1 ? 720 : room[1]],
+    ];
     this.scale = reached.map((extent, dim) =>
-      Math.max(scale, Math.min(22 / shape[dim], room[dim] / extent)),
+      Math.max(scale, Math.min(wanted[dim] / shape[dim], most[dim] / extent)),
     );
     this.cellHeight = shape[0] * this.scale[0];
     this.cellWidth = shape[1] * this.scale[1];
@@ -82,7 +80,8 @@ class TilePicture {
         length * this.cellWidth,
       ];
     });
-    const hasRoom = this.cellWidth >= 22 && this.cellHeight >= 12;
+    // A part that starts further along K starts the order anew.
+    const order = centres.filter((_, at) => parts === 1 || visits[at].kStart === 0);
     this.marks = svg("g", { class: "overlay" });
     this.element = picture(
       "The tiles of the result, in order",
@@ -90,17 +89,21 @@ class TilePicture {
       this.corner + fullHeight + 28,
       product && this.drawOperands(product, height, width),
       cells,
+      // What lies past the matrices' edges is faded.
+      box(this.corner + width + 1, 24, fullWidth - width + 1, this.corner - 23 + height, {
+        class: "overhang",
+      }),
+      box(24, this.corner + height + 1, this.corner - 22 + fullWidth, fullHeight - height + 1, {
+        class: "overhang",
+      }),
       svg(
         "g",
         { class: "overlay" },
-        visits.length <= 2048 &&
-          svg("polyline", {
-            class: "order",
-            points: centres.map(([x, y]) => `${x},${y}`).join(" "),
-          }),
+        order.length <= 2048 &&
+          svg("polyline", { class: "order", points: order.map(([x, y]) => `${x},${y}`).join(" ") }),
         centres.map(
           ([x, y, room], at) =>
-            hasRoom && room >= 22 && label(x, y, visits[at].block, "small halo"),
+            this.cellHeight >= 12 && room >= 22 && label(x, y, visits[at].block, "small halo"),
         ),
         box(this.corner, this.corner, width, height, { class: "edge" }),
       ),
@@ -111,13 +114,6 @@ class TilePicture {
         "start",
       ),
       this.marks,
-      // What lies past the matrices' edges is faded.
-      box(this.corner + width + 1, 24, fullWidth - width + 1, this.corner - 23 + height, {
-        class: "overhang",
-      }),
-      box(24, this.corner + height + 1, this.corner - 22 + fullWidth, fullHeight - height + 1, {
-        class: "overhang",
-      }),
     );
   }
 
@@ -132,7 +128,7 @@ class TilePicture {
    */
   getShare({ kStart, kEnd }) {
     const depth = this.tiles.product?.depth;
-    return depth ? [kStart / depth, Math.max(0, Math.min(kEnd, depth) - kStart) / depth] : [0, 1];
+    return depth ? [kStart / depth, Math.max(0, kEnd - kStart) / depth] : [0, 1];
   }
 
   /**
@@ -224,16 +220,22 @@ function drawTiles(kernel) {
   }
   choose(visits[0]);
 
-  const all = kernel.tileCount;
+  const [all, parts] = [kernel.tileCount, product?.parts ?? 1];
   return [
     html(
       "h2",
       {},
-      `${formatCount(all, "tile")} of ${formatShape(shape)}`,
+      `${formatCount(Math.ceil(all / parts), "tile")} of ${formatShape(shape)}`,
+      parts > 1 && `, each in ${parts} parts`,
       product && `, in steps of ${product.step} along K`,
     ),
     note(
-      "A number is the block that takes the tile, a colour is a wave, and the line is their order.",
+      frame.querySelector(".halo") ? "A number is the block that takes the tile. " : "",
+      "A colour is a wave, and the line is the tiles' order.",
+      parts > 1 && " A tile's parts of K are drawn side by side, and a later kernel adds them.",
+      [tiles.result, product?.a, product?.b].some((name) => name?.endsWith("ᵀ")) &&
+        " A matrix with a ᵀ is drawn transposed from how it lies in memory.",
+      visits.some(({ batch }) => batch !== visits[0].batch) && " The slider reaches every batch.",
       kernel.isOwnLaunch && " A tile is the box around what a block stored in the simulator.",
       all > visits.length && ` Only the first ${formatNumber(visits.length)} are drawn.`,
     ),

@@ -58,7 +58,7 @@
 
 /**
  * @typedef {object} Variant
- * @property {string[]} guards
+ * @property {string[]} guards Those that tell it from the others.
  * @property {[string, number][]} sizes The dynamic sizes that it is shown at.
  * @property {boolean} isWanted Whether they are the user's.
  * @property {boolean} isReached Whether they select it.
@@ -102,7 +102,7 @@
  * @property {string} result
  * @property {Coord} size
  * @property {Coord} shape
- * @property {?{a: string, b: string, step: number, depth: number}} product
+ * @property {?{a: string, b: string, step: number, depth: number, parts: number}} product
  * @property {[number, number, number, number, number, number, number[]][]} visits The block, its
  *     turn, the first row and column, the start and end of K, and the batch.
  */
@@ -161,7 +161,7 @@
  * @property {boolean} isProducer
  * @property {number} firstWarp
  * @property {number} warps
- * @property {number} [registers]
+ * @property {number} [registers] Absent if it keeps those that it was launched with.
  * @property {RoleEvent[]} events
  *
  * @typedef {object} RoleEvent Each kind has only the numbers that apply to it.

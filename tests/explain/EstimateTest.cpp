@@ -75,6 +75,25 @@ TEST(Bottleneck, FollowsTheLongestBound) {
   load.bufferBytes *= 100;
   EXPECT_EQ(estimate(load, getA100()).bottleneck, "Global memory");
   load.blocks = 16;
+  result = estimate(load, getA100());
+  EXPECT_EQ(result.bottleneck, "Too few blocks");
+  EXPECT_THAT(result.findings[0], HasSubstr("After that: Global memory."));
+}
+
+TEST(Bottleneck, IsTheLaunchWhereNoPartTakesAsLong) {
+  Workload load = {.blocks = 16,
+                   .warps = 8,
+                   .sharedBytes = 0,
+                   .bufferBytes = 4e6,
+                   .work = BlockWork{.tiles = 16}};
+  EXPECT_EQ(estimate(load, getA100()).bottleneck, "The launch");
+  // With no product, there is no K to split.
+  load.bufferBytes = 5e6;
+  EXPECT_THAT(estimate(load, getA100()).remedy,
+              HasSubstr("Smaller tiles would make more"));
+  // Nothing is known of the arithmetic of a script's own launch.
+  load.bufferBytes = 4e6;
+  load.work.reset();
   EXPECT_EQ(estimate(load, getA100()).bottleneck, "Too few blocks");
 }
 
@@ -129,6 +148,24 @@ TEST(Variants, GetTheNearestSizesThatSelectThem) {
   EXPECT_THAT(findSizesOfVariants(manifest, fillSizes(manifest, 1024), 4),
               ElementsAre(at(16, 1024), at(16, 1025), at(1024, 1024),
                           std::nullopt, at(1024, 1025)));
+}
+
+TEST(Variants, AreShownAtTheirBoundsAndToldApartByThem) {
+  using runtime::Expr;
+  Expr m = Expr::name("M"), isEven(Expr::Op::Equal, {Expr::Op::Mod, m, 2}, 0);
+  auto upTo = [&](int64_t bound) { return Expr(Expr::Op::AtMost, m, bound); };
+  runtime::Manifest manifest;
+  manifest.buffers = {{.name = "a", .shape = {m}, .strides = {1}, .offset = 0}};
+  manifest.variants = {{{isEven, upTo(40), upTo(INT32_MAX)}, {}},
+                       {{isEven, upTo(48)}, {}},
+                       {{isEven, upTo(300)}, {}},
+                       {{isEven, upTo(INT32_MAX)}, {}}};
+  auto at = [](int64_t rows) { return runtime::Bindings{{"M", rows}}; };
+  EXPECT_THAT(findSizesOfVariants(manifest, at(8), 4),
+              ElementsAre(at(8), at(48), at(300), at(1200)));
+  EXPECT_THAT(listConditions(manifest, manifest.variants[0]),
+              ElementsAre(upTo(40)));
+  EXPECT_THAT(listConditions(manifest, manifest.variants[3]), ElementsAre());
 }
 
 } // namespace

@@ -6,7 +6,7 @@ import re
 import unittest
 from pathlib import Path
 
-from pages import INPUTS, MATMUL, ROOT, TILED, VIEWS, PageTest
+from pages import INPUTS, MATMUL, ROOT, ROWS, TILED, VIEWS, PageTest
 
 HAS_PTXAS = Path(os.environ["CUDA_HOME"], "bin/ptxas").exists()
 
@@ -177,8 +177,48 @@ class Kernels(PageTest):
         self.assertEqual(len(self.browser.texts("#kernel-choice span option")), 2)
         self.browser.focus("#kernel-choice select")
         self.browser.press("Home")
-        self.assertRegex(self.browser.text("#sizes"), r"= 100, \w+ = 64, which select this")
+        self.assertRegex(self.browser.text("#sizes"), r"= 100, \w+ = 64, to select this")
         self.assertEqual(self.list_tiles()[0], (0, 1, 0, 0, 0, 63))
+
+    def test_the_variants_of_a_dynamic_m_are_shown_at_their_bounds(self):
+        self.explain(self.write("f.mlir", ROWS), "--shape", "arg0_0=5")
+        bounds = [16, 64, 256, 1024]
+        conditions = [*(f"if arg0_0 <= {bound}" for bound in bounds), "otherwise"]
+        names = self.browser.texts("#kernel-choice > label option")
+        self.browser.focus("#kernel-choice select")
+        for name, condition, rows in zip(names, conditions, [5, *bounds[1:], 4096], strict=True):
+            self.assertRegex(name, rf"^\d of 5: {condition}, tiles of \d+×\d+$")
+            self.assertRegex(self.browser.text("#sizes"), rf"^Shown at arg0_0 = {rows}\b")
+            self.browser.press("ArrowDown")
+
+    def test_the_parts_of_a_split_k_lie_along_the_whole_of_it(self):
+        split = "%mm = transform.heddle.split_k %all 3 : (!op) -> !op"
+        steps = [FED[0].replace("%mm", "%all"), split, *FED[1:]]
+        for k, ends in [(384, [127, 255, 383]), (296, [127, 255, 295])]:
+            self.explain(self.matmul(64, 256, k), steps=steps)
+            self.assertEqual(
+                [tile[3:] for tile in self.list_tiles()],
+                [(n, 128 * part, end) for part, end in enumerate(ends) for n in (0, 128)],
+            )
+            self.assertIn("2 tiles of 64×128, each in 3 parts", self.browser.text("#view h2"))
+            self.assertIn(f"arg1: {k}×256", self.browser.texts("#view text"))
+
+    def test_a_decode_shape_is_swapped_and_bound_by_memory(self):
+        self.explain(self.matmul(16, 14336, 4096))
+        self.assertIn("estimate Global memory", self.card("Likely bottleneck"))
+        self.show("Tiles")
+        labels = self.browser.texts("#view text")
+        self.assertEqual(labels[:3], ["arg1ᵀ", "14336×4096", "arg0ᵀ: 4096×16"])
+
+    def test_roles_have_their_own_registers_only_if_they_trade_them(self):
+        rung = ROOT / "schedules/ladder/07_producer.mlir"
+        self.explain(MATMUL, "--schedule", rung)
+        self.show("Pipeline")
+        self.assertEqual([row.split()[-1] for row in self.rows("#roles")], ["40", "232"])
+        self.explain(MATMUL, steps=[*FED, PRODUCER])
+        count = self.card("Registers").split()[2]
+        self.show("Pipeline")
+        self.assertEqual([row.split()[-1] for row in self.rows("#roles")], [count] * 2)
 
     def test_a_problem_larger_than_memory(self):
         steps = [*TILED, "transform.heddle.map_to_fma %op [8, 8] : !op"]

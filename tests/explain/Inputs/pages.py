@@ -13,6 +13,13 @@ ROOT = INPUTS.parents[2]
 MATMUL = ROOT / "examples/matmul.mlir"
 VIEWS = ["Step", "Summary", "Tiles", "Threads", "Shared memory", "Pipeline"]
 
+ROWS = """func.func @f(%a: tensor<?x64xf16>, %b: tensor<64x128xf16>, %c: tensor<?x128xf32>)
+    -> tensor<?x128xf32> {
+  %d = linalg.matmul ins(%a, %b : tensor<?x64xf16>, tensor<64x128xf16>)
+                     outs(%c : tensor<?x128xf32>) -> tensor<?x128xf32>
+  return %d : tensor<?x128xf32>
+}"""
+
 TILED = [
     "%mm = transform.heddle.match_contraction in %root : (!op) -> !op",
     "%tile, %grid = transform.heddle.tile_to_blocks %mm [64, 128] : (!op) -> (!op, !op)",

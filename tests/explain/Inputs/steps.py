@@ -4,7 +4,7 @@ import json
 import os
 import unittest
 
-from pages import MATMUL, ROOT, TILED, VIEWS, PageTest, script
+from pages import MATMUL, ROOT, ROWS, TILED, VIEWS, PageTest, script
 
 
 class Steps(PageTest):
@@ -97,6 +97,25 @@ class Steps(PageTest):
         self.explain(self.write("two.mlir", caller + helper), steps=TILED, status=1)
         self.choose("tile_k")
         self.assertRegex(self.browser.texts("#view .note")[0], ", in @inner$")
+
+    def test_the_steps_of_one_variant_can_be_seen_alone(self):
+        steps = [
+            TILED[0].replace("%mm", "%all"),
+            "%few = transform.heddle.make_variants %all rows [16] : (!op) -> !op",
+            "%both = transform.merge_handles %few, %all : !op",
+            "transform.foreach %both : !op { ^bb0(%mm: !op):",
+            "%tile, %grid = transform.heddle.tile_to_blocks %mm",
+            "    [16, 32] : (!op) -> (!op, !op) }",
+        ]
+        self.explain(self.write("f.mlir", ROWS), steps=steps)
+        turns = ["5 tile_to_blocks %mm [16, 32] @f_rows16", "6 tile_to_blocks %mm [16, 32] @f"]
+        self.assertEqual(self.browser.texts("#steps li")[4:], turns)
+        self.choose("make_variants")
+        self.assertIn("func.func private @f_rows16", " ".join(self.browser.texts("#diff .added")))
+        self.browser.focus("#function-choice select")
+        self.browser.press("End")
+        self.assertEqual(self.browser.texts("#steps li")[4:], turns[1:])
+        self.assertEqual(self.browser.text("#steps [aria-selected=true]"), turns[1])
 
     def test_the_keyboard_reaches_everything(self):
         self.explain(MATMUL, steps=TILED)
