@@ -7,7 +7,8 @@
 from pathlib import Path as _Path
 
 from heddle._errors import ArgumentError, CompileError, CompileWarning, Error
-from heddle._kernel import Kernel, compile, load
+from heddle._kernel import Kernel
+from heddle._loading import compile, load
 from heddle._signature import Parameter
 
 __version__ = (_Path(__file__).parent / "VERSION").read_text().strip()
@@ -21,3 +22,7 @@ __all__ = [
     "compile",
     "load",
 ]
+
+# Tracebacks and pickles name these as a caller does.
+for _public in (ArgumentError, CompileError, CompileWarning, Error, compile, load):
+    _public.__module__ = __name__

@@ -35,6 +35,10 @@ class File:
             source = source if os.path.isfile(source) else source.encode()
         if isinstance(source, bytes):
             return File(f"<{role}>", source)
+        if not isinstance(source, (str, os.PathLike)):
+            raise TypeError(
+                f"the {role} must be a path, MLIR text or bytes, but is {type(source).__name__}"
+            )
         try:
             return File(os.fspath(source), Path(source).read_bytes())
         except OSError as error:

@@ -98,4 +98,5 @@ def _trace(runner: Runner, device: Device, place: str | None, *inputs: Any) -> A
             runner.function.launch(views, actual, workspace.address, size, context.stream)
 
     types.append(jax.ShapeDtypeStruct((size,), "uint8"))
-    return buffer_callback(run, types, input_output_aliases=aliases)(*inputs)[:-1]
+    launch = buffer_callback(run, types, input_output_aliases=aliases, vmap_method="sequential")
+    return launch(*inputs)[:-1]

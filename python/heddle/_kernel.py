@@ -1,21 +1,15 @@
-"""The public functions, and the kernel that they give."""
+"""A compiled function, which hands a call to the code for its arrays' library."""
 
 from __future__ import annotations
 
 import functools
-import hashlib
 import importlib
-import os
 import sys
-import tempfile
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from heddle import _cache, _eager, _native
-from heddle._compiler import File, Request, Source
-from heddle._errors import ArgumentError, CompileError, CompileWarning, Error
+from heddle import _eager
+from heddle._errors import ArgumentError
 from heddle._frameworks import FRAMEWORKS
 from heddle._runner import Runner
 from heddle._signature import Parameter, check_scalar, refuse
@@ -34,8 +28,9 @@ def _find_library(value: object) -> str | None:
 class Kernel:
     """A compiled function, from `compile` or `load`. Several threads may call it at once."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, remake: Callable[[], Kernel]) -> None:
         self._runner = runner
+        self._remake = remake
         self._signature = runner.signature
 
     @property
@@ -61,6 +56,10 @@ class Kernel:
     def __deepcopy__(self, memo: object) -> Kernel:
         """A kernel never changes, so the copies of a model that holds one share it."""
         return self
+
+    def __reduce__(self) -> tuple[Callable[[], Kernel], tuple[()]]:
+        """A pickle holds the sources and the options of a compile, or the path of a bundle."""
+        return self._remake, ()
 
     def __call__(
         self, *inputs: Any, out: Any = None, device: Literal["cuda", "hip", "sim"] | None = None
@@ -126,73 +125,3 @@ class Kernel:
         from heddle import _jax
 
         return _jax.stage(self._runner)
-
-
-# A function is never unloaded, so equal bundles share one.
-_functions: dict[bytes, _native.Function] = {}
-
-
-def _open(folder: Path) -> _native.Function:
-    digest = hashlib.sha256()
-    try:
-        if (folder / "manifest.json").is_file():
-            for file in sorted(filter(Path.is_file, folder.iterdir())):
-                digest.update(os.fsencode(file.name) + hashlib.sha256(file.read_bytes()).digest())
-    except OSError as error:
-        raise Error(f"cannot read the bundle {folder}: {error}") from error
-    key = digest.digest()
-    return _functions.get(key) or _functions.setdefault(key, _native.Function(folder))
-
-
-def load(bundle: str | os.PathLike[str]) -> Kernel:
-    """Loads a folder that `heddle compile` wrote. It runs only on a GPU."""
-    return Kernel(Runner(_open(Path(bundle)), None))
-
-
-def compile(
-    payload: Source,
-    *,
-    schedule: Source | None = None,
-    target: str | None = None,
-    knobs: Mapping[str, int | str] | None = None,
-    function: str | None = None,
-    libraries: Sequence[Source] = (),
-) -> Kernel:
-    """Compiles a payload, or takes it from the cache on disk. With a target, it needs no GPU.
-
-    Each source is a path, MLIR text, or the bytes of a file.
-
-    Args:
-        payload: Linalg on tensors or memrefs.
-        schedule: By default the payload's own `@__transform_main`, else the target's default.
-        target: Such as "sm_90a" or "gfx942". By default, that of the first GPU.
-        knobs: Values for the schedule's knobs.
-        function: Needed if the payload has several public functions.
-        libraries: Sequences that the schedule may include.
-
-    Raises:
-        CompileError: With the compiler's message.
-    """
-    if isinstance(libraries, (str, bytes, os.PathLike)):
-        raise TypeError("libraries must be a list of sources, not one source")
-    try:
-        options = ["--target", target or _native.find_target()]
-    except Error as error:
-        raise CompileError(
-            f"there is no GPU to take the target from; name one, as in target='sm_90a'\n{error}"
-        ) from None
-    if function is not None:
-        options += ["--function", function]
-    for name, value in sorted((knobs or {}).items()):
-        options += ["--set", f"{name}={int(value) if isinstance(value, bool) else value}"]
-    request = Request(
-        File.read(payload, "payload"),
-        None if schedule is None else File.read(schedule, "schedule"),
-        tuple(File.read(library, "library") for library in libraries),
-        tuple(options),
-    )
-    with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-        bundle, remarks = _cache.fetch(request, Path(folder))
-        if remarks:
-            warnings.warn(remarks, CompileWarning, stacklevel=2)
-        return Kernel(Runner(_open(bundle), request))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import numbers
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +25,18 @@ _DTYPES = {
     "i16": "int16",
     "i32": "int32",
     "i64": "int64",
+}
+
+# The largest finite values.
+_FLOAT_LIMITS = {
+    "float16": 65504.0,
+    "bfloat16": (2 - 2**-7) * 2.0**127,
+    "float32": (2 - 2**-23) * 2.0**127,
+    "float64": sys.float_info.max,
+    "float8_e4m3fn": 448.0,
+    "float8_e5m2": 57344.0,
+    "float8_e4m3fnuz": 240.0,
+    "float8_e5m2fnuz": 57344.0,
 }
 
 
@@ -60,9 +74,10 @@ def check_scalar(parameter: Parameter, value: object) -> bool | int | float:
     if not takes_number or not isinstance(value, numbers.Real):
         wanted = "a number, or an array" if takes_number else "an array"
         raise refuse(parameter, f"must be {wanted} of {parameter}, but is {type(value).__name__}")
-    if "float" in parameter.dtype:
-        return float(value)
-    if isinstance(value, numbers.Integral):
+    if parameter.dtype in _FLOAT_LIMITS:
+        if not _FLOAT_LIMITS[parameter.dtype] < abs(value) < math.inf:
+            return float(value)
+    elif isinstance(value, numbers.Integral):
         if parameter.dtype == "bool":
             if int(value) in (0, 1):
                 return bool(value)

@@ -44,6 +44,10 @@ class PyTorch(Case):
         build(payloads.scale())(self.x[:, 1:], 0.5, self.torch.tensor(2).char(), y.T)
         assert_array_equal(y.T, ROWS[:, 1:] / 2 + 2)
 
+    def test_an_expanded_tensor_is_named(self):
+        both, x = build(payloads.sum_and_product("f32")), self.x[0]
+        self.refuse(r"'arg1'.* but has \[0\]", both, x, x[:1].expand(4))
+
     def test_autograd(self):
         both, x = build(payloads.sum_and_product("f32")), self.x[0]
         weight = self.torch.nn.Parameter(x.clone())
@@ -83,6 +87,11 @@ class Jax(Case):
         total, product = self.jax.jit(lambda x: both(x[0], x[1] + 1))(self.x)
         assert_array_equal(total, ROWS[0] + ROWS[1] + 1)
         assert_array_equal(product, ROWS[0] * (ROWS[1] + 1))
+
+    def test_vmap_launches_once_for_each(self):
+        both = build(payloads.sum_and_product("f32"))
+        _, product = self.jax.vmap(both, (0, None))(self.x, self.x[1])
+        assert_array_equal(product, ROWS * ROWS[1])
 
     def test_a_written_memref_is_returned_and_left_as_it_was(self):
         scale, y = build(payloads.scale()), self.x + 1

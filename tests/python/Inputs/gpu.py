@@ -82,6 +82,17 @@ class Cuda(Case):
         self.assertEqual(alive, [True])
         self.assertIsNone(workspace.alive())
 
+    def test_the_rows_choose_the_variant(self):
+        matmul = load(payloads.matmul(k=2048, n=72), "sm_90a")
+        # The first size comes again, when its plan is remembered.
+        for variant, m in ((0, 1), (0, 16), (1, 17), (2, 256), (3, 257), (4, 1025), (0, 1)):
+            launches.clear()
+            arrays = self.operands(self.cupy, m, 2048, 72)
+            result = matmul(*arrays)
+            self.assertEqual({launch.variant for launch in launches}, {variant})
+            self.assertEqual((result.data.shape, arguments()["arg0_0"]), ((m, 72), m))
+            self.assertEqual(arguments()["result0"], result.address)
+
     def test_out(self):
         a, b, c = self.operands(self.torch, 24, 64, 40)
         self.assertIs(self.matmul(a, b, c, out=c), c)

@@ -1,4 +1,5 @@
 import copy
+import pickle
 import tempfile
 import unittest
 from pathlib import Path
@@ -29,6 +30,12 @@ class Results(unittest.TestCase):
             self.assertEqual(result.dtype, numpy.float32)
             assert_array_equal(result, a.astype("f4") @ b + before)
             assert_array_equal(c, before)
+
+    def test_each_variant_of_a_dynamic_m(self):
+        matmul, b = build(payloads.matmul(k=2048, n=72), "sm_90a"), draw(2048, 72, dtype="f2")
+        for m in (0, 16, 17, 65, 257, 1025):
+            a, c = draw(m, 2048, dtype="f2"), draw(m, 72)
+            assert_array_equal(matmul(a, b, c, device="sim"), a.astype("f4") @ b + c)
 
     def test_an_accumulator_in_place(self):
         a, b, c = draw(9, 16, dtype="f2"), draw(16, 8, dtype="f2"), draw(9, 8)
@@ -73,7 +80,17 @@ class Results(unittest.TestCase):
             print(payloads.transpose("i1"), file=file, flush=True)
             transpose = build(file.name)
         x = draw(2, 3) > 0
-        assert_array_equal(copy.deepcopy(transpose)(x, device="sim"), x.T)
+        for kernel in (copy.deepcopy(transpose), pickle.loads(pickle.dumps(transpose))):
+            self.assertEqual(kernel.target, "sm_80")
+            assert_array_equal(kernel(x, device="sim"), x.T)
+        self.assertNotIn(b"heddle._", pickle.dumps(transpose))
+
+    def test_a_stride_means_nothing_where_the_size_is_one(self):
+        b, c = draw(4, 4), draw(1, 4)
+        matmul = build(payloads.matmul("f32"))
+        for a in (numpy.broadcast_to(draw(4), (1, 4)), draw(1, 4)[::-1]):
+            self.assertLessEqual(a.strides[0], 0)
+            assert_array_equal(matmul(a, b, c, device="sim"), a @ b + c)
 
 
 class Refusals(unittest.TestCase):
@@ -96,6 +113,18 @@ class Refusals(unittest.TestCase):
         packed = numpy.zeros((4, 4), "f4,i1")["f0"]
         self.refuse("('arg0') cannot be passed: its strides of (20, 5) bytes", f, packed, b, c)
         self.refuse("device must be 'cuda' or 'sim'", f, a, b, c, device="hip")
+
+    def test_expanded_and_flipped_arrays(self):
+        f, scale, x = build(payloads.matmul("f32")), build(payloads.scale()), draw(4, 4)
+        rows = numpy.lib.stride_tricks.as_strided(draw(4), (4, 4), (0, 4))
+        for strides, odd in (
+            ("[0, 1]", rows),
+            ("[1, 0]", rows.T),
+            ("[4, -1]", draw(4, 4)[:, ::-1]),
+        ):
+            self.refuse("('arg1') must have the strides", f, x, odd, x)
+            self.refuse(f"but has {strides}", f, x, x, x, out=odd)
+            self.refuse(f"strides {strides}", scale, x, 1, 1, odd)
 
     def test_sizes_that_no_variant_serves(self):
         f = build(payloads.HALVES)
@@ -126,6 +155,8 @@ class Refusals(unittest.TestCase):
         f, x, y = build(payloads.scale()), draw(4, 4), draw(4, 4)
         self.refuse("('arg2') must be of int8, which cannot hold 128", f, x, 1, 128, y)
         self.refuse("('arg2') must be of int8, which cannot hold 1.5", f, x, 1, 1.5, y)
+        self.refuse("('arg1') must be of float32, which cannot hold -1e+39", f, x, -1e39, 1, y)
+        self.refuse("('arg1') must be of float32, which cannot hold 1000", f, x, 10**400, 1, y)
         self.refuse("('arg1') must be a number, or an array of float32[]", f, x, "1", 1, y)
         self.refuse("('arg0') has the strides [-4, 1], but none may be", f, x[::-1], 1, 1, y)
         sliding = numpy.lib.stride_tricks.as_strided(y, strides=(4, 4))
@@ -145,6 +176,8 @@ class Refusals(unittest.TestCase):
         fail("no GPU to take the target from", good, target=None)
         fail("stagez", good, knobs={"stagez": 2})
         fail("other", good, function="other")
+        with self.assertRaisesRegex(TypeError, "the schedule must be a path, MLIR text or bytes"):
+            build(good, schedule=4)
 
     def test_a_folder_that_is_no_bundle(self):
         with self.assertRaisesRegex(heddle.Error, "examples: a bundle is a folder with"):
