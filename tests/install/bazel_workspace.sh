@@ -21,12 +21,7 @@ workspace() {
     --override_repository=rules_python="$ROOT/third_party/rules_python" "${@:2}")
 }
 
-# The checkout as it is now, committed or not.
-git init --quiet --initial-branch=main "$scratch/heddle"
-snapshot=(git --git-dir="$scratch/heddle/.git" --work-tree="$ROOT" -c user.name=test -c user.email=test@localhost)
-"${snapshot[@]}" add --all
-"${snapshot[@]}" commit --quiet --no-gpg-sign --message=Snapshot
-
+"$ROOT/tests/install/Inputs/snapshot.sh" "$scratch/heddle"
 cp -RL "$ROOT/examples/bazel" "$scratch/workspace"
 sed -i "s|/path/to/heddle|$scratch/heddle|" "$scratch/workspace/WORKSPACE"
 cat >>"$scratch/workspace/BUILD.bazel" <<'END'

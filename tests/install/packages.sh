@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds each package, installs it outside the checkout, and uses it there. Then the same for
-# `pip install` from the repository's last commit. `./dev test-install` runs this.
+# `pip install` from a local git URL. `./dev test-install` runs this.
 set -euo pipefail
 
 ROOT=$(realpath "$(dirname "$0")/../..")
@@ -18,18 +18,20 @@ fail() {
 
 # use PREFIX PYTHON: tries the programs, the manual and the Python package.
 use() {
-  local share=$1/share/heddle program target
+  local share=$1/share/heddle program target targets
   local -x HEDDLE_CACHE=$1/cache
   for program in heddle heddle-run heddle-lsp; do
     [[ $("$1/bin/$program" --version) == *"$(<"$ROOT/VERSION")"* ]] || fail "$program's version"
   done
   "$1/bin/heddle-opt" "$share/examples/matmul.mlir" -o /dev/null
-  for target in sm_90a gfx942; do
-    "$1/bin/heddle" compile "$share/examples/matmul.mlir" --target $target -o bundle
-    "$1/bin/heddle" check "$share/examples/matmul.mlir" --target $target
+  targets=$("$1/bin/heddle" targets | grep -oE '^(sm_|gfx)\w+')
+  for target in $targets; do
+    "$1/bin/heddle" compile "$share/examples/matmul.mlir" --target "$target" -o bundle
+    "$1/bin/heddle" check "$share/examples/matmul.mlir" --target "$target" | tail -n 1
   done
+  "$1/bin/heddle" explain "$share/examples/matmul.mlir" --target sm_90a -o page.html
   [[ -s $share/docs/python.md && -s $share/schedules/defaults/sm_90a.mlir ]] || fail "no manual"
-  "$2" "$ROOT/tests/install/use_python.py" "$1"
+  "$2" "$ROOT/tests/install/Inputs/use_python.py" "$1"
 }
 
 # check_carried PREFIX LICENCES: the programs load nothing from outside but what any Linux has.
@@ -56,6 +58,8 @@ use_with_pip() {
 echo "== The .deb, unpacked beside the system rather than over it"
 apt-get install --simulate --quiet=2 ./dist/*.deb
 dpkg-deb --extract dist/*.deb deb
+outside=$(ldd deb/usr/bin/* | grep ' => ' | grep -vE '=> (/usr)?/lib' || true)
+[[ -z $outside ]] || fail "the .deb needs libraries that are not the system's: $outside"
 PYTHONPATH=$WORK/deb/usr/lib/python3/dist-packages use "$WORK/deb/usr" /usr/bin/python3
 
 echo "== The tarball"
@@ -72,6 +76,7 @@ HEDDLE_CACHE=$WORK/cache venv/bin/python "$ROOT/tests/python/Inputs/frameworks.p
 (cd "$ROOT/bazel-bin" && PATH=$WORK/venv/bin:$PATH python "$ROOT/tests/python/Inputs/jax_gpu.py")
 
 echo "== pip install from git"
-use_with_pip "git+file://$ROOT"
+"$ROOT/tests/install/Inputs/snapshot.sh" "$WORK/source"
+use_with_pip "git+file://$WORK/source"
 
 echo "All four install and work."
