@@ -5,7 +5,7 @@
 #include "gpu/Compiler.h"
 #include "gpu/Launches.h"
 #include "gpu/Problem.h"
-#include "gpu/build/Space.h"
+#include "gpu/build/Storage.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -37,12 +37,10 @@ StepResult CopyWithOp::apply(transform::TransformRewriter &rewriter,
   auto choice = rewriter.getAttr<tile::CopyChoiceAttr>(
       tile::lookupEngine(getContext(), getEngine()), getEvictionAttr(),
       getLoc());
-  return recordChoice(*this, getTargets(), rewriter, state, choice.kName,
-                      choice, [&](Operation *op, const Target *target) {
-                        if (llvm::Error reason = checkIsPromotedInput(op);
-                            reason || !target)
-                          return reason;
-                        return checkEngine(choice.getEngine(), *target);
+  return recordChoice(*this, rewriter, state, choice.kName, choice,
+                      checkIsPromotedInput,
+                      [&](Operation *, const Target &target) {
+                        return checkEngine(choice.getEngine(), target);
                       });
 }
 

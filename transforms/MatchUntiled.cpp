@@ -1,5 +1,6 @@
 // transform.heddle.match_untiled
 
+#include "gpu/scheduled/Limits.h"
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
 #include "transforms/Workload.h"
@@ -43,9 +44,7 @@ static llvm::Error checkInputs(const Contraction &contraction,
   };
   if (llvm::is_contained(contraction.tileLoops, -1))
     return refuse("an input of this contraction is a vector");
-  bool areAlike =
-      typeOf(0) == typeOf(1) || (typeOf(0).isFloat(8) && typeOf(1).isFloat(8));
-  if (!areAlike || tile::getElementBytes(typeOf(2)) < 4 ||
+  if (!areAlike(typeOf(0), typeOf(1)) || tile::getElementBytes(typeOf(2)) < 4 ||
       !llvm::is_contained(types, TypeAttr::get(typeOf(0))) ||
       !llvm::is_contained(types, TypeAttr::get(typeOf(1))))
     return refuse("this contraction sums {0} by {1} in {2}", typeOf(0),

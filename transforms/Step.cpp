@@ -1,11 +1,8 @@
 #include "transforms/Step.h"
 
-#include "gpu/scheduled/Limits.h"
-
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
@@ -17,7 +14,9 @@ static constexpr int64_t kMaxSize = 1 << 16;
 /// A mapping attribute exists for this many loops.
 static constexpr unsigned kMaxGridLoops = 10;
 
-StepResult refuseStep(Operation *step, Operation *payload, llvm::Error reason) {
+/// A silenceable failure at the step, with a note at the payload op.
+static StepResult refuseStep(Operation *step, Operation *payload,
+                             llvm::Error reason) {
   StepResult failure = emitSilenceableFailure(step)
                        << llvm::toString(std::move(reason));
   if (payload)
@@ -91,19 +90,31 @@ StepResult getContractions(Operation *step, Value handle,
   return StepResult::success();
 }
 
-StepResult recordChoice(Operation *step, ValueRange handles,
-                        transform::TransformRewriter &rewriter,
+StepResult recordChoice(Operation *step, transform::TransformRewriter &rewriter,
                         const transform::TransformState &state, StringRef name,
-                        Attribute choice, ChoiceCheck check) {
+                        Attribute choice, OpCheck checkOp,
+                        TargetCheck checkTarget) {
   SmallVector<Operation *> ops;
-  for (Value handle : handles)
-    llvm::append_range(ops, state.getPayloadOps(handle));
-  for (Operation *op : ops)
-    if (llvm::Error reason = check(op, Target::of(op)))
+  for (Value handle : step->getOperands())
+    if (isa<transform::TransformHandleTypeInterface>(handle.getType()))
+      llvm::append_range(ops, state.getPayloadOps(handle));
+  for (Operation *op : ops) {
+    if (llvm::Error reason = checkOp(op))
       return refuseStep(step, op, std::move(reason));
+    if (const Target *target = Target::of(op); target && checkTarget)
+      if (llvm::Error reason = checkTarget(op, *target))
+        return refuseStep(step, op, std::move(reason));
+  }
   for (Operation *op : ops)
     rewriter.modifyOpInPlace(op, [&] { op->setAttr(name, choice); });
   return StepResult::success();
+}
+
+llvm::Error checkIsNotEmpty(const Contraction &contraction) {
+  if (llvm::is_contained(contraction.op.getStaticLoopRanges(), 0))
+    return refuse(
+        "this contraction has a size of 0, so there is nothing to tile");
+  return llvm::Error::success();
 }
 
 llvm::Error checkIsUntiled(const Contraction &contraction) {
@@ -114,9 +125,8 @@ llvm::Error checkIsUntiled(const Contraction &contraction) {
     return refuse("this contraction is already inside {0}; tile_to_blocks must "
                   "come first",
                   contraction.op->getParentOp()->getName().getStringRef());
-  if (llvm::is_contained(contraction.op.getStaticLoopRanges(), 0))
-    return refuse(
-        "this contraction has a size of 0, so there is nothing to tile");
+  if (llvm::Error reason = checkIsNotEmpty(contraction))
+    return reason;
   unsigned rank = contraction.op.getNumParallelLoops();
   if (rank == 0 || rank > kMaxGridLoops)
     return refuse("expected a result of rank 1 to {0}, but found rank {1}",
@@ -147,35 +157,6 @@ linalg::LinalgOp raiseToTensors(RewriterBase &rewriter, linalg::LinalgOp op) {
       /*restrict=*/false, /*writable=*/true);
   rewriter.eraseOp(op);
   return raised;
-}
-
-llvm::Error checkIsGrid(Operation *op) {
-  if (tile::getChoice<tile::BlockChoiceAttr>(op))
-    return llvm::Error::success();
-  return refuse("expected the grid that transform.heddle.tile_to_blocks "
-                "returns, but found {0}",
-                op->getName().getStringRef());
-}
-
-llvm::Error checkIsKLoop(Operation *op) {
-  auto loop = dyn_cast<scf::ForOp>(op);
-  if (loop && llvm::any_of(llvm::make_pointer_range(*loop.getBody()),
-                           Contraction::matches))
-    return llvm::Error::success();
-  return refuse("expected the loop that transform.heddle.tile_k returns, but "
-                "found {0}",
-                op->getName().getStringRef());
-}
-
-llvm::Error checkMapping(Operation *op, const Target *target,
-                         tile::MmaChoiceAttr choice) {
-  llvm::Expected<Contraction> contraction = Contraction::analyze(op);
-  if (!contraction)
-    return contraction.takeError();
-  llvm::Expected<tile::MmaShape> shape = contraction->getStepShape(choice);
-  if (!shape || !target)
-    return shape.takeError();
-  return planAccumulator(choice, *shape, *target).takeError();
 }
 
 } // namespace heddle

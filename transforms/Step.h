@@ -10,10 +10,6 @@ namespace heddle {
 
 using StepResult = mlir::DiagnosedSilenceableFailure;
 
-/// A silenceable failure at the step, with a note at the payload op.
-StepResult refuseStep(mlir::Operation *step, mlir::Operation *payload,
-                      llvm::Error reason);
-
 /// Checks that a step has `count` sizes, and those that are constants.
 mlir::LogicalResult verifySizes(mlir::Operation *step,
                                 llvm::ArrayRef<int64_t> staticSizes,
@@ -65,16 +61,20 @@ inline llvm::Error acceptAny(const Contraction &) {
   return llvm::Error::success();
 }
 
-/// Checks a payload op for a hardware step. The target may be null.
-using ChoiceCheck =
-    llvm::function_ref<llvm::Error(mlir::Operation *, const Target *)>;
+using OpCheck = llvm::function_ref<llvm::Error(mlir::Operation *)>;
+using TargetCheck =
+    llvm::function_ref<llvm::Error(mlir::Operation *, const Target &)>;
 
-/// Records a choice on every op of the handles, if `check` accepts them all.
-StepResult recordChoice(mlir::Operation *step, mlir::ValueRange handles,
+/// Records a hardware step's choice on every op of its handles, if `checkOp`
+/// accepts them all and then, where the payload names a target, `checkTarget`.
+StepResult recordChoice(mlir::Operation *step,
                         mlir::transform::TransformRewriter &rewriter,
                         const mlir::transform::TransformState &state,
                         llvm::StringRef name, mlir::Attribute choice,
-                        ChoiceCheck check);
+                        OpCheck checkOp, TargetCheck checkTarget = nullptr);
+
+/// Whether the contraction has anything to tile.
+llvm::Error checkIsNotEmpty(const Contraction &contraction);
 
 /// Whether `tile_to_blocks` can take the contraction.
 llvm::Error checkIsUntiled(const Contraction &contraction);
@@ -83,14 +83,6 @@ llvm::Error checkIsUntiled(const Contraction &contraction);
 /// buffers.
 mlir::linalg::LinalgOp raiseToTensors(mlir::RewriterBase &rewriter,
                                       mlir::linalg::LinalgOp op);
-
-/// Whether the op is the loop of `tile_to_blocks`, or that of `tile_k`.
-llvm::Error checkIsGrid(mlir::Operation *op);
-llvm::Error checkIsKLoop(mlir::Operation *op);
-
-/// Whether the op is a contraction that the chosen instruction can compute.
-llvm::Error checkMapping(mlir::Operation *op, const Target *target,
-                         tile::MmaChoiceAttr choice);
 
 } // namespace heddle
 

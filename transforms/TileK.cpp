@@ -19,10 +19,7 @@ static llvm::Error checkCanTileK(const Contraction &contraction) {
         "expected a contraction on tensors, but found one on buffers");
   if (isa<scf::ForOp>(contraction.op->getParentOp()))
     return refuse("this contraction is already a step of a loop");
-  if (llvm::is_contained(contraction.op.getStaticLoopRanges(), 0))
-    return refuse(
-        "this contraction has a size of 0, so there is nothing to tile");
-  return llvm::Error::success();
+  return checkIsNotEmpty(contraction);
 }
 
 /// Null if it fails.

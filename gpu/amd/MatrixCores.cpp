@@ -1,5 +1,7 @@
 #include "gpu/amd/MatrixCores.h"
 
+#include "gpu/scheduled/Limits.h"
+
 using namespace mlir;
 using namespace heddle::tile;
 
@@ -69,8 +71,6 @@ static llvm::Expected<const Instruction *>
 findInstruction(const MmaShape &shape, const Target &target) {
   Family family = getFamily(target);
   MLIRContext *context = shape.a.getContext();
-  bool sumsIn32Bits = shape.a.isInteger() ? shape.accumulator.isInteger(32)
-                                          : shape.accumulator.isF32();
   const Instruction *shallowest = nullptr;
   SetVector<Type> known;
   for (const Instruction &row : kInstructions) {
@@ -78,7 +78,7 @@ findInstruction(const MmaShape &shape, const Target &target) {
       continue;
     Type first = getType(row.first, family, context);
     known.insert(first);
-    if (!sumsIn32Bits || first != shape.b ||
+    if (!sumsIn32Bits(shape) || first != shape.b ||
         getType(row.second, family, context) != shape.a)
       continue;
     if (shape.k % row.depth == 0)
@@ -87,9 +87,7 @@ findInstruction(const MmaShape &shape, const Target &target) {
   }
   StringRef name = hasMfma(family) ? "mfma" : "wmma";
   if (shallowest)
-    return refuse("{0} needs a step along K that is a multiple of {1}, but it "
-                  "is {2}; choose one with transform.heddle.tile_k",
-                  name, shallowest->depth, shape.k);
+    return checkDepth(name, shallowest->depth, shape.k);
   return refuse("{0} on {1} multiplies like types ({2}) and sums in f32 or "
                 "i32, but this sums {3} by {4} in {5}; use map_to_fma",
                 name, target.name, llvm::make_range(known.begin(), known.end()),
@@ -106,11 +104,9 @@ ProductPlan::create(const MmaShape &shape, Coord waves, const Target &target) {
   plan.tileShape = {shape.m, shape.n};
   plan.waves = waves;
   for (int dim : {kRows, kColumns})
-    if (plan.tileShape[dim] % (waves[dim] * kSide))
-      return refuse(
-          "{0} warps {1} need a multiple of {2} {3}, but the tile has {4}",
-          waves[dim], dim == kRows ? "down" : "across", waves[dim] * kSide,
-          dim == kRows ? "rows" : "columns", plan.tileShape[dim]);
+    if (llvm::Error refusal = checkWarps(dim, waves[dim], waves[dim] * kSide,
+                                         plan.tileShape[dim]))
+      return refusal;
 
   plan.runLength = plan.getLaneDepth();
   while (plan.runLength * getElementBytes(shape.a) < kChunkBytes &&

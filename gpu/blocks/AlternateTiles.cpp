@@ -8,7 +8,7 @@
 // team skips the other's slots. Turns are explicit, since a team that ran a lap
 // ahead would take a full slot of the other's for its own.
 
-#include "gpu/blocks/Branch.h"
+#include "gpu/blocks/Loops.h"
 #include "gpu/blocks/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

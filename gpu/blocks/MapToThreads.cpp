@@ -121,10 +121,9 @@ LogicalResult mapToThreads(KernelOp kernel, const Target &target) {
     threads = std::max<int64_t>(
         threads, llvm::alignTo(layout->getThreadCount(), target.warpSize));
     accumulators += layout->getElementCount();
-    if (failed(report(step, checkRegisters(
-                                accumulators,
-                                std::min(target.maxThreadRegisters,
-                                         target.maxBlockRegisters / threads)))))
+    if (failed(report(step,
+                      checkRegisters(accumulators,
+                                     getAvailableRegisters(target, threads)))))
       return failure();
     if (hasAsynchronousInstruction(mma))
       awaitAtOnce(mma);

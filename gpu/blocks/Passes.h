@@ -27,9 +27,9 @@ mlir::LogicalResult persist(KernelOp kernel, const Target &target);
 mlir::LogicalResult specializeWarps(KernelOp kernel, const Target &target);
 mlir::LogicalResult pipeline(KernelOp kernel, const Target &target);
 mlir::LogicalResult alternateTiles(KernelOp kernel, const Target &target);
-mlir::LogicalResult stageResult(KernelOp kernel, const Target &target);
 mlir::LogicalResult overlapLaunches(mlir::ModuleOp module,
                                     const Target &target);
+mlir::LogicalResult stageResult(KernelOp kernel, const Target &target);
 
 /// Turns `vector` copies into loads and stores of register tiles.
 mlir::LogicalResult expandVectorCopies(KernelOp kernel, const Target &target);
@@ -37,21 +37,21 @@ mlir::LogicalResult expandVectorCopies(KernelOp kernel, const Target &target);
 /// Loads a step's operands into registers while the step before it computes.
 mlir::LogicalResult prefetch(KernelOp kernel, const Target &target);
 
-/// Leave only the scalar arithmetic that every target has.
-mlir::LogicalResult expandFp8(KernelOp kernel, const Target &target);
-mlir::LogicalResult expandMath(KernelOp kernel, const Target &target);
-
 /// Orders the accesses to shared memory that no ring orders.
 mlir::LogicalResult placeBarriers(KernelOp kernel, const Target &target);
 
 /// Turns products that use no matrix instruction into outer products.
 mlir::LogicalResult expandFma(KernelOp kernel, const Target &target);
 
-/// Gives each shared buffer its swizzle and its offset.
-mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);
+/// Leave only the scalar arithmetic that every target has.
+mlir::LogicalResult expandFp8(KernelOp kernel, const Target &target);
+mlir::LogicalResult expandMath(KernelOp kernel, const Target &target);
 
 /// Folds, and composes index arithmetic.
 mlir::LogicalResult simplify(KernelOp kernel, const Target &target);
+
+/// Gives each shared buffer its swizzle and its offset.
+mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);
 
 /// What `layOutShared` would take for the kernel as it stands.
 int64_t countSharedBytes(KernelOp kernel);

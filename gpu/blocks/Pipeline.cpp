@@ -9,11 +9,10 @@
 //     for k:  await k;  mma k;  wait for mma k - 1;  release k - 1;  copy k + 2
 //     wait for the last mma; release it
 
-#include "gpu/blocks/Branch.h"
+#include "gpu/blocks/Loops.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/scheduled/Limits.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -75,14 +74,7 @@ static Operation *keepInFlight(scf::ForOp loop, Location loc) {
 /// Copies `distance` steps ahead, just after `anchor`.
 static void skew(scf::ForOp loop, int64_t distance, Operation *anchor,
                  Location loc) {
-  SetVector<Operation *> filling;
-  BackwardSliceOptions options(
-      [&](Operation *op) { return op->getParentOp() == loop; });
-  options.inclusive = options.omitBlockArguments = true;
-  for (Operation &op : *loop.getBody())
-    if (fillsRing(&op))
-      (void)getBackwardSlice(&op, &filling, options);
-
+  SetVector<Operation *> filling = getSlice(loop, fillsRing);
   ImplicitLocOpBuilder b(loc, loop);
   auto fill = [&](Value k) {
     ImplicitLocOpBuilder inner = ifLess(b, k, loop.getUpperBound());
@@ -102,10 +94,7 @@ static void skew(scf::ForOp loop, int64_t distance, Operation *anchor,
   b.setInsertionPointAfter(anchor);
   fill(affine::AffineApplyOp::create(b, b.getAffineDimExpr(0) + lead,
                                      ValueRange(loop.getInductionVar())));
-
-  for (Operation *op : llvm::reverse(filling))
-    if (op->use_empty())
-      op->erase();
+  eraseSlice(filling);
 }
 
 static bool copiesThroughRegisters(scf::ForOp loop) {

@@ -8,9 +8,9 @@
 // its own tile again, from the cache, and so the loop needs no branch. LLVM
 // would sink the loads into one.
 
+#include "gpu/blocks/Loops.h"
 #include "gpu/blocks/Passes.h"
 
-#include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -18,47 +18,29 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-/// The loop's ops of a kind, after all in the loop that they depend on.
-template <typename Op>
-static SetVector<Operation *> getSlice(scf::ForOp loop) {
-  BackwardSliceOptions options(
-      [&](Operation *op) { return op->getParentOp() == loop; });
-  options.inclusive = options.omitBlockArguments = true;
-  options.omitUsesFromAbove = false;
-  SetVector<Operation *> slice;
-  for (Op op : loop.getOps<Op>())
-    (void)getBackwardSlice(op.getOperation(), &slice, options);
-  return slice;
-}
-
 static void runAhead(scf::ForOp loop, Location loc) {
-  SetVector<Operation *> filling = getSlice<WriteOp>(loop);
-  SetVector<Operation *> loading = getSlice<LoadOp>(loop);
+  SetVector<Operation *> filling = getSlice(loop, llvm::IsaPred<WriteOp>);
+  SetVector<Operation *> loading = getSlice(loop, llvm::IsaPred<LoadOp>);
   Value k = loop.getInductionVar();
   ImplicitLocOpBuilder b(loc, loop);
-  auto isStep = [&](Value at) -> Value {
-    return arith::CmpIOp::create(b, arith::CmpIPredicate::slt, at,
-                                 loop.getUpperBound());
-  };
 
   IRMapping first;
   first.map(k, loop.getLowerBound());
-  b.setInsertionPointToStart(
-      scf::IfOp::create(b, isStep(loop.getLowerBound())).thenBlock());
+  ImplicitLocOpBuilder before =
+      ifLess(b, loop.getLowerBound(), loop.getUpperBound());
   for (Operation *op : filling)
-    b.clone(*op, first);
+    before.clone(*op, first);
 
   b.setInsertionPointToStart(loop.getBody());
   Value after = arith::AddIOp::create(b, k, loop.getStep());
+  Value isStep = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, after,
+                                       loop.getUpperBound());
   IRMapping next;
-  next.map(k, arith::SelectOp::create(b, isStep(after), after, k));
+  next.map(k, arith::SelectOp::create(b, isStep, after, k));
   OpBuilder end(loop.getBody()->getTerminator());
   for (Operation *op : filling)
     (loading.contains(op) ? b : end).clone(*op, next);
-
-  for (Operation *op : llvm::reverse(filling))
-    if (op->use_empty())
-      op->erase();
+  eraseSlice(filling);
 }
 
 LogicalResult prefetch(KernelOp kernel, const Target &) {

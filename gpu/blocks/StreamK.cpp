@@ -11,7 +11,9 @@
 // bits.
 
 #include "gpu/blocks/Passes.h"
+#include "gpu/blocks/Sums.h"
 #include "gpu/scheduled/Contraction.h"
+#include "gpu/scheduled/Sizes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -103,10 +105,8 @@ static AffineExpr getLaunchExpr(Value value) {
     return getAffineSymbolExpr(
         cast<SymbolAttr>(parameter.getWhat()).getPosition(), context);
   auto apply = value.getDefiningOp<affine::AffineApplyOp>();
-  auto operands = llvm::map_to_vector(apply.getOperands(), getLaunchExpr);
-  unsigned dims = apply.getMap().getNumDims();
-  return apply.getMap().getResult(0).replaceDimsAndSymbols(
-      ArrayRef(operands).take_front(dims), ArrayRef(operands).drop_front(dims));
+  return substitute(apply,
+                    llvm::map_to_vector(apply.getOperands(), getLaunchExpr));
 }
 
 Streamer::Streamer(KernelOp kernel, Location step)
@@ -194,13 +194,8 @@ void Streamer::addPieces() {
   };
   loop.setLowerBound(get<Max>(getK(begin), index(0)));
   loop.setUpperBound(get<Min>(getK(end), loop.getUpperBound()));
-  auto zero = [&](ValueRange, ValueRange) -> Values {
-    return {
-        arith::ConstantOp::create(b, b.getZeroAttr(slots.getElementType()))};
-  };
   for (OpOperand &init : loop.getInitArgsMutable())
-    init.set(MapOp::create(b, init.get().getType(), ValueRange(), zero)
-                 .getResult(0));
+    init.set(createZeros(b, init.get().getType()));
   b.setInsertionPointAfter(loop);
   for (OpResult sum : loop.getResults())
     StoreOp::create(b, slots, getOrigin(tile, block, sum.getResultNumber()),
@@ -216,19 +211,13 @@ void Streamer::sumPieces(scf::ForOp loop, Value tile, const Shares &shares) {
                                    get<CeilDiv>(end, shares.stepsPerBlock),
                                    index(1), loop.getInitArgs());
   b.setInsertionPointToStart(pieces.getBody());
-  auto add = [&](ValueRange, ValueRange x) -> Values {
-    return {isa<FloatType>(slots.getElementType())
-                ? get<arith::AddFOp>(x[0], x[1])
-                : get<Add>(x[0], x[1])};
-  };
   Values sums;
   for (Value sum : pieces.getRegionIterArgs()) {
     Value piece = LoadOp::create(
         b, sum.getType(), slots,
         getOrigin(tile, pieces.getInductionVar(), int64_t(sums.size())),
         kInBounds);
-    sums.push_back(MapOp::create(b, sum.getType(), ValueRange{sum, piece}, add)
-                       .getResult(0));
+    sums.push_back(createSum(b, sum, piece));
   }
   scf::YieldOp::create(b, sums);
   loop->replaceAllUsesWith(pieces);

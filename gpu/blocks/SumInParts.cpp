@@ -2,6 +2,7 @@
 // along K starts from zero, and its sum is added with ordinary arithmetic.
 
 #include "gpu/blocks/Passes.h"
+#include "gpu/blocks/Sums.h"
 #include "gpu/scheduled/Limits.h"
 
 using namespace mlir;
@@ -9,25 +10,15 @@ using namespace mlir;
 namespace heddle::tile {
 
 LogicalResult sumInParts(KernelOp kernel, const Target &target) {
-  using Values = SmallVector<Value>;
   for (MmaOp mma : collect<MmaOp>(kernel)) {
-    MmaShape shape = getMmaShape(mma);
-    if (!keepsFewBits(mma.getChoiceAttr(), shape, target))
+    if (!keepsFewBits(mma.getChoiceAttr(), getMmaShape(mma), target))
       continue;
     ImplicitLocOpBuilder b(mma.getLoc(), mma);
     Value total = mma.getAccumulator();
-    auto zeros = MapOp::create(
-        b, mma.getType(), ValueRange(), [&](ValueRange, ValueRange) -> Values {
-          return {
-              arith::ConstantOp::create(b, b.getZeroAttr(shape.accumulator))};
-        });
-    mma.getAccumulatorMutable().set(zeros.getResult(0));
+    mma.getAccumulatorMutable().set(createZeros(b, mma.getType()));
     b.setInsertionPointAfter(mma);
-    auto sum = MapOp::create(b, mma.getType(), ValueRange{total, mma},
-                             [&](ValueRange, ValueRange x) -> Values {
-                               return {arith::AddFOp::create(b, x[0], x[1])};
-                             });
-    mma.getResult().replaceAllUsesExcept(sum.getResult(0), sum);
+    Value sum = createSum(b, total, mma);
+    mma.getResult().replaceAllUsesExcept(sum, sum.getDefiningOp());
   }
   return success();
 }

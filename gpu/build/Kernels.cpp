@@ -127,9 +127,7 @@ LogicalResult buildGridKernel(Program &program, scf::ForallOp grid,
                               "here write; each must write one tile";
 
   GridKernel kernel(program, grid.getLoc(), *loops);
-  for (NamedAttribute choice : grid->getDiscardableAttrs())
-    if (isa_and_present<TileDialect>(choice.getNameDialect()))
-      kernel.op.get()->setAttr(choice.getName(), choice.getValue());
+  copyChoices(grid, *kernel.op);
 
   // The grid's loops are those of the op that makes the tile.
   Element tile = {inserts[0].getSource(), {}};

@@ -190,12 +190,14 @@ OwningOpRef<KernelOp> Program::createKernel(Location loc, AffineExpr blocks) {
   return kernel;
 }
 
-void Program::add(OwningOpRef<KernelOp> kernel) {
-  // Every assembler takes a C identifier.
-  std::string name =
-      llvm::formatv("{0}_{1}", function.getName(), shared.kernels++);
+std::string getKernelName(func::FuncOp function, int64_t number) {
+  std::string name = llvm::formatv("{0}_{1}", function.getName(), number);
   std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
-  kernel->setSymName(llvm::isAlpha(name[0]) ? name : "kernel" + name);
+  return llvm::isAlpha(name[0]) ? name : "kernel" + name;
+}
+
+void Program::add(OwningOpRef<KernelOp> kernel) {
+  kernel->setSymName(getKernelName(function, shared.kernels++));
   OpBuilder(function).insert(kernel.release());
 }
 

@@ -18,6 +18,9 @@ namespace heddle {
 /// `tile.kernel`s and `tile.buffer`s.
 mlir::LogicalResult buildTiles(mlir::ModuleOp payload, const Target &target);
 
+/// A C identifier, which every assembler takes.
+std::string getKernelName(mlir::func::FuncOp function, int64_t number);
+
 class Program {
 public:
   /// What the variants of one function share.

@@ -11,31 +11,9 @@ using namespace heddle::tile;
 
 namespace heddle {
 
-Storage Storage::getDense(int64_t buffer, Type elementType,
-                          ArrayRef<AffineExpr> sizes, ArrayRef<unsigned> order,
-                          int64_t pitchMultiple) {
-  AffineExpr zero = getAffineConstantExpr(0, elementType.getContext());
-  Storage storage = {
-      buffer,  elementType, zero, Coordinates(sizes), Coordinates(sizes),
-      zero + 1};
-  for (unsigned i = sizes.size(); i-- > 0; pitchMultiple = 1) {
-    unsigned dim = order.empty() ? i : order[i];
-    storage.strides[dim] = storage.span;
-    storage.span =
-        storage.span * (sizes[dim].ceilDiv(pitchMultiple) * pitchMultiple);
-  }
-  return storage;
-}
-
-Storage Storage::getExternal(int64_t buffer, Value value, const Sizes &sizes) {
-  Storage storage =
-      getDense(buffer, getElementTypeOrSelf(value), sizes.getShape(value));
-  if (ArrayRef<AffineExpr> layout = sizes.getLayout(value); !layout.empty()) {
-    storage.strides.assign(layout.drop_back());
-    storage.offset = layout.back();
-  }
-  return storage;
-}
+//===----------------------------------------------------------------------===//
+// Axes
+//===----------------------------------------------------------------------===//
 
 bool Axis::hasOneStep() const {
   std::optional<int64_t> constant = getConstant(extent);
@@ -43,10 +21,6 @@ bool Axis::hasOneStep() const {
 }
 
 bool Axis::isRagged() const { return !extent.isMultipleOf(step); }
-
-//===----------------------------------------------------------------------===//
-// Axes
-//===----------------------------------------------------------------------===//
 
 // An axis has the affine dimensions 2 * axis, for `x`, and the next, for `o`.
 
@@ -93,9 +67,7 @@ AffineExpr Space::translate(OpFoldResult index) const {
   for (Value operand : apply.getOperands())
     if (!operands.emplace_back(translate(operand)))
       return {};
-  unsigned dims = apply.getMap().getNumDims();
-  return apply.getMap().getResult(0).replaceDimsAndSymbols(
-      ArrayRef(operands).take_front(dims), ArrayRef(operands).drop_front(dims));
+  return substitute(apply, operands);
 }
 
 Value Space::materialize(OpBuilder &b, Location loc, AffineExpr expr,

@@ -19,31 +19,10 @@
 #ifndef HEDDLE_GPU_BUILD_SPACE_H
 #define HEDDLE_GPU_BUILD_SPACE_H
 
+#include "gpu/build/Storage.h"
 #include "gpu/ir/Tile.h"
-#include "gpu/scheduled/Sizes.h"
 
 namespace heddle {
-
-/// Where a whole tensor lies. All are launch expressions, and count elements.
-struct Storage {
-  /// Row-major, unless `order` lists the dimensions from the outermost inwards.
-  /// The innermost is padded to a multiple of `pitchMultiple`.
-  static Storage getDense(int64_t buffer, mlir::Type elementType,
-                          llvm::ArrayRef<mlir::AffineExpr> sizes,
-                          llvm::ArrayRef<unsigned> order = {},
-                          int64_t pitchMultiple = 1);
-
-  /// Of an argument or a result.
-  static Storage getExternal(int64_t buffer, mlir::Value value,
-                             const Sizes &sizes);
-
-  int64_t buffer;
-  mlir::Type elementType;
-  mlir::AffineExpr offset;
-  llvm::SmallVector<mlir::AffineExpr> sizes, strides;
-  /// Of the whole buffer, if it is dense.
-  mlir::AffineExpr span;
-};
 
 using Coordinates = llvm::SmallVector<mlir::AffineExpr>;
 

@@ -1,7 +1,7 @@
 // Builds the ops that bring a tile of a payload's tensor into registers.
 //
-// Elementwise.cpp has the walk and the ops that work element by element;
-// Products.cpp has contractions, their K loops and their operands.
+// TileBuilder.cpp has the walk. It hands contractions to Products.cpp, their
+// inputs to Operands.cpp, and other linalg ops to Elementwise.cpp.
 
 #ifndef HEDDLE_GPU_BUILD_TILEBUILDER_H
 #define HEDDLE_GPU_BUILD_TILEBUILDER_H
@@ -12,6 +12,9 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace heddle {
+
+/// Hands the choices on a loop of the payload to the op that is built from it.
+void copyChoices(mlir::Operation *from, mlir::Operation *to);
 
 class TileBuilder {
 public:
@@ -49,6 +52,9 @@ private:
     std::optional<int> minor;
     mlir::Attribute engine;
   };
+
+  static bool isInGrid(mlir::Value value);
+  static mlir::Value refuseTiling(mlir::Location loc);
 
   mlir::RankedTensorType getType(mlir::Value tensor, Frame frame) const;
   mlir::Value splat(mlir::Location loc, mlir::TypedAttr value, Frame frame);

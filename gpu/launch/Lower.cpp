@@ -2,6 +2,7 @@
 
 #include "gpu/blocks/Passes.h"
 #include "gpu/launch/Passes.h"
+#include "gpu/launch/Thread.h"
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
@@ -45,8 +46,7 @@ static LogicalResult tidy(ModuleOp payload) {
 /// Replaces the ops that ask for an id or a size with the launch's own values.
 static void useLaunchArguments(gpu::LaunchOp launch) {
   auto replace = [](auto op, gpu::KernelDim3 values) {
-    op.replaceAllUsesWith(
-        std::array{values.x, values.y, values.z}[size_t(op.getDimension())]);
+    op.replaceAllUsesWith(toArray(values)[size_t(op.getDimension())]);
     op.erase();
   };
   for (Operation *op : collect<Operation *>(launch))
@@ -132,7 +132,7 @@ LogicalResult lowerLaunches(ModuleOp payload, const Target &target) {
         failed(checkThreads(launch, target)))
       return failure();
 
-  if (failed(outlineKernels(function, target)))
+  if (failed(outlineKernels(function)))
     return failure();
   for (auto global : collect<memref::GlobalOp>(payload))
     global.erase();

@@ -1,8 +1,10 @@
 // A kernel has one dimension, and no memrefs among its parameters. So ids are
 // computed from the linear ones, and each root is rebuilt from its address.
 
+#include "gpu/build/Program.h"
 #include "gpu/launch/Buffers.h"
 #include "gpu/launch/Passes.h"
+#include "gpu/launch/Thread.h"
 #include "gpu/scheduled/Sizes.h"
 #include "gpu/threads/ThreadBuilder.h"
 
@@ -96,10 +98,8 @@ static bool isRoot(Value value) {
 void Outliner::mapIds(Value linear, gpu::KernelDim3 ids, gpu::KernelDim3 counts,
                       gpu::KernelDim3 operands) {
   int64_t stride = 1;
-  for (auto [id, count, operand] : {std::tuple(ids.x, counts.x, operands.x),
-                                    {ids.y, counts.y, operands.y},
-                                    {ids.z, counts.z, operands.z}}) {
-    int64_t size = getConstantIntValue(operand).value_or(1);
+  for (auto [id, count, size] :
+       llvm::zip(toArray(ids), toArray(counts), getSizes(operands))) {
     mapping.map(id, b.apply(b.dim(0).floorDiv(stride) % size, linear));
     mapping.map(count, b.index(size));
     stride *= size;
@@ -134,23 +134,13 @@ Value Outliner::buildMemRef(Value root, Value address) {
   Value descriptor = MemRefDescriptor::fromStaticShape(
       b, b.getLoc(), LLVMTypeConverter(b.getContext()), first, address);
 
-  // The strides, and then the offset.
-  SmallVector<AffineExpr> shape = sizes.getShape(root);
-  SmallVector<AffineExpr> layout(sizes.getLayout(root));
-  if (layout.empty()) {
-    layout.assign(shape.size() + 1, b.getAffineConstantExpr(0));
-    AffineExpr span = b.getAffineConstantExpr(1);
-    for (size_t dim = shape.size(); dim-- > 0;)
-      layout[dim] = std::exchange(span, span * shape[dim]);
-  }
-  auto evaluate = [&](ArrayRef<AffineExpr> numbers) {
-    return llvm::map_to_vector(numbers, [&](AffineExpr number) {
-      return getAsOpFoldResult(b.apply(number));
-    });
+  Storage storage = Storage::getExternal(/*buffer=*/0, root, sizes);
+  auto evaluate = [&](AffineExpr number) {
+    return getAsOpFoldResult(b.apply(number));
   };
-  SmallVector<OpFoldResult> extents = evaluate(shape),
-                            strides = evaluate(layout);
-  OpFoldResult offset = strides.pop_back_val();
+  auto extents = llvm::map_to_vector(storage.sizes, evaluate);
+  auto strides = llvm::map_to_vector(storage.strides, evaluate);
+  OpFoldResult offset = evaluate(storage.offset);
   return memref::ReinterpretCastOp::create(
       b, type,
       UnrealizedConversionCastOp::create(b, first, descriptor).getResult(0),
@@ -229,10 +219,7 @@ LogicalResult Outliner::run() {
 }
 
 static int64_t getVolume(gpu::KernelDim3 sizes) {
-  int64_t volume = 1;
-  for (Value size : {sizes.x, sizes.y, sizes.z})
-    volume *= getConstantIntValue(size).value_or(1);
-  return volume;
+  return llvm::product_of(getSizes(sizes));
 }
 
 /// Kernels know address spaces by their numbers, which the vendors share.
@@ -249,17 +236,12 @@ static void numberAddressSpaces(Operation *root) {
                                         /*replaceTypes=*/true);
 }
 
-LogicalResult outlineKernels(func::FuncOp function, const Target &) {
+LogicalResult outlineKernels(func::FuncOp function) {
   numberAddressSpaces(function->getParentOp());
   FailureOr<Sizes> sizes = Sizes::infer(function);
   if (failed(sizes))
     return failure();
   GlobalBuffers buffers(function);
-  // Every assembler takes a C identifier.
-  std::string stem = function.getName().str();
-  std::ranges::replace_if(stem, std::not_fn(llvm::isAlnum), '_');
-  stem = llvm::isAlpha(stem[0]) ? stem : "kernel" + stem;
-
   for (auto [index, launch] :
        llvm::enumerate(function.getOps<gpu::LaunchOp>())) {
     FailureOr<SharedPlan> shared = SharedPlan::make(launch);
@@ -268,9 +250,9 @@ LogicalResult outlineKernels(func::FuncOp function, const Target &) {
     OpBuilder b(function);
     AffineExpr blocks =
         b.getAffineConstantExpr(getVolume(launch.getGridSizeOperandValues()));
-    auto kernel =
-        KernelOp::create(b, launch.getLoc(), stem + "_" + std::to_string(index),
-                         getLaunchMap(blocks), AffineMapAttr());
+    auto kernel = KernelOp::create(b, launch.getLoc(),
+                                   getKernelName(function, int64_t(index)),
+                                   getLaunchMap(blocks), AffineMapAttr());
     kernel.setThreads(getVolume(launch.getBlockSizeOperandValues()));
     kernel.setSharedBytes(shared->bytes);
     b.createBlock(&kernel.getRegion());

@@ -25,8 +25,8 @@ mlir::LogicalResult applySignature(mlir::ModuleOp payload,
 /// Does all of the following, if the payload has a launch.
 mlir::LogicalResult lowerLaunches(mlir::ModuleOp payload, const Target &target);
 
-/// Afterwards every argument is a memref or a scalar, no
-/// input is written, and each result is an allocation of its own.
+/// Afterwards every argument is a memref or a scalar, no input is written, and
+/// each result is an allocation of its own.
 mlir::LogicalResult separateBuffers(mlir::func::FuncOp function);
 
 /// Puts each op that is left between the launches into a launch of its own.
@@ -40,8 +40,7 @@ mlir::LogicalResult checkThreads(mlir::gpu::LaunchOp launch,
                                  const Target &target);
 
 /// Replaces the function with a kernel for each launch.
-mlir::LogicalResult outlineKernels(mlir::func::FuncOp function,
-                                   const Target &target);
+mlir::LogicalResult outlineKernels(mlir::func::FuncOp function);
 
 } // namespace heddle::launch
 

@@ -8,6 +8,7 @@
 // one slice behind the loads, which hides the latency of shared memory.
 
 #include "gpu/nvidia/Models.h"
+#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -20,8 +21,6 @@ using NVVM::MMATypes;
 
 static constexpr int64_t kPiece = 16, kHalfPiece = 8, kSliceBytes = 32;
 static constexpr int64_t kFragmentRegisters = 4, kProductRegisters = 4;
-/// For addresses and counters.
-static constexpr int64_t kSpareRegisters = 24;
 
 namespace {
 
@@ -57,11 +56,8 @@ static const Format *getFormat(Type type) {
 
 static llvm::Error checkTypes(const MmaShape &shape, const Target &target) {
   const Format *format = getFormat(shape.a);
-  bool areAlike =
-      shape.a == shape.b || (shape.a.isFloat(8) && shape.b.isFloat(8));
-  if (!format || !getFormat(shape.b) || !areAlike ||
-      !(shape.a.isInteger() ? shape.accumulator.isInteger(32)
-                            : shape.accumulator.isF32()))
+  if (!format || !getFormat(shape.b) || !areAlike(shape.a, shape.b) ||
+      !sumsIn32Bits(shape))
     return refuse("mma_sync sums f16, bf16, f32 or fp8 in f32, or i8 in i32, "
                   "but this sums {0} by {1} in {2}; use map_to_fma",
                   shape.a, shape.b, shape.accumulator);
@@ -101,10 +97,6 @@ struct Plan {
   int64_t countRegisters(int64_t slices) const {
     return getLayout().getElementCount() + slices * getSliceRegisters() +
            kSpareRegisters;
-  }
-  int64_t getAvailableRegisters(const Target &target) const {
-    return std::min(target.maxThreadRegisters,
-                    target.maxBlockRegisters / getLayout().getThreadCount());
   }
 
   MmaShape shape;
@@ -272,29 +264,23 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
       return refuse("{0} has no mma_sync", target.name);
     if (llvm::Error refusal = checkTypes(shape, target))
       return refusal;
-    if (shape.m % (warps[kRows] * kPiece))
-      return refuse(
-          "{0} warps down need a multiple of {1} rows, but the tile has {2}",
-          warps[kRows], warps[kRows] * kPiece, shape.m);
-    if (shape.n % (warps[kColumns] * kPiece))
-      return refuse("{0} warps across need a multiple of {1} columns, but the "
-                    "tile has {2}",
-                    warps[kColumns], warps[kColumns] * kPiece, shape.n);
+    for (int dim : {kRows, kColumns})
+      if (llvm::Error refusal = checkWarps(dim, warps[dim], warps[dim] * kPiece,
+                                           dim == kRows ? shape.m : shape.n))
+        return refusal;
     Plan plan(shape, warps);
-    if (shape.k % plan.depth)
-      return refuse("mma_sync needs a step along K that is a multiple of {0}, "
-                    "but it is {1}; choose one with transform.heddle.tile_k",
-                    plan.depth, shape.k);
+    if (llvm::Error refusal = checkDepth("mma_sync", plan.depth, shape.k))
+      return refusal;
     Layout layout = plan.getLayout();
+    int64_t available = getAvailableRegisters(target, layout.getThreadCount());
     // With too many threads, the caller has the better reason.
     if (layout.getThreadCount() <= target.maxThreads &&
-        plan.countRegisters(1) > plan.getAvailableRegisters(target))
+        plan.countRegisters(1) > available)
       return refuse("each thread needs {0} registers, {1} of them for "
                     "accumulators and {2} for operands, but can have {3}; use "
                     "a smaller tile",
                     plan.countRegisters(1), layout.getElementCount(),
-                    plan.getSliceRegisters(),
-                    plan.getAvailableRegisters(target));
+                    plan.getSliceRegisters(), available);
     return layout;
   }
 
@@ -311,8 +297,9 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
     Plan plan(getMmaShape(op), {warps.getRows(), warps.getColumns()});
     SmallVector<Value> carried;
     if (scf::ForOp loop = getPipelinedLoop(op);
-        loop &&
-        plan.countRegisters(2) <= plan.getAvailableRegisters(b.getTarget()))
+        loop && plan.countRegisters(2) <=
+                    getAvailableRegisters(b.getTarget(),
+                                          plan.getLayout().getThreadCount()))
       carried = carrySlice(plan, op, loop);
 
     Slice lagging = read(b, carried);

@@ -3,6 +3,7 @@
 // Matrix Multiply-Accumulate Instructions").
 
 #include "gpu/nvidia/Models.h"
+#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -29,12 +30,8 @@ static std::optional<WGMMATypes> getOperandType(Type type, bool isUnsigned) {
 }
 
 static llvm::Error checkTypes(const MmaShape &shape) {
-  bool isInteger = shape.a.isInteger();
-  bool areAlike =
-      shape.a == shape.b || (shape.a.isFloat(8) && shape.b.isFloat(8));
   if (getOperandType(shape.a, false) && getOperandType(shape.b, false) &&
-      areAlike &&
-      (isInteger ? shape.accumulator.isInteger(32) : shape.accumulator.isF32()))
+      areAlike(shape.a, shape.b) && sumsIn32Bits(shape))
     return llvm::Error::success();
   return refuse(
       "wgmma sums f16, bf16, f32 or fp8 in f32, or i8 in i32, but this "
@@ -125,10 +122,9 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
           "are {1}",
           kWarpgroupWarps, warps[kRows]);
     int64_t groups = warps[kRows] / kWarpgroupWarps;
-    if (shape.m % (groups * kRowsEach))
-      return refuse(
-          "{0} warps down need a multiple of {1} rows, but the tile has {2}",
-          warps[kRows], groups * kRowsEach, shape.m);
+    if (llvm::Error refusal =
+            checkWarps(kRows, warps[kRows], groups * kRowsEach, shape.m))
+      return refusal;
     // Whichever way B's runs go, each warpgroup then starts at a swizzled
     // panel.
     int64_t unit = warps[kColumns] == 1 ? 16 : 64;
@@ -139,11 +135,9 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
           "but the tile has {3}",
           warps[kColumns], warps[kColumns] * unit,
           warps[kColumns] * kMaxColumns, shape.n);
-    if (int64_t depth = kDepthBytes / getElementBytes(shape.a); shape.k % depth)
-      return refuse(
-          "wgmma needs a step along K that is a multiple of {0}, but it "
-          "is {1}; choose one with transform.heddle.tile_k",
-          depth, shape.k);
+    if (llvm::Error refusal = checkDepth(
+            "wgmma", kDepthBytes / getElementBytes(shape.a), shape.k))
+      return refusal;
     // "Register Fragments", for the accumulator.
     return Layout({{2, kColumns, 1},
                    {2, kRows, 8},

@@ -1,10 +1,14 @@
 #include "gpu/scheduled/Contraction.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 
 namespace heddle {
+
+/// The step along a dynamic K that the schedule has left whole.
+static constexpr int64_t kImplicitStep = 16;
 
 /// Whether the body is `acc + widen(a) * widen(b)`, with both widened alike.
 static bool isMultiplyAdd(Block &body, bool &isUnsigned) {
@@ -48,6 +52,9 @@ llvm::Expected<Contraction> Contraction::analyze(Operation *op) {
     return reject("does not have two inputs and one result");
   if (!isMultiplyAdd(*result.op.getBlock(), result.isUnsigned))
     return reject("does not add up products of its inputs");
+  if (!llvm::all_of(result.op.getBlock()->getArgumentTypes(),
+                    [](Type type) { return type.isIntOrIndexOrFloat(); }))
+    return reject("has elements that are not numbers");
   if (!result.op.hasOnlyProjectedPermutations())
     return reject("computes its indices");
 
@@ -92,9 +99,16 @@ Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
     return refuse("this contraction is not in a block's tile yet; apply "
                   "transform.heddle.tile_to_blocks first");
 
+  // Multiply-adds on global memory can take K in any steps.
+  bool readsInPlace =
+      usesFma(mma) && llvm::none_of(op.getDpsInputs(), [](Value input) {
+        return input.getDefiningOp<bufferization::AllocTensorOp>() != nullptr;
+      });
   std::optional<int64_t> k = op.getStaticLoopRanges()[reductionLoop];
   if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp()))
     k = getConstantIntValue(loop.getStep());
+  else if (ShapedType::isDynamic(*k) && readsInPlace)
+    k = kImplicitStep;
   if (!k || ShapedType::isDynamic(*k))
     return refuse("the size of a step along K is not constant; apply "
                   "transform.heddle.tile_k first");

@@ -7,10 +7,6 @@ using namespace heddle::tile;
 
 namespace heddle {
 
-/// What a thread needs beside its accumulators, at the very least: addresses,
-/// counters and operands.
-static constexpr int64_t kSpareRegisters = 24;
-
 /// How threads share a tile when the schedule does not say.
 static constexpr int64_t kDefaultThreads = 256, kDefaultThreadsAcross = 16;
 
@@ -61,11 +57,32 @@ llvm::Expected<Layout> planAccumulator(MmaChoiceAttr choice,
       layout->getElementCount() *
       (keepsFewBits(choice, shape, target) ? 2 : 1) *
       llvm::divideCeilSigned(getElementBytes(shape.accumulator), 4);
-  if (llvm::Error refusal = checkRegisters(
-          registers, std::min(target.maxThreadRegisters,
-                              target.maxBlockRegisters / threads)))
+  if (llvm::Error refusal =
+          checkRegisters(registers, getAvailableRegisters(target, threads)))
     return refusal;
   return layout;
+}
+
+llvm::Error checkWarps(int dim, int64_t warps, int64_t unit, int64_t size) {
+  if (size % unit == 0)
+    return llvm::Error::success();
+  return refuse(
+      "{0} warps {1} need a multiple of {2} {3}, but the tile has {4}", warps,
+      dim == kRows ? "down" : "across", unit, dim == kRows ? "rows" : "columns",
+      size);
+}
+
+llvm::Error checkDepth(StringRef instruction, int64_t depth, int64_t k) {
+  if (k % depth == 0)
+    return llvm::Error::success();
+  return refuse("{0} needs a step along K that is a multiple of {1}, but it "
+                "is {2}; choose one with transform.heddle.tile_k",
+                instruction, depth, k);
+}
+
+int64_t getAvailableRegisters(const Target &target, int64_t threads) {
+  return std::min(target.maxThreadRegisters,
+                  target.maxBlockRegisters / threads);
 }
 
 llvm::Error checkRegisters(int64_t accumulators, int64_t available) {

@@ -15,9 +15,34 @@ llvm::Expected<tile::Layout> planAccumulator(tile::MmaChoiceAttr choice,
                                              const Target &target);
 
 /// Whether the instruction sums in fewer bits than its accumulator has, as
-/// NVIDIA's do for fp8. docs/architecture.md has the measurement.
+/// NVIDIA's are reported to do for fp8.
 bool keepsFewBits(tile::MmaChoiceAttr choice, const tile::MmaShape &shape,
                   const Target &target);
+
+/// Whether `warps` warps along `dim` can share a tile's `size` rows or columns,
+/// if that takes a multiple of `unit`.
+llvm::Error checkWarps(int dim, int64_t warps, int64_t unit, int64_t size);
+
+/// Whether a step of `k` is a whole number of an instruction's `depth`.
+llvm::Error checkDepth(llvm::StringRef instruction, int64_t depth, int64_t k);
+
+/// Whether the types are the same, or two kinds of fp8.
+inline bool areAlike(mlir::Type a, mlir::Type b) {
+  return a == b || (a.isFloat(8) && b.isFloat(8));
+}
+
+/// Whether integers are summed in i32 and floats in f32, as in a matrix unit.
+inline bool sumsIn32Bits(const tile::MmaShape &shape) {
+  return shape.a.isInteger() ? shape.accumulator.isInteger(32)
+                             : shape.accumulator.isF32();
+}
+
+/// What a thread needs beside its tiles, at the very least: addresses, counters
+/// and the like.
+inline constexpr int64_t kSpareRegisters = 24;
+
+/// What each thread can have in a block of `threads`.
+int64_t getAvailableRegisters(const Target &target, int64_t threads);
 
 /// Whether a thread that has `available` registers can hold its accumulators.
 llvm::Error checkRegisters(int64_t accumulators, int64_t available);

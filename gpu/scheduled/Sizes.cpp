@@ -1,6 +1,5 @@
 #include "gpu/scheduled/Sizes.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -40,6 +39,12 @@ SmallVector<Unknown> listUnknowns(func::FuncOp function) {
              unsigned(dim)});
   }
   return unknowns;
+}
+
+AffineExpr substitute(affine::AffineApplyOp op, ArrayRef<AffineExpr> operands) {
+  unsigned dims = op.getMap().getNumDims();
+  return op.getMap().getResult(0).replaceDimsAndSymbols(
+      operands.take_front(dims), operands.drop_front(dims));
 }
 
 FailureOr<Sizes> Sizes::infer(func::FuncOp function,
@@ -143,10 +148,7 @@ void Sizes::inferIndex(Operation *op) {
   indices[op->getResult(0)] =
       TypeSwitch<Operation *, AffineExpr>(op)
           .Case([&](affine::AffineApplyOp apply) {
-            unsigned dims = apply.getMap().getNumDims();
-            return apply.getMap().getResult(0).replaceDimsAndSymbols(
-                ArrayRef(operands).take_front(dims),
-                ArrayRef(operands).drop_front(dims));
+            return substitute(apply, operands);
           })
           .Case([&](arith::IndexCastOp) { return operands[0]; })
           .Case([&](arith::AddIOp) { return operands[0] + operands[1]; })

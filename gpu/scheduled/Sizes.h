@@ -8,6 +8,7 @@
 
 #include "gpu/ir/Launch.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -23,6 +24,10 @@ struct Unknown {
 };
 
 llvm::SmallVector<Unknown> listUnknowns(mlir::func::FuncOp function);
+
+/// What the op computes, given an expression for each of its operands.
+mlir::AffineExpr substitute(mlir::affine::AffineApplyOp op,
+                            llvm::ArrayRef<mlir::AffineExpr> operands);
 
 class Sizes {
 public:

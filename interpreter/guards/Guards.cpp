@@ -12,6 +12,8 @@ Guards::Guards() {
   addReductionGuards(*this);
   addRewriteGuards(*this);
   addTilingGuards(*this);
+  // After those of tiling, which check the numbers that `fuse` is given.
+  addFusionGuards(*this);
 }
 
 LogicalResult Guards::beforeStep(const Step &step) {

@@ -42,6 +42,7 @@ private:
 };
 
 // A source file each.
+void addFusionGuards(Guards &guards);
 void addHandleGuards(Guards &guards);
 void addLoopGuards(Guards &guards);
 void addMappingGuards(Guards &guards);

@@ -1,4 +1,4 @@
-// Guards on the steps that cut an op into tiles, and fuse others into them.
+// Guards on the steps that cut an op into tiles.
 
 #include "interpreter/guards/Tiling.h"
 
@@ -7,7 +7,6 @@
 #include "interpreter/guards/Reductions.h"
 
 #include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::transform;
@@ -115,9 +114,8 @@ static LogicalResult checkLoopCount(const Step &step, ArrayRef<int64_t> sizes,
                           << "; a size of 0 makes no loop, even in a param";
 }
 
-/// The first loop that is cut although its iterations share their output.
-static std::optional<size_t> findCutReduction(TilingInterface op,
-                                              ArrayRef<int64_t> sizes) {
+std::optional<size_t> findCutReduction(TilingInterface op,
+                                       ArrayRef<int64_t> sizes) {
   auto structured = dyn_cast<LinalgOp>(*op);
   for (auto [loop, kind, size] :
        llvm::zip(llvm::seq(sizes.size()), op.getLoopIteratorTypes(), sizes)) {
@@ -216,41 +214,7 @@ static LogicalResult guardForall(TileUsingForallOp tile, const Step &step) {
   });
 }
 
-static LogicalResult checkCanCutAnywhere(const Step &step, Operation *op) {
-  auto structured = dyn_cast<LinalgOp>(op);
-  return checkCanCut(step, op,
-                     Numbers(structured ? structured.getNumLoops() : 0, 1));
-}
-
-/// Checks all that tiling `consumer` would pull into its loops.
-static LogicalResult checkProducers(const Step &step, Operation *consumer) {
-  SetVector<Operation *> fused;
-  fused.insert(consumer);
-  for (size_t next = 0; next < fused.size(); ++next)
-    for (Value operand : fused[next]->getOperands())
-      if (auto producer = operand.getDefiningOp<TilingInterface>())
-        if (fused.insert(producer) &&
-            failed(checkCanCutAnywhere(step, producer)))
-          return failure();
-  return success();
-}
-
-static LogicalResult checkInitStaysOutside(const Step &step, TilingInterface op,
-                                           ArrayRef<int64_t> sizes) {
-  std::optional<size_t> loop = findCutReduction(op, sizes);
-  auto styled = dyn_cast<DestinationStyleOpInterface>(*op);
-  if (!loop || !styled)
-    return success();
-  for (Value init : styled.getDpsInits())
-    if (auto producer = init.getDefiningOp<TilingInterface>())
-      return step.emitError(op)
-             << "dimension " << *loop << " is a reduction, so the fused "
-             << producer->getName() << " would start the sum again in each of "
-             << "its tiles; give it size 0 here, and tile it afterwards with "
-             << "tile_using_for";
-  return success();
-}
-
+/// What it fuses is left to Fusion.cpp.
 static LogicalResult guardFuse(FuseOp fuse, const Step &step) {
   return forEachTarget<TilingInterface>(step, [&](TilingInterface op) {
     FailureOr<Numbers> sizes =
@@ -266,63 +230,8 @@ static LogicalResult guardFuse(FuseOp fuse, const Step &step) {
         failed(fuse.getUseForall()
                    ? checkIsParallel(step, op, *sizes)
                    : checkLoopCount(step, *sizes, fuse.getLoops().size())) ||
-        failed(checkInterchange(step, *order, op)) ||
-        failed(checkInitStaysOutside(step, op, *sizes)) ||
-        failed(checkProducers(step, op)));
+        failed(checkInterchange(step, *order, op)));
   });
-}
-
-/// Whether each turn of a loop takes a slice of its own: a slice at the loop's
-/// counter, which is no longer than the loop's step, since tiling made it.
-static bool isSliceOfItsOwn(tensor::ExtractSliceOp slice,
-                            LoopLikeOpInterface loop) {
-  SetVector<Value> sources(slice.getOffsets().begin(),
-                           slice.getOffsets().end());
-  for (size_t next = 0; next < sources.size(); ++next)
-    if (auto apply = sources[next].getDefiningOp<affine::AffineApplyOp>())
-      sources.insert_range(apply->getOperands());
-  return llvm::all_of(
-      loop.getLoopInductionVars().value_or(SmallVector<Value>()),
-      [&](Value counter) { return sources.contains(counter); });
-}
-
-/// A producer of what a loop carries is computed afresh on each slice of it.
-static LogicalResult checkCarriedValue(const Step &step, Operation *producer,
-                                       scf::ForOp loop) {
-  for (auto [init, carried] :
-       llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs()))
-    if (init.getDefiningOp() == producer)
-      for (Operation *user : carried.getUsers())
-        if (auto slice = dyn_cast<tensor::ExtractSliceOp>(user);
-            slice && !isSliceOfItsOwn(slice, loop))
-          return step.emitError(loop)
-                 << "this is a reduction loop, so the fused "
-                 << producer->getName() << " would start the sum again on each "
-                 << "turn; fuse it into a loop over parallel dimensions, "
-                 << "before tiling the reduction";
-  return success();
-}
-
-static LogicalResult guardFuseInto(FuseIntoContainingOp fuse,
-                                   const Step &step) {
-  for (Operation *container : step.state.getPayloadOps(fuse.getContainingOp()))
-    for (Operation *producer : step.state.getPayloadOps(fuse.getProducerOp())) {
-      if (producer->isAncestor(container) || container->isAncestor(producer))
-        return step.emitError(producer)
-               << "this " << producer->getName() << " is not outside the "
-               << container->getName() << " that it is to be fused into; name "
-               << "the producer first, and then the loop";
-      if (!isMemoryEffectFree(producer) &&
-          !isa<bufferization::AllocTensorOp>(producer))
-        return step.emitError(producer)
-               << "this " << producer->getName() << " touches memory, so it "
-               << "cannot be repeated in a loop; fuse before bufferization";
-      auto loop = dyn_cast<scf::ForOp>(container);
-      if (failed(checkCanCutAnywhere(step, producer)) ||
-          (loop && failed(checkCarriedValue(step, producer, loop))))
-        return failure();
-    }
-  return success();
 }
 
 static LogicalResult checkDimension(const Step &step, int64_t dimension,
@@ -381,7 +290,6 @@ void addTilingGuards(Guards &guards) {
   guards.add(guardFor);
   guards.add(guardForall);
   guards.add(guardFuse);
-  guards.add(guardFuseInto);
   guards.add(guardSplit);
   guards.add(guardTargetSize<MultiTileSizesOp>);
   guards.add(guardTargetSize<ContinuousTileSizesOp>);

@@ -1,4 +1,5 @@
-// transform.heddle.pipeline
+// The hardware steps that take a K loop: transform.heddle.pipeline and
+// specialize_warps.
 
 #include "gpu/scheduled/Limits.h"
 #include "transforms/Step.h"
@@ -9,6 +10,16 @@
 using namespace mlir;
 
 namespace heddle {
+
+static llvm::Error checkIsKLoop(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op);
+  if (loop && llvm::any_of(llvm::make_pointer_range(*loop.getBody()),
+                           Contraction::matches))
+    return llvm::Error::success();
+  return refuse("expected the loop that transform.heddle.tile_k returns, but "
+                "found {0}",
+                op->getName().getStringRef());
+}
 
 static bool isQueued(Value operand) {
   Operation *alloc = operand.getDefiningOp<bufferization::AllocTensorOp>();
@@ -50,17 +61,22 @@ StepResult PipelineOp::apply(transform::TransformRewriter &rewriter,
       !result.succeeded())
     return result;
   auto choice = rewriter.getAttr<tile::PipelineChoiceAttr>(sizes[0], getLoc());
-  return recordChoice(
-      *this, getTarget(), rewriter, state, choice.kName, choice,
-      [&](Operation *op, const Target *target) {
-        if (llvm::Error reason = checkIsKLoop(op); reason || !target)
-          return reason;
-        llvm::Expected<int64_t> bytes = getStageBytes(cast<scf::ForOp>(op));
-        if (!bytes)
-          return bytes.takeError();
-        return checkStages(choice.getStages(), *bytes, /*otherBytes=*/0,
-                           *target);
-      });
+  auto checkFits = [&](Operation *op, const Target &target) {
+    llvm::Expected<int64_t> bytes = getStageBytes(cast<scf::ForOp>(op));
+    if (!bytes)
+      return bytes.takeError();
+    return checkStages(choice.getStages(), *bytes, /*otherBytes=*/0, target);
+  };
+  return recordChoice(*this, rewriter, state, choice.kName, choice,
+                      checkIsKLoop, checkFits);
+}
+
+StepResult SpecializeWarpsOp::apply(transform::TransformRewriter &rewriter,
+                                    transform::TransformResults &,
+                                    transform::TransformState &state) {
+  auto choice = rewriter.getAttr<tile::SpecializeChoiceAttr>(getLoc());
+  return recordChoice(*this, rewriter, state, choice.kName, choice,
+                      checkIsKLoop);
 }
 
 } // namespace heddle
