@@ -53,9 +53,10 @@ public:
       text = concat("  const ", interface.prefix, "_sizes sizes = *(const ",
                     interface.prefix, "_sizes *)call->sizes;\n");
     for (int i = 0; i < std::ssize(manifest.buffers); ++i)
-      text += printBuffer(i);
+      if (manifest.buffers[i].role != Role::Scratch)
+        text += printBuffer(i, 2);
     // An unused function is a warning.
-    if (manifest.buffers.empty())
+    if (manifest.getInputs().empty() && manifest.getOutputs().empty())
       text += "  (void)place;\n";
     if (kernels == 0)
       text += "  (void)call;\n  (void)launch;\n";
@@ -83,7 +84,7 @@ private:
     return {open, items, "}"};
   }
 
-  std::string printBuffer(int position) const {
+  std::string printBuffer(int position, size_t indent) const {
     const Buffer &buffer = manifest.buffers[position];
     auto getKind = [](const Buffer &buffer) -> std::string {
       return buffer.role == Role::Scratch    ? "kScratch"
@@ -123,7 +124,7 @@ private:
             ? concat("const uintptr_t ", toIdentifier(buffer.name), " = ")
             : "";
     return Phrase(variable + "place(call, &(Buffer){", fields, "});\n")
-        .print(2);
+        .print(indent);
   }
 
   Phrase use(int buffer) {
@@ -194,8 +195,13 @@ private:
       text += "\n";
       if (isGuarded)
         text += concat("  if (", join(conditions, " &&\n      "), ") {\n");
+      size_t indent = isGuarded ? 4 : 2;
+      std::string launches;
       for (const Kernel &kernel : variant.kernels)
-        text += printLaunch(kernel, isGuarded ? 4 : 2);
+        launches += printLaunch(kernel, indent);
+      for (const auto &[buffer, _] : Workspace(manifest, variant).offsets)
+        text += printBuffer(buffer, indent);
+      text += launches;
       if (!isGuarded)
         return text;
       text += "    return;\n  }\n";

@@ -6,7 +6,6 @@
 #include "explain/Variants.h"
 #include "gpu/Compiler.h"
 #include "runtime/Image.h"
-#include "runtime/KernelBuffers.h"
 #include "simulator/Simulator.h"
 
 #include "mlir/IR/Diagnostics.h"
@@ -152,7 +151,7 @@ json::Value KernelDescriber::describe(const runtime::Kernel &kernel,
       .warps = llvm::divideCeilSigned(threads, compiled.target.warpSize),
       .sharedBytes = kernel.sharedBytes,
       .registers = findRegisters(compiled.assemblerReport, kernel.name)};
-  for (int buffer : runtime::listBuffers(kernel))
+  for (int buffer : kernel.getBuffers())
     load.bufferBytes +=
         runtime::ImageLayout(manifest.buffers[buffer], bindings).bytes;
 

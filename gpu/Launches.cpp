@@ -110,7 +110,7 @@ static FailureOr<std::string> getBytes(BufferOp op) {
 }
 
 static LogicalResult addBuffer(BufferOp op, ArrayRef<Expr> symbols,
-                               const Expr &isNeeded, runtime::Bundle &bundle) {
+                               runtime::Bundle &bundle) {
   std::optional<runtime::ElementType> type = getBufferType(op.getElementType());
   if (!type)
     return emitError(op.getLoc())
@@ -123,8 +123,6 @@ static LogicalResult addBuffer(BufferOp op, ArrayRef<Expr> symbols,
   buffer.type = *type;
   buffer.shape = {translate(op.getSize().getResult(0), symbols)};
   buffer.strides = {1};
-  if (!op.getValue() && isNeeded != 1)
-    buffer.shape[0] = {Expr::Op::Mul, buffer.shape[0], isNeeded};
   if (!op.getValue())
     return success();
   FailureOr<std::string> bytes = getBytes(op);
@@ -161,44 +159,19 @@ static Expr translateGuard(AffineExpr guard, ArrayRef<Expr> symbols) {
           translate(quotient.getRHS() - 1, symbols)};
 }
 
-/// 1 where a launch takes the variant at `position`, and 0 where it takes
-/// another. Guards that the variant shares with those are not repeated.
-static Expr isChosen(ArrayRef<runtime::Variant> variants, size_t position) {
-  const std::vector<Expr> &own = variants[position].guards;
-  auto allHold = [](ArrayRef<Expr> guards, ArrayRef<Expr> known) {
-    Expr all = 1;
-    for (const Expr &guard : guards)
-      if (!llvm::is_contained(known, guard))
-        all = all == 1 ? guard : Expr(Expr::Op::Mul, all, guard);
-    return all;
-  };
-  SmallVector<Expr> conditions(own.begin(), own.end());
-  for (const runtime::Variant &earlier : variants.take_front(position)) {
-    Expr fails(Expr::Op::Equal, allHold(earlier.guards, own), 0);
-    if (!llvm::is_contained(conditions, fails))
-      conditions.push_back(fails);
-  }
-  // A guard of every variant says nothing about which one runs.
-  llvm::erase_if(conditions, [&](const Expr &condition) {
-    return llvm::all_of(variants, [&](const runtime::Variant &variant) {
-      return llvm::is_contained(variant.guards, condition);
-    });
-  });
-  return allHold(conditions, {});
-}
-
 LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
                           runtime::Bundle &bundle) {
   std::vector<runtime::Variant> &variants = bundle.manifest.variants;
   runtime::Variant common = variants.front();
   variants.clear();
   AffineMap guards;
-  // Each buffer, and its variant: that of the next kernel.
-  SmallVector<BufferOp> buffers;
-  SmallVector<size_t> owners;
+  for (BufferOp buffer :
+       llvm::make_early_inc_range(threads.getOps<BufferOp>())) {
+    if (failed(addBuffer(buffer, symbols, bundle)))
+      return failure();
+    buffer.erase();
+  }
   for (Operation &op : threads) {
-    if (auto buffer = dyn_cast<BufferOp>(op))
-      buffers.push_back(buffer);
     auto launch = op.getAttrOfType<LaunchAttr>(LaunchAttr::kName);
     if (!launch)
       continue;
@@ -209,7 +182,6 @@ LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
            guards ? guards.getResults() : ArrayRef<AffineExpr>())
         variants.back().guards.push_back(translateGuard(guard, symbols));
     }
-    owners.resize(buffers.size(), variants.size() - 1);
     runtime::Variant &variant = variants.back();
     variant.kernels.push_back(
         describe(SymbolTable::getSymbolName(&op), launch, symbols));
@@ -219,11 +191,6 @@ LogicalResult addLaunches(ModuleOp threads, ArrayRef<Expr> symbols,
   }
   if (variants.empty())
     variants.push_back(common);
-  for (auto [buffer, owner] : llvm::zip(buffers, owners)) {
-    if (failed(addBuffer(buffer, symbols, isChosen(variants, owner), bundle)))
-      return failure();
-    buffer.erase();
-  }
   return success();
 }
 

@@ -106,9 +106,12 @@ Invocation::Invocation(const Executor &executor, std::span<const Array> inputs)
     : manifest(executor.getBundle().manifest),
       bindings(bindAll(executor, inputs)),
       variant(manifest.selectVariant(bindings)) {
-  std::vector<ImageLayout> layouts;
-  for (const Buffer &buffer : manifest.buffers) {
-    int64_t bytes = layouts.emplace_back(buffer, bindings).bytes;
+  Workspace workspace(manifest, variant);
+  for (int i = 0; i < std::ssize(manifest.buffers); ++i) {
+    const Buffer &buffer = manifest.buffers[i];
+    bool isUnused =
+        buffer.role == Buffer::Role::Scratch && !workspace.offsets.contains(i);
+    int64_t bytes = isUnused ? 0 : ImageLayout(buffer, bindings).bytes;
     auto *image =
         static_cast<std::byte *>(::operator new(bytes, kImageAlignment));
     memory.emplace_back(image, FreeImage());
@@ -120,7 +123,7 @@ Invocation::Invocation(const Executor &executor, std::span<const Array> inputs)
                   images.at(buffer).size());
   std::vector<int> inputBuffers = manifest.getInputs();
   for (int i = 0; i < std::ssize(inputs); ++i) {
-    const ImageLayout &layout = layouts[inputBuffers[i]];
+    ImageLayout layout(manifest.buffers[inputBuffers[i]], bindings);
     if (inputs[i].type != layout.type)
       fail(describeInput(manifest, i), " must be of ", getName(layout.type),
            ", but is of ", getName(inputs[i].type));

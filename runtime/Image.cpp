@@ -48,6 +48,8 @@ Expr getExtreme(const Buffer &buffer, Expr::Op which) {
 
 Expr getImageBytes(const Buffer &buffer) {
   using enum Expr::Op;
+  if (buffer.strides == std::vector<Expr>{1} && buffer.offset == 0)
+    return {Mul, buffer.shape[0], getByteWidth(buffer.type)};
   Expr bytes(Mul, Expr(Add, getExtreme(buffer, Max), 1),
              getByteWidth(buffer.type));
   for (const Expr &size : buffer.shape)

@@ -154,6 +154,17 @@ private:
 
 } // namespace
 
+std::set<int> Kernel::getBuffers() const {
+  std::set<int> buffers;
+  for (const Parameter &parameter : parameters) {
+    if (auto *pointer = std::get_if<PointerParameter>(&parameter))
+      buffers.insert(pointer->buffer);
+    else if (auto *map = std::get_if<TensorMapParameter>(&parameter))
+      buffers.insert(map->buffer);
+  }
+  return buffers;
+}
+
 std::vector<int> Manifest::getInputs() const {
   std::vector<int> inputs;
   for (int i = 0; i < std::ssize(buffers); ++i)
@@ -203,9 +214,12 @@ void Manifest::validate() const {
   validator.validateEach(checks);
 }
 
-Workspace::Workspace(const Manifest &manifest) {
+Workspace::Workspace(const Manifest &manifest, const Variant &variant) {
   using enum Expr::Op;
-  for (int i = 0; i < std::ssize(manifest.buffers); ++i) {
+  std::set<int> named;
+  for (const Kernel &kernel : variant.kernels)
+    named.merge(kernel.getBuffers());
+  for (int i : named) {
     if (manifest.buffers[i].role != Role::Scratch)
       continue;
     offsets[i] = bytes;

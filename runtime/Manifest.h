@@ -71,6 +71,9 @@ using Parameter =
 
 /// A kernel whose grid is empty is not launched.
 struct Kernel {
+  /// The buffers that its parameters name.
+  std::set<int> getBuffers() const;
+
   std::string name;
   /// In blocks, not clusters.
   std::array<Expr, 3> grid = {1, 1, 1};
@@ -143,11 +146,12 @@ struct Manifest {
   std::vector<Check> checks;
 };
 
-/// The `Scratch` buffers, laid out in one allocation.
+/// The `Scratch` buffers that a variant's kernels name, laid out in one
+/// allocation. Those of other variants take no memory.
 struct Workspace {
   static constexpr int64_t kAlignment = 256;
 
-  explicit Workspace(const Manifest &manifest);
+  Workspace(const Manifest &manifest, const Variant &variant);
 
   /// In bytes, by the buffer's position.
   std::map<int, Expr> offsets;

@@ -230,8 +230,8 @@ void read(const Place &place, T &value) {
   }
 }
 
-Json writeWorkspace(const Manifest &manifest) {
-  Workspace workspace(manifest);
+/// For other launchers. It follows from the rest, so it is never read.
+Json writeWorkspace(Workspace workspace) {
   Json buffers = Json::array();
   for (auto &[buffer, offset] : workspace.offsets)
     buffers.push_back({{"buffer", buffer}, {"offset", write(offset)}});
@@ -281,11 +281,10 @@ std::string printManifest(const Manifest &manifest) {
   manifest.validate();
   Manifest fields = manifest;
   Json json = {{"format_version", Manifest::kFormatVersion}};
-  visitFields(fields, [&](std::string_view key, auto &field) {
-    json[std::string(key)] = write(field);
-    if (key == "buffers")
-      json["workspace"] = writeWorkspace(manifest);
-  });
+  json.update(write(fields));
+  for (size_t i = 0; i < manifest.variants.size(); ++i)
+    json["variants"][i]["workspace"] =
+        writeWorkspace({manifest, manifest.variants[i]});
   return print(json, "") + "\n";
 }
 
@@ -310,11 +309,6 @@ Manifest parseManifest(std::string_view text) {
   Manifest manifest;
   read(root, manifest);
   manifest.validate();
-  Expr stated, needed = Workspace(manifest).bytes;
-  read(root["workspace"]["bytes"], stated);
-  if (stated != needed)
-    fail("workspace.bytes is ", stated, ", but the scratch buffers take ",
-         needed);
   return manifest;
 }
 

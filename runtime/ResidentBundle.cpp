@@ -7,7 +7,7 @@
 namespace heddle::runtime {
 
 ResidentBundle::ResidentBundle(std::shared_ptr<Device> gpu, Bundle bundle)
-    : device(std::move(gpu)), layout(bundle.manifest) {
+    : device(std::move(gpu)) {
   DeviceScope scope = device->enter();
   // Locals, so that a failure frees them while the device is still entered.
   auto loaded = std::make_unique<DeviceExecutor>(device, std::move(bundle));
@@ -19,6 +19,9 @@ ResidentBundle::ResidentBundle(std::shared_ptr<Device> gpu, Bundle bundle)
     device->upload(uploaded[buffer].get(), std::as_bytes(std::span(contents)));
   }
   executor = std::move(loaded);
+  const Manifest &manifest = executor->getBundle().manifest;
+  for (const Variant &variant : manifest.variants)
+    layouts.try_emplace(&variant, manifest, variant);
   constants = std::move(uploaded);
 }
 
@@ -29,7 +32,10 @@ Bindings ResidentBundle::bindAll(const Call &call) const {
 }
 
 int64_t ResidentBundle::getWorkspaceBytes(const Call &call) const {
-  int64_t bytes = layout.bytes.evaluate(bindAll(call));
+  Bindings bindings = bindAll(call);
+  const Variant &variant =
+      executor->getBundle().manifest.selectVariant(bindings);
+  int64_t bytes = layouts.at(&variant).bytes.evaluate(bindings);
   return bytes ? bytes + Workspace::kAlignment - 1 : 0;
 }
 
@@ -48,7 +54,7 @@ void ResidentBundle::launch(const Call &call, std::span<std::byte> workspace,
   std::byte *start =
       workspace.data() +
       -reinterpret_cast<uintptr_t>(workspace.data()) % Workspace::kAlignment;
-  for (const auto &[buffer, offset] : layout.offsets)
+  for (const auto &[buffer, offset] : layouts.at(&variant).offsets)
     addresses[buffer] = start + offset.evaluate(bindings);
 
   DeviceScope scope = device->enter();

@@ -34,8 +34,8 @@ private:
   Bindings bindAll(const Call &call) const;
 
   std::shared_ptr<Device> device;
-  Workspace layout;
   std::unique_ptr<DeviceExecutor> executor;
+  std::map<const Variant *, Workspace> layouts;
   /// By the buffer's position.
   std::map<int, DeviceMemory> constants;
 };

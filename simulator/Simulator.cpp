@@ -1,7 +1,6 @@
 #include "simulator/Simulator.h"
 
 #include "runtime/Image.h"
-#include "runtime/KernelBuffers.h"
 #include "runtime/Message.h"
 #include "simulator/Instrument.h"
 #include "simulator/Jit.h"
@@ -26,7 +25,7 @@ using Role = runtime::Buffer::Role;
 llvm::SmallDenseSet<int> getWritable(const runtime::Manifest &manifest,
                                      const runtime::Kernel &kernel) {
   llvm::SmallDenseSet<int> buffers;
-  for (int buffer : listBuffers(kernel))
+  for (int buffer : kernel.getBuffers())
     if (!llvm::is_contained({Role::Input, Role::Constant},
                             manifest.buffers[buffer].role))
       buffers.insert(buffer);
@@ -207,7 +206,7 @@ Glimpse JitSimulator::watch(const runtime::Kernel &kernel,
   Launch launch = {manifest,  kernel,          code, bindings, images,
                    histories, multiprocessors, spend};
   try {
-    for (int buffer : listBuffers(kernel)) {
+    for (int buffer : kernel.getBuffers()) {
       size_t bytes =
           runtime::ImageLayout(manifest.buffers[buffer], bindings).bytes;
       images[buffer] = {memory.emplace_back(mapZeros(bytes)).get(), bytes};

@@ -15,8 +15,8 @@ typedef struct {
   heddle_status status;
 } Call;
 
-// One pass over the function: it places each buffer, and launches the kernels
-// of the first variant whose guards hold.
+// One pass over the function: it places the arguments, and then the scratch
+// buffers and the kernels of the first variant whose guards hold.
 static void run(Call *call);
 
 #define REFUSE(call, ...)                                                      \

@@ -83,7 +83,7 @@ struct Launches : ::testing::Test {
   std::vector<std::string> launchByC(Embedded &c, const Variant &variant,
                                      const Bindings &sizes) {
     const Manifest &manifest = c.bundle.manifest;
-    Workspace workspace(manifest);
+    Workspace workspace(manifest, variant);
     Request request = c.makeRequest(sizes);
     // Forgets the shared memory that the runtime asked for.
     prepareGpu(manifest);

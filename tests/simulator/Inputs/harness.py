@@ -91,7 +91,6 @@ def launch(module, name, arguments, target="sm_90a", grid=1, block=32, cluster=1
         "variants": [{"guards": [], "kernels": [kernel]}],
         "problem": None,
         "checks": [],
-        "workspace": {"bytes": 0, "alignment": 256, "buffers": []},
     }
 
     with tempfile.TemporaryDirectory() as folder:
