@@ -20,7 +20,7 @@ Value skipRearrangements(Value input) {
   if (!op || op.getNumReductionLoops() > 0)
     return input;
   auto forwarded = dyn_cast<BlockArgument>(op.getBlock()->back().getOperand(
- cast<OpResult>(input).getResultNumber()));
+      cast<OpResult>(input).getResultNumber()));
   if (!forwarded || forwarded.getOwner() != op.getBlock())
     return input;
   return skipRearrangements(op.getMatchingOpOperand(forwarded)->get());

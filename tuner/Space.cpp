@@ -42,6 +42,8 @@ Settings Space::getStart() const {
 }
 
 bool Space::contains(const Settings &settings) const {
+  if (settings == baseline)
+    return true;
   return std::ranges::equal(
       options, settings, [](const auto &knob, const auto &setting) {
         return knob.first == setting.first &&
@@ -53,7 +55,7 @@ double Space::size() const {
   double size = 1;
   for (const auto &knob : options)
     size *= knob.second.size();
-  return size;
+  return baseline ? size + 1 : size;
 }
 
 /// Visits each way to change exactly `changes` of the knobs from `knob` on,

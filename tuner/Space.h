@@ -17,6 +17,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ struct Space {
 
   /// Each knob has at least one.
   std::map<std::string, std::vector<std::string>> options;
+  /// One more candidate, for the winner to beat. It has no neighbours.
+  std::optional<Settings> baseline = {};
 };
 
 /// `--shard I/N`. Each candidate belongs to exactly one of the N.

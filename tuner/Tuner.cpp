@@ -41,6 +41,7 @@ std::vector<Option> getTuneOptions() {
 
 static void search(const Study &study, Trials &trials, uint64_t wanted,
                    bool times) {
+  const std::optional<Settings> &baseline = study.space.baseline;
   auto isWanted = [&](const Settings &settings) {
     return trials.shard.owns(settings) && trials.needsCompiling(settings);
   };
@@ -48,6 +49,7 @@ static void search(const Study &study, Trials &trials, uint64_t wanted,
     if (times)
       trials.timeWaiting(&study.space);
     std::vector<const Record *> ranks = trials.log.rank(study.space);
+    std::erase_if(ranks, [&](auto *rank) { return rank->knobs == baseline; });
     std::vector<Settings> round = study.space.findNearest(
         ranks.empty() ? study.space.getStart() : ranks[0]->knobs,
         std::min(wanted, kRound), isWanted);
@@ -56,6 +58,9 @@ static void search(const Study &study, Trials &trials, uint64_t wanted,
     size_t fit = trials.compile(round, study.compile);
     wanted -= fit;
     unfit = fit ? 0 : unfit + round.size();
+    // Not earlier: if the start has the same kernels, it is the one to time.
+    if (baseline && isWanted(*baseline))
+      trials.compile({&*baseline, 1}, study.compile);
   }
 }
 

@@ -110,6 +110,16 @@ TEST_F(Tuner, ResumesWithoutRepeatingWork) {
   EXPECT_EQ(run({"search"}), 1);
 }
 
+TEST_F(Tuner, TheWinnerMustBeatTheBaseline) {
+  study.space.baseline = {{"kernel", "us1"}, {"schedule", "default"}};
+  ASSERT_EQ(run({"search", "--candidates", "1"}), 0) << errors.str();
+  EXPECT_THAT(readWinner(), HasSubstr("of kernel=us1 schedule=default"));
+  ASSERT_EQ(run({"search"}), 0) << errors.str();
+  EXPECT_THAT(out.str(), HasSubstr("Of 7 candidates: 7 timed.\n"
+                                   "1. kernel=us1 schedule=default: 1.0 us\n"
+                                   "2. kernel=us2: 2.0 us\n"));
+}
+
 TEST_F(Tuner, StopsWhenTheBudgetIsSpent) {
   setKernels({"stalls", "us1", "us2"});
   ASSERT_EQ(run({"search", "--budget", "1"}), 0) << errors.str();

@@ -31,20 +31,29 @@ static tuner::Compiled compile(Request request,
   fail("the compiler refused it");
 }
 
-/// A log is about one script, and the built-in one may change with a release.
-/// So a search uses a copy in its folder.
-static void keepTunableScript(Request &request,
-                              const std::filesystem::path &folder) {
-  std::optional<std::string> script =
-      Compilation(withKnobs(request, {})).getTunableScript();
-  if (!script)
-    return;
+/// A log is about one script, and a built-in one may change with a release. So
+/// a search uses a copy in its folder.
+static void useCopy(Request &request, const std::filesystem::path &folder,
+                    std::string_view kind, const std::string &script) {
   request.schedule =
-      folder / concat("tunable-", request.target->name.str(), ".mlir");
+      folder / concat(kind, "-", request.target->name.str(), ".mlir");
   std::error_code ignored; // Writing reports what matters.
   std::filesystem::create_directories(folder, ignored);
   if (!std::filesystem::exists(*request.schedule, ignored))
-    writeFile(*request.schedule, *script);
+    writeFile(*request.schedule, script);
+}
+
+/// The same request for the target's default, unless `--set` asks for what that
+/// has no knob for.
+static std::optional<Request> getBaseline(Request request,
+                                          const std::filesystem::path &folder) {
+  request.isForTuning = false;
+  Compilation compilation(withKnobs(request, {}));
+  for (const auto &knob : request.knobs)
+    if (!compilation.getOpenKnobs().contains(knob.first))
+      return std::nullopt;
+  useCopy(request, folder, "default", compilation.printSchedule());
+  return request;
 }
 
 static int tune(const Arguments &arguments) {
@@ -55,7 +64,13 @@ static int tune(const Arguments &arguments) {
   request.target = &chooseTarget(request.target,
                                  [] { return tuner::probeGpu(std::nullopt); });
   request.isForTuning = true;
-  keepTunableScript(request, *arguments.get("--folder"));
+  std::optional<Request> baseline;
+  if (std::optional<std::string> script =
+          Compilation(withKnobs(request, {})).getTunableScript()) {
+    std::filesystem::path folder = *arguments.get("--folder");
+    baseline = getBaseline(request, folder);
+    useCopy(request, folder, "tunable", *script);
+  }
 
   // What is wrong with every candidate is reported here, once.
   Compilation compilation(request);
@@ -70,11 +85,19 @@ static int tune(const Arguments &arguments) {
   for (const auto &[name, value] : request.knobs)
     study.space.options[name] = {value};
 
+  if (baseline)
+    study.space.baseline.emplace(request.knobs).emplace("schedule", "default");
+
+  auto getRequest = [&](const tuner::Settings &knobs) {
+    return baseline && knobs == study.space.baseline
+               ? *baseline
+               : withKnobs(request, knobs);
+  };
   study.compile = [&](const tuner::Settings &knobs) {
-    return compile(withKnobs(request, knobs), arguments);
+    return compile(getRequest(knobs), arguments);
   };
   study.printSchedule = [&](const tuner::Settings &knobs) {
-    Compilation winner(withKnobs(request, knobs));
+    Compilation winner(getRequest(knobs));
     winner.foldKnobs();
     return winner.printSchedule();
   };
