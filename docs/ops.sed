@@ -17,6 +17,7 @@ s/^#\(## `[^`]*`\).*/\1/
   s/custom<DynamicIndexList>([^)]*)/[SIZE, ...]/
   s/custom<Size>([^)]*)/SIZE/
   s/custom<Name>(\([^)]*\))/\1/g
+  s/custom<Limit>([^)]*)/($limit)?/
   s/`bytes` \$in_bytes/bytes/
   s/functional-type([^)]*)/(TYPES) -> (TYPES)/
   s/type([^)]*)/TYPES/

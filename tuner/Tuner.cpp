@@ -6,6 +6,7 @@
 #include "runtime/Message.h"
 
 #include <algorithm>
+#include <iomanip>
 
 namespace heddle::tuner {
 
@@ -80,8 +81,8 @@ int tune(const Study &study, const Arguments &arguments, std::ostream &out,
   bool times = !arguments.has("--compile-only") && probeGpu(study.target);
   search(study, trials, wanted, times);
 
-  out << "Of " << study.space.size() << " candidates: " << trials.summarize()
-      << ".\n";
+  out << concat("Of ", std::setprecision(15), study.space.size(),
+                " candidates: ", trials.summarize(), ".\n");
   bool anyWaits = std::ranges::any_of(trials.log.getRecords(), [](auto &entry) {
     return entry.second.status == Record::Status::Compiled;
   });

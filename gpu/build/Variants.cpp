@@ -82,13 +82,25 @@ static LogicalResult buildCases(func::FuncOp function, Program::Shared &shared,
   return success();
 }
 
-LogicalResult buildTiles(ModuleOp payload, const Target &) {
-  WalkResult calls = payload.walk([](func::CallOp call) -> WalkResult {
+static WalkResult checkCanBuild(Operation *op) {
+  if (auto call = dyn_cast<func::CallOp>(op))
     return emitError(call.getLoc())
            << "cannot compile func.call for a GPU; inline @" << call.getCallee()
            << " first, with heddle-opt --inline";
-  });
-  if (calls.wasInterrupted())
+  SmallVector<Value> values(op->getResults());
+  for (Region &region : op->getRegions())
+    llvm::append_range(values, region.getArguments());
+  for (Value value : values)
+    if (auto type = dyn_cast<ShapedType>(value.getType());
+        type && !type.getElementType().isIntOrIndexOrFloat())
+      return emitError(value.getLoc())
+             << "a kernel cannot hold " << type
+             << "; its elements must be floats or integers";
+  return WalkResult::advance();
+}
+
+LogicalResult buildTiles(ModuleOp payload, const Target &) {
+  if (payload.walk<WalkOrder::PreOrder>(checkCanBuild).wasInterrupted())
     return failure();
   auto functions = llvm::to_vector(payload.getOps<func::FuncOp>());
   auto suits = [&](func::FuncOp function) {

@@ -64,7 +64,7 @@ module attributes {transform.with_named_sequence} {
 
     // With a producer, the other warps do little but multiply and add. Below this balance, their
     // reads of shared memory are the limit.
-    %exact = transform.collect_matching @is_f32 in %root : (!op) -> !op
+    %exact = transform.collect_matching @is_deep_f32 in %root : (!op) -> !op
     transform.foreach %exact : !op {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %down, %across = transform.heddle.pick_tile %mm from [
@@ -178,6 +178,13 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @is_f32(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f32] computed false : !op
     transform.yield %op : !op
+  }
+
+  // Less than one step along K leaves a producer nothing to do ahead.
+  transform.named_sequence @is_deep_f32(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @is_f32 failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %mm depth at_least 128 : !op
+    transform.yield %mm : !op
   }
 
   transform.named_sequence @is_paired(%op: !op {transform.readonly}) -> !op {

@@ -6,9 +6,6 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
-    %parts = transform.tune.knob<"split_k"> options = [1, 2, 4, 8, 32] -> !n
-    %whole = transform.heddle.match_contraction in %root : (!op) -> !op
-    %split = transform.heddle.split_k %whole %parts : (!op, !n) -> !op
     transform.tune.alternatives<"swap_operands"> {
       transform.yield
     }, {
@@ -30,7 +27,8 @@ module attributes {transform.with_named_sequence} {
   }
 
   // A layout is the tile's rows, and how the block's threads share them.
-  transform.named_sequence @wgmma(%mm: !op {transform.consumed}) {
+  transform.named_sequence @wgmma(%whole: !op {transform.consumed}) {
+    %mm = transform.include @split failures(propagate) (%whole) : (!op) -> !op
     %c64 = transform.param.constant 64 : i64 -> !n
     %c128 = transform.param.constant 128 : i64 -> !n
     %c256 = transform.param.constant 256 : i64 -> !n
@@ -61,7 +59,8 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  transform.named_sequence @fma(%mm: !op {transform.consumed}) {
+  transform.named_sequence @fma(%whole: !op {transform.consumed}) {
+    %mm = transform.include @split failures(propagate) (%whole) : (!op) -> !op
     %c64 = transform.param.constant 64 : i64 -> !n
     %c128 = transform.param.constant 128 : i64 -> !n
     %c256 = transform.param.constant 256 : i64 -> !n
@@ -87,6 +86,12 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.pipeline %k stages 2 : !op
     }
     transform.yield
+  }
+
+  transform.named_sequence @split(%whole: !op {transform.consumed}) -> !op {
+    %parts = transform.tune.knob<"split_k"> options = [1, 2, 4, 8, 32] -> !n
+    %mm = transform.heddle.split_k %whole %parts : (!op, !n) -> !op
+    transform.yield %mm : !op
   }
 
   // Returns the contraction, its promoted inputs, the K loop and the grid.

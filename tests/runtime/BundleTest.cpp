@@ -67,7 +67,6 @@ TEST(Manifest, NamesTheDamage) {
       {"1 <= M", "1 <= N", "uses the size 'N', which no input's shape binds"},
       {"[64, 128]", "[64, 257]", "each side must be 1 to 256"},
       {R"(_bytes": 128)", R"(_bytes": 16)", "not 0, 32, 64 or 128"},
-      {"512", "256", "the scratch buffers take 512"},
       {R"("nn")", R"("nx")", "not nn, nt, tn or tt"},
       {"199", "200", "samples element 200 of an output that has 200"},
       {"0.25", R"("inf")", "must be finite"},

@@ -149,7 +149,8 @@ def check_mlir(block):
     if "func.func" in block.text:
         words, text = ["-"], block.text
     else:
-        words = ["matmul.mlir", "--schedule", "-"]
+        payload = "examples/mlp/mlp.mlir" if "make_variants" in block.text else "matmul.mlir"
+        words = [payload, "--schedule", "-"]
         text = block.text if "@__transform_main" in block.text else complete(block.text)
     run(["heddle", "apply", *words, "--target", target], text)
 
