@@ -77,7 +77,7 @@ LogicalResult formClusters(KernelOp kernel, const Target &target) {
   SmallVector<AffineExpr> counts(coords.getCounts().getResults());
   for (int dim : {kRows, kColumns}) {
     AffineExpr &count = counts[counts.size() - 2 + dim];
-    if (!count.isMultipleOf(shape[dim]))
+    if (!isMultiple(count, shape[dim]))
       clearInBounds(kernel, tileCoords[dim]);
     count = count.ceilDiv(shape[dim]);
     AffineExpr rank = dim == kRows ? d1 : d1.floorDiv(shape[kRows]);

@@ -31,7 +31,7 @@ TileBuilder::findUnpaddedWindow(const Element &element, Frame frame) {
     Axis axis = space[frame[dim]];
     AffineExpr position = space.getPosition(frame[dim]);
     AffineExpr start = index.replace(position, b.getAffineConstantExpr(0));
-    if (start + position != index || !start.isMultipleOf(axis.step) ||
+    if (start + position != index || !isMultiple(start, axis.step) ||
         axis.isRagged() || !space.areAbsolute(index) ||
         start.isFunctionOfDim(
             cast<AffineDimExpr>(space.getPosition(frame[1 - dim]))

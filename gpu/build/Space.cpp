@@ -20,7 +20,7 @@ bool Axis::hasOneStep() const {
   return constant && *constant <= step;
 }
 
-bool Axis::isRagged() const { return !extent.isMultipleOf(step); }
+bool Axis::isRagged() const { return !tile::isMultiple(extent, step); }
 
 // An axis has the affine dimensions 2 * axis, for `x`, and the next, for `o`.
 

@@ -35,4 +35,8 @@ std::optional<int64_t> getConstant(AffineExpr expr) {
   return std::nullopt;
 }
 
+bool isMultiple(AffineExpr expr, int64_t factor) {
+  return expr.getLargestKnownDivisor() % factor == 0;
+}
+
 } // namespace heddle::tile

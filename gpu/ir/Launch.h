@@ -24,6 +24,10 @@ mlir::Value materialize(mlir::OpBuilder &b, mlir::Location loc,
 
 std::optional<int64_t> getConstant(mlir::AffineExpr expr);
 
+/// Whether `expr` is sure to be a multiple of `factor`. Use this, and not
+/// `AffineExpr::isMultipleOf`, which takes `(8 * x) ceildiv 64` for one of 8.
+bool isMultiple(mlir::AffineExpr expr, int64_t factor);
+
 } // namespace heddle::tile
 
 #endif // HEDDLE_GPU_IR_LAUNCH_H

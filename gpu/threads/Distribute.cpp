@@ -247,8 +247,8 @@ static void lower(ThreadBuilder &b, CoordsOp op) {
   auto [band, inBand] =
       divide(index, b.createOrFold<arith::MulIOp>(group, columns));
   Value top = b.createOrFold<arith::MulIOp>(band, group);
-  if (!op.getCounts().getResults().drop_back().back().isMultipleOf(
-          int64_t(op.getGroup())))
+  if (!isMultiple(op.getCounts().getResults().drop_back().back(),
+                  int64_t(op.getGroup())))
     height =
         arith::MinUIOp::create(b, group, arith::SubIOp::create(b, rows, top));
   auto [column, row] = divide(inBand, height);

@@ -31,6 +31,8 @@ class Payload:
     is_empty: bool
     # Which of m and n the result has.
     sides: str
+    # How many contractions share the first input and the epilogue.
+    products: int
 
 
 def arith(op: str, element: str) -> str:
@@ -159,6 +161,7 @@ def draw_payload(random: Random, target: Target) -> Payload:
     has_shared_b = len(sides) == 2 and random.random() < 0.2
     b_dims = draw_order(random, ("" if has_shared_b else batches) + "k" + sides.replace("m", ""))
     c_dims = batches + sides if random.random() < 0.8 else draw_order(random, batches + sides)
+    products = 1
     if random.random() < 0.15:
         a, b = draw_memref(random, f, a_dims, element), draw_memref(random, f, b_dims, element)
         c = draw_memref(random, f, c_dims, accumulator)
@@ -172,8 +175,13 @@ def draw_payload(random: Random, target: Target) -> Payload:
         else:
             c = f.fill(f.empty(c_dims, accumulator), random.choices([0, 3], [9, 1])[0])
         result = draw_contraction(random, f, loops, a, b, c)
+        if random.random() < 0.15:
+            products = 2
+            gate = draw_contraction(random, f, loops, a, f.argument(b_dims, element), c)
+            body = f"%r = {arith('sub', accumulator)} %x0, %x1 : {accumulator}"
+            result = f.elementwise([result, gate], f.empty(c_dims, accumulator), body)
         for _ in range(random.choice([0, 0, 1, 2, 3])):
             result = draw_consumer(random, f, result)
 
     is_empty = any(sizes[dim] == 0 and dim not in dynamic for dim in loops)
-    return Payload(f.finish(result), f.dynamic_shapes(), element, is_empty, sides)
+    return Payload(f.finish(result), f.dynamic_shapes(), element, is_empty, sides, products)

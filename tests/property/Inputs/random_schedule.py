@@ -41,31 +41,57 @@ def draw_mma_tiling(random: Random, instruction: str) -> Tiling:
     return Tiling(rows, columns, depth, mapping, down * across)
 
 
-def draw_hardware_steps(random: Random, target: Target, tiling: Tiling) -> list[str]:
+def draw_hardware_steps(random: Random, target: Target, tiling: Tiling, products: int) -> list[str]:
     """The steps that follow `promote_operands`."""
     steps = [f"{tiling.mapping} : !op"] if tiling.mapping else []
 
-    def maybe(chance: float, step: str) -> None:
-        if random.random() < chance:
+    def maybe(chance: float, step: str) -> bool:
+        if is_taken := random.random() < chance:
             steps.append(f"{step} : !op")
+        return is_taken
 
     # The asynchronous engines need a tile whose rows are whole chunks, whichever way they run.
     is_regular = tiling.rows % 16 == tiling.columns % 16 == tiling.depth_bytes % 32 == 0
     engines = target.engines if is_regular else ("vector",)
     engine = random.choice([*engines, engines[-1]])
-    steps.append(f"copy_with %a, %b {engine} : !op, !op")
+    hint = random.choice(["", "", " evict first", " evict last"]) if engine == "tma" else ""
+    steps.append(f"copy_with %a, %b {engine}{hint} : !op, !op")
 
-    stage_bytes = (tiling.rows + tiling.columns) * tiling.depth_bytes
+    stage_bytes = (tiling.rows + products * tiling.columns) * tiling.depth_bytes
     most_stages = min(5, (target.shared_kib - SPARE_KIB) * 1024 // stage_bytes)
     maybe(0.7, f"pipeline %k stages {random.randint(1, max(1, most_stages))}")
+    specializes = clusters = alternates = False
     if engine == "tma":
         if tiling.warps and tiling.warps % 4 == 0:
-            maybe(0.6, "specialize_warps %k")
+            specializes = maybe(0.6, "specialize_warps %k")
         if tiling.rows % 32 == tiling.columns % 32 == tiling.depth_bytes % 64 == 0:
-            maybe(0.5, f"cluster %grid {random.choice([[2, 1], [1, 2], [2, 2]])}")
+            clusters = maybe(0.5, f"cluster %grid {random.choice([[2, 1], [1, 2], [2, 2]])}")
     maybe(0.5, f"stage_result %grid {random.choice([e for e in engines if e != 'cp_async'])}")
-    maybe(0.4, f"persist %grid group {random.choice([1, 2, 3, 8])}")
+    persists = maybe(
+        0.7 if specializes else 0.4, f"persist %grid group {random.choice([1, 2, 3, 8])}"
+    )
+    if persists and specializes and tiling.warps == 4:
+        alternates = maybe(0.8, "alternate_tiles %grid")
+    if not clusters and not alternates:
+        maybe(0.25, "stream_k %grid")
+    maybe(0.25, "fetch_ahead %grid")
+    if target.name in ("sm_90a", "sm_120"):
+        maybe(0.4, "overlap_launches %grid")
     return steps
+
+
+def draw_rewrites(random: Random, payload: Payload) -> list[str]:
+    """The steps that come before `tile_to_blocks`. Each takes %mm{i}, and gives %mm{i + 1}."""
+    rewrites = []
+    if payload.sides == "mn" and random.random() < 0.2:
+        rewrites.append("swap_operands {}")
+    if random.random() < 0.25:
+        rewrites.append(f"split_k {{}} {random.choice([1, 2, 3, 8])}")
+    random.shuffle(rewrites)
+    return [
+        f"%mm{i + 1} = transform.heddle.{rewrite.format(f'%mm{i}')} : (!op) -> !op"
+        for i, rewrite in enumerate(rewrites)
+    ]
 
 
 def draw_schedule(random: Random, target: Target, payload: Payload) -> str:
@@ -79,13 +105,16 @@ def draw_schedule(random: Random, target: Target, payload: Payload) -> str:
     else:
         tiling = draw_fma_tiling(random, BYTES[payload.element], payload.sides)
     depth = tiling.depth_bytes // BYTES[payload.element]
+    rewrites = draw_rewrites(random, payload)
+    hardware = draw_hardware_steps(random, target, tiling, payload.products)
     steps = [
-        "%mm = transform.heddle.match_contraction in %root : (!op) -> !op",
-        f"%tile, %grid = transform.heddle.tile_to_blocks %mm {[tiling.rows, tiling.columns]}"
-        " : (!op) -> (!op, !op)",
+        "%mm0 = transform.heddle.match_contraction in %root : (!op) -> !op",
+        *rewrites,
+        f"%tile, %grid = transform.heddle.tile_to_blocks %mm{len(rewrites)}"
+        f" {[tiling.rows, tiling.columns]} : (!op) -> (!op, !op)",
         f"%step, %k = transform.heddle.tile_k %tile {depth} : (!op) -> (!op, !op)",
         "%op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)",
-        *(f"transform.heddle.{step}" for step in draw_hardware_steps(random, target, tiling)),
+        *(f"transform.heddle.{step}" for step in hardware),
         "transform.yield",
     ]
     return (
