@@ -12,8 +12,13 @@ Expected<orc::JITTargetMachineBuilder> detectHost(CodeGenOptLevel level) {
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
   auto host = orc::JITTargetMachineBuilder::detectHost();
-  if (host)
-    host->setCodeGenOptLevel(level);
+  if (!host)
+    return host;
+  host->setCodeGenOptLevel(level);
+  // With these, LLVM rounds to bf16 by `vcvtneps2bf16`, which flushes
+  // subnormals to zero.
+  if (host->getTargetTriple().isX86())
+    host->addFeatures({"-avx512bf16", "-avxneconvert"});
   return host;
 }
 

@@ -116,6 +116,16 @@ TEST_F(CpuFunctionTest, RoundsToNarrowFloats) {
   EXPECT_THAT(getValues(outputs[2]), ElementsAre(256, -20, IsNan()));
 }
 
+TEST_F(CpuFunctionTest, KeepsSubnormalsInBF16) {
+  auto outputs = run(R"(
+    func.func @f(%x: tensor<2xf32>) -> tensor<2xbf16> {
+      %b = arith.truncf %x : tensor<2xf32> to tensor<2xbf16>
+      return %b : tensor<2xbf16>
+    })",
+                     {makeArray(F32, {2}, {0x1p-133, -0x1.8p-133})});
+  EXPECT_THAT(getValues(outputs[0]), ElementsAre(0x1p-133, -0x1p-132));
+}
+
 TEST_F(CpuFunctionTest, ReadsConstants) {
   auto outputs = run(R"(
     func.func @f() -> (tensor<2xf32>, tensor<2xf8E5M2>) {
