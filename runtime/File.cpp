@@ -54,4 +54,11 @@ void writeFile(const fs::path &path, std::string_view contents) {
     fail("cannot write ", path.string(), ": ", std::strerror(error));
 }
 
+void createFolder(const fs::path &folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error)
+    fail("cannot create ", folder.string(), ": ", error.message());
+}
+
 } // namespace heddle::runtime

@@ -72,10 +72,10 @@ int tune(const Study &study, const Arguments &arguments, std::ostream &out,
       arguments.getNumber("--candidates")
           .value_or(arguments.has("--budget") ? UINT64_MAX
                                               : kDefaultCandidates);
-  std::error_code error;
-  std::filesystem::create_directories(folder / "candidates", error);
-  if (error)
-    fail("cannot create ", folder.string(), ": ", error.message());
+  std::filesystem::path output =
+      arguments.get("--output").value_or(folder / "winner.mlir");
+  createFolder(folder / "candidates");
+  createFolder(std::filesystem::absolute(output).parent_path());
 
   Trials trials(folder, getFingerprint(study.description), arguments, progress);
   bool times = !arguments.has("--compile-only") && probeGpu(study.target);
@@ -98,12 +98,10 @@ int tune(const Study &study, const Arguments &arguments, std::ostream &out,
   }
   for (size_t i = 0; i < std::min(ranks.size(), kRanksShown); ++i)
     out << i + 1 << ". " << ranks[i]->str() << "\n";
-  std::string output =
-      arguments.get("--output").value_or(folder / "winner.mlir");
   writeFile(output, concat("// Tuned on the ", ranks[0]->device, ".\n// ",
                            ranks[0]->str(), "\n",
                            study.printSchedule(ranks[0]->knobs)));
-  out << "Wrote the winner to " << output << ".\n";
+  out << "Wrote the winner to " << output.string() << ".\n";
   return kSuccess;
 }
 

@@ -37,8 +37,8 @@ static void useCopy(Request &request, const std::filesystem::path &folder,
                     std::string_view kind, const std::string &script) {
   request.schedule =
       folder / concat(kind, "-", request.target->name.str(), ".mlir");
+  createFolder(folder);
   std::error_code ignored; // Writing reports what matters.
-  std::filesystem::create_directories(folder, ignored);
   if (!std::filesystem::exists(*request.schedule, ignored))
     writeFile(*request.schedule, script);
 }
