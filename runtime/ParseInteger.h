@@ -13,8 +13,8 @@ namespace heddle::runtime {
 template <typename Integer>
 std::optional<Integer> parseInteger(std::string_view text) {
   Integer number = 0;
-  const char *last = text.data() + text.size();
-  auto [end, error] = std::from_chars(text.data(), last, number);
+  const char *first = text.data(), *last = first + text.size();
+  auto [end, error] = std::from_chars(first, last, number);
   if (error != std::errc() || end != last)
     return std::nullopt;
   return number;

@@ -6,7 +6,7 @@ import math
 import numbers
 import sys
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from heddle._errors import ArgumentError
 
@@ -75,7 +75,8 @@ def check_scalar(parameter: Parameter, value: object) -> bool | int | float:
         wanted = "a number, or an array" if takes_number else "an array"
         raise refuse(parameter, f"must be {wanted} of {parameter}, but is {type(value).__name__}")
     if parameter.dtype in _FLOAT_LIMITS:
-        if not _FLOAT_LIMITS[parameter.dtype] < abs(value) < math.inf:
+        size = abs(cast(float, value))  # Not float(value), which a large integer overflows.
+        if not _FLOAT_LIMITS[parameter.dtype] < size < math.inf:
             return float(value)
     elif isinstance(value, numbers.Integral):
         if parameter.dtype == "bool":
