@@ -4,7 +4,10 @@ def _clang_tidy(target, ctx):
     if target.label.workspace_name or ctx.rule.kind != "cc_library":
         return []
     stamps = []
-    headers = target[CcInfo].compilation_context.headers
+    headers = [
+        library[CcInfo].compilation_context.headers
+        for library in [target] + ctx.rule.attr.implementation_deps
+    ]
     compiles = [action for action in target.actions if action.mnemonic == "CppCompile"]
     for source in ctx.rule.files.srcs:
         for action in compiles:
@@ -12,11 +15,11 @@ def _clang_tidy(target, ctx):
                 continue
             stamp = ctx.actions.declare_file("%s.tidy/%s" % (target.label.name, source.basename))
             command = action.argv[1:action.argv.index("-c")]
-            flags = ["--quiet"] + (["--checks=-readability-identifier-naming"] if "-include-pch" in command else [])
+            flags = ["--quiet", "--load=" + ctx.file._plugin.path]
             ctx.actions.run_shell(
                 command = 'stamp=$1; shift; "$@" >"$stamp" 2>&1 || { cat "$stamp"; exit 1; }',
                 arguments = [stamp.path, ctx.file._tidy.path] + flags + [source.path, "--"] + command,
-                inputs = depset([ctx.file._config, ctx.file._tidy], transitive = [action.inputs, headers]),
+                inputs = depset([ctx.file._config, ctx.file._plugin, ctx.file._tidy], transitive = [action.inputs] + headers),
                 outputs = [stamp],
                 mnemonic = "ClangTidy",
                 progress_message = "Linting " + source.short_path,
@@ -28,6 +31,7 @@ clang_tidy = aspect(
     implementation = _clang_tidy,
     attrs = {
         "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
+        "_plugin": attr.label(default = "//bazel:skip_system_headers.so", allow_single_file = True),
         "_tidy": attr.label(default = "@llvm//:bin/clang-tidy", allow_single_file = True),
     },
 )

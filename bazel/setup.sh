@@ -71,8 +71,8 @@ need_bazel() {
 }
 
 need_build_tools() {
-  need_llvm_packages clang-22 clang-tidy-22 lld-22 liblld-22-dev libmlir-22-dev llvm-22-dev \
-    llvm-22-tools mlir-22-tools
+  need_llvm_packages clang-22 clang-tidy-22 libclang-22-dev lld-22 liblld-22-dev libmlir-22-dev \
+    llvm-22-dev llvm-22-tools mlir-22-tools
   need_packages bazel-rules-cc bazel-skylib g++ libamdhip64-dev libboost-context-dev libgmock-dev \
     libgtest-dev nlohmann-json3-dev python3 python3-numpy
   need_bazel
