@@ -12,13 +12,14 @@ def heddle_cc_library(name, mlir = False, copts = [], deps = [], **kwargs):
         **kwargs
     )
 
-def heddle_cc_binary(name, visibility = None, linkopts = [], **kwargs):
+def heddle_cc_binary(name, visibility = None, linkopts = [], linkshared = False, **kwargs):
     # Only a library can take the precompiled header as an input.
     heddle_cc_library(name = name + "_main", alwayslink = True, **kwargs)
     native.cc_binary(
         name = name,
         deps = [name + "_main"],
         linkopts = linkopts,
+        linkshared = linkshared,
         testonly = kwargs.get("testonly", False),
         visibility = visibility,
     )
