@@ -5,6 +5,7 @@
 #include "embed/Run.h"
 #include "embed/Syntax.h"
 #include "runtime/Message.h"
+#include "runtime/Workspace.h"
 
 #include <algorithm>
 #include <cctype>

@@ -2,6 +2,7 @@
 
 #include "embed/Syntax.h"
 #include "runtime/Message.h"
+#include "runtime/Workspace.h"
 
 #include <algorithm>
 

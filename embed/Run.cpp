@@ -2,6 +2,7 @@
 
 #include "embed/Syntax.h"
 #include "runtime/Message.h"
+#include "runtime/Workspace.h"
 
 #include <algorithm>
 #include <utility>
@@ -143,8 +144,8 @@ private:
   std::vector<Phrase> describe(const TensorMapParameter &map) {
     ElementType type = manifest.buffers[map.buffer].type;
     std::vector<Phrase> fields = {
-        field("type",
-              concat("CU_TENSOR_MAP_DATA_TYPE_", getTensorMapType(type))),
+        field("type", concat("CU_TENSOR_MAP_DATA_TYPE_",
+                             map.tf32 ? "TFLOAT32" : getTensorMapType(type))),
         field("swizzle", concat("CU_TENSOR_MAP_SWIZZLE_",
                                 map.swizzleBytes ? concat(map.swizzleBytes, "B")
                                                  : "NONE")),

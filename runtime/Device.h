@@ -33,6 +33,7 @@ struct TensorMapLayout {
   ElementType type;
   std::vector<int64_t> sizes, strides, box;
   int64_t swizzleBytes;
+  bool tf32;
 };
 
 /// The bytes of one kernel parameter. The largest is a tensor map.

@@ -31,7 +31,7 @@ struct ParameterEncoder {
     std::byte *address = buffers[map.buffer] +
                          map.offset.evaluate(bindings) * getByteWidth(type);
     return device.encode({address, type, sizes, evaluate(map.strides, bindings),
-                          map.box, map.swizzleBytes});
+                          map.box, map.swizzleBytes, map.tf32});
   }
 
   template <typename T>

@@ -4,6 +4,7 @@
 
 #include "runtime/Image.h"
 #include "runtime/Message.h"
+#include "runtime/Workspace.h"
 
 #include <cstring>
 #include <new>

@@ -142,6 +142,10 @@ private:
     if (!std::ranges::count(std::array{0, 32, 64, 128}, map.swizzleBytes))
       refuse("has a swizzle of ", map.swizzleBytes,
              " bytes, not 0, 32, 64 or 128");
+    if (ElementType type = manifest.buffers[map.buffer].type;
+        map.tf32 && type != ElementType::F32)
+      refuse("has a tensor map that rounds ", getName(type),
+             " to TF32, which only f32 can be");
     validate(map.offset);
     validateEach(map.sizes);
     validateEach(map.strides);
@@ -212,22 +216,6 @@ void Manifest::validate() const {
   if (problem)
     validator.validate(*problem);
   validator.validateEach(checks);
-}
-
-Workspace::Workspace(const Manifest &manifest, const Variant &variant) {
-  using enum Expr::Op;
-  std::set<int> named;
-  for (const Kernel &kernel : variant.kernels)
-    named.merge(kernel.getBuffers());
-  for (int i : named) {
-    if (manifest.buffers[i].role != Role::Scratch)
-      continue;
-    offsets[i] = bytes;
-    Expr padded(Mul,
-                Expr(CeilDiv, getImageBytes(manifest.buffers[i]), kAlignment),
-                kAlignment);
-    bytes = bytes == Expr(0) ? padded : Expr(Add, bytes, padded);
-  }
 }
 
 } // namespace heddle::runtime

@@ -64,6 +64,8 @@ struct TensorMapParameter {
   std::vector<int64_t> box;
   /// 0, 32, 64 or 128.
   int64_t swizzleBytes = 0;
+  /// Whether TMA rounds each f32 to the nearest TF32 as it loads.
+  bool tf32 = false;
 };
 
 using Parameter =
@@ -144,18 +146,6 @@ struct Manifest {
   std::vector<Variant> variants;
   std::optional<Problem> problem;
   std::vector<Check> checks;
-};
-
-/// The `Scratch` buffers that a variant's kernels name, laid out in one
-/// allocation. Those of other variants take no memory.
-struct Workspace {
-  static constexpr int64_t kAlignment = 256;
-
-  Workspace(const Manifest &manifest, const Variant &variant);
-
-  /// In bytes, by the buffer's position.
-  std::map<int, Expr> offsets;
-  Expr bytes;
 };
 
 } // namespace heddle::runtime

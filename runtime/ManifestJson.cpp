@@ -4,6 +4,7 @@
 #include "runtime/ManifestJson.h"
 
 #include "runtime/Message.h"
+#include "runtime/Workspace.h"
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -13,6 +14,11 @@ namespace heddle::runtime {
 namespace {
 
 using Json = nlohmann::ordered_json;
+
+/// A key that is written only if it is true.
+struct Flag {
+  bool &value;
+};
 
 void visitFields(Buffer &buffer, auto field) {
   field("name", buffer.name);
@@ -39,6 +45,7 @@ void visitFields(TensorMapParameter &map, auto field) {
   field("strides", map.strides);
   field("box", map.box);
   field("swizzle_bytes", map.swizzleBytes);
+  field("tf32", Flag{map.tf32});
 }
 
 void visitFields(Kernel &kernel, auto field) {
@@ -140,8 +147,11 @@ Json write(T &value) {
     return array;
   } else {
     Json object;
-    visitFields(value, [&](const char *key, auto &field) {
-      object[key] = write(field);
+    visitFields(value, [&]<typename Field>(const char *key, Field &&field) {
+      if constexpr (!std::same_as<Field, Flag>)
+        object[key] = write(field);
+      else if (field.value)
+        object[key] = true;
     });
     return object;
   }
@@ -225,8 +235,12 @@ void read(const Place &place, T &value) {
     for (size_t i = 0; i < value.size(); ++i)
       read({json[i], place.path + "[" + std::to_string(i) + "]"}, value[i]);
   } else {
-    visitFields(value,
-                [&](const char *key, auto &field) { read(place[key], field); });
+    visitFields(value, [&]<typename Field>(const char *key, Field &&field) {
+      if constexpr (!std::same_as<Field, Flag>)
+        read(place[key], field);
+      else if (json.contains(key))
+        read(place[key], field.value);
+    });
   }
 }
 

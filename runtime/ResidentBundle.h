@@ -6,6 +6,7 @@
 
 #include "runtime/Call.h"
 #include "runtime/DeviceExecutor.h"
+#include "runtime/Workspace.h"
 
 namespace heddle::runtime {
 

@@ -233,7 +233,7 @@ static void encodeTensorMap(heddle_status *status, uintptr_t buffer,
       (CUtensorMapDataType)map->type, (cuuint32_t)map->rank,
       (void *)(buffer + (uintptr_t)map->offsetBytes), sizes, strides, map->box,
       steps, CU_TENSOR_MAP_INTERLEAVE_NONE, (CUtensorMapSwizzle)map->swizzle,
-      CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
 static void launchKernel(heddle_status *status, const Kernel *kernel,

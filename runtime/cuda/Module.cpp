@@ -187,10 +187,12 @@ ParameterBytes encodeTensorMap(const TensorMapLayout &layout) {
   CUtensorMap map = {};
   // "No fill" is the fill with zeros.
   CUresult result = HEDDLE_CUDA(cuTensorMapEncodeTiled)(
-      &map, getTensorMapType(layout.type), layout.sizes.size(), layout.address,
-      sizes, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-      getSwizzle(layout.swizzleBytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-      CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+      &map,
+      layout.tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
+                  : getTensorMapType(layout.type),
+      layout.sizes.size(), layout.address, sizes, strides, box, steps,
+      CU_TENSOR_MAP_INTERLEAVE_NONE, getSwizzle(layout.swizzleBytes),
+      CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result != CUDA_SUCCESS)
     fail("the CUDA driver refuses a tensor map of ", getName(layout.type),
          " at ", static_cast<void *>(layout.address), " with the sizes ",

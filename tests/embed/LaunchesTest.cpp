@@ -4,6 +4,7 @@
 #include "runtime/Image.h"
 #include "runtime/Message.h"
 #include "runtime/Platform.h"
+#include "runtime/Workspace.h"
 #include "tests/embed/Embedded.h"
 #include "tests/runtime/Fixtures.h"
 

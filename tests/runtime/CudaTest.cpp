@@ -1,6 +1,7 @@
 // What the CUDA driver is asked to do.
 
 #include "runtime/DeviceExecutor.h"
+#include "runtime/ManifestJson.h"
 #include "runtime/Platform.h"
 #include "tests/runtime/Fixtures.h"
 #include "tests/runtime/fake/FakeGpu.h"
@@ -55,10 +56,27 @@ TEST_F(Cuda, PassesATensorMapByValue) {
   EXPECT_EQ(element, RandomInputs().getElement(0, F16, 8));
   EXPECT_EQ(passed.type, CU_TENSOR_MAP_DATA_TYPE_FLOAT16);
   EXPECT_EQ(passed.swizzle, CU_TENSOR_MAP_SWIZZLE_128B);
+  EXPECT_EQ(passed.promotion, CU_TENSOR_MAP_L2_PROMOTION_L2_256B);
   EXPECT_EQ(passed.rank, 2);
   EXPECT_THAT(passed.sizes, ElementsAre(64, 200, 0, 0, 0));
   EXPECT_THAT(passed.strides, ElementsAre(128, 0, 0, 0));
   EXPECT_THAT(passed.box, ElementsAre(64, 128, 0, 0, 0));
+}
+
+TEST_F(Cuda, ATensorMapOfF32MayRoundToTf32) {
+  map.tf32 = true;
+  EXPECT_ERROR(run(), "rounds f16 to TF32, which only f32 can be");
+  bundle.manifest.buffers[0].type = F32;
+  map.box[0] = 32;
+  for (auto [rounds, type] : {std::pair{true, CU_TENSOR_MAP_DATA_TYPE_TFLOAT32},
+                              {false, CU_TENSOR_MAP_DATA_TYPE_FLOAT32}}) {
+    map.tf32 = rounds;
+    Bundle stored = bundle;
+    stored.manifest = parseManifest(printManifest(bundle.manifest));
+    DeviceExecutor executor(openDevice("cuda", std::nullopt), stored);
+    execute(executor, drawInputs(stored.manifest, {}, {{"M", 200}}));
+    EXPECT_EQ(gpu.launches.back().get<FakeTensorMap>(0).type, type);
+  }
 }
 
 TEST_F(Cuda, NamesATensorMapThatIsRefused) {
