@@ -46,10 +46,10 @@ struct Tally {
   size_t failures = 0;
 };
 
-class BenchReporter {
+class Reporter {
 public:
-  BenchReporter(std::span<const std::string> labels, const Arguments &arguments,
-                std::ostream &out, std::ostream &errors)
+  Reporter(std::span<const std::string> labels, const Arguments &arguments,
+           std::ostream &out, std::ostream &errors)
       : labels(labels), tally{errors},
         report(arguments.has("--json") ? Report::createJson(out)
                                        : Report::createTable(out, labels)) {}
@@ -118,14 +118,26 @@ int runFolder(const Arguments &arguments, std::ostream &out,
 int verifyFolders(const Arguments &arguments, std::ostream &out,
                   std::ostream &errors) {
   uint64_t seed = arguments.getNumber("--seed").value_or(0);
+  auto compare = [&](DeviceExecutor &executor) {
+    return verify(executor,
+                  getSizesToTry(executor.getBundle().manifest, arguments),
+                  seed);
+  };
+  if (arguments.has("--json")) {
+    Reporter reporter(arguments.operands, arguments, out, errors);
+    forEachBundle(
+        "verifying", arguments,
+        [&](DeviceExecutor &executor) {
+          return encodeResult(executor, compare(executor));
+        },
+        std::ref(reporter));
+    return reporter.finish();
+  }
+
   Tally tally{errors};
   forEachBundle(
       "verifying", arguments,
-      [&](DeviceExecutor &executor) {
-        Bindings sizes =
-            getSizesToTry(executor.getBundle().manifest, arguments);
-        return join(verify(executor, sizes, seed), "; ");
-      },
+      [&](DeviceExecutor &executor) { return join(compare(executor), "; "); },
       [&](size_t index, const Outcome &outcome) {
         const std::string &label = arguments.operands[index];
         if (tally.add(label, outcome))
@@ -138,7 +150,7 @@ int verifyFolders(const Arguments &arguments, std::ostream &out,
 
 int benchFolders(const Arguments &arguments, std::ostream &out,
                  std::ostream &errors) {
-  BenchReporter reporter(arguments.operands, arguments, out, errors);
+  Reporter reporter(arguments.operands, arguments, out, errors);
   forEachBundle(
       "timing", arguments,
       [&](DeviceExecutor &executor) { return bench(executor, arguments); },
@@ -155,7 +167,7 @@ int benchBundles(const std::shared_ptr<Device> &device,
   std::vector<std::string> labels;
   for (const LabeledBundle &labeled : bundles)
     labels.push_back(labeled.label);
-  BenchReporter reporter(labels, arguments, out, errors);
+  Reporter reporter(labels, arguments, out, errors);
   for (size_t index = 0; index < bundles.size(); ++index)
     reporter(index, attempt([&] {
                Progress progress(describeWork("timing", labels, index));
@@ -180,9 +192,6 @@ Program getBundleRunner(std::ostream &out, std::ostream &errors) {
   runOptions.push_back(device);
   std::vector<Option> benchOptions = getBenchOptions();
   benchOptions.insert(benchOptions.end(), {device, timeout});
-  std::vector<Option> verifyOptions = benchOptions;
-  std::erase_if(verifyOptions,
-                [](const Option &option) { return option.name == "--json"; });
 
   auto onStreams = [&](auto command) {
     return [command, &out, &errors](const Arguments &arguments) {
@@ -201,7 +210,7 @@ Program getBundleRunner(std::ostream &out, std::ostream &errors) {
             .summary = "Compare bundles with their checks and with the vendor "
                        "library",
             .operand = "BUNDLE...",
-            .options = verifyOptions,
+            .options = benchOptions,
             .example = "matmul",
             .run = onStreams(verifyFolders)},
            {.name = "bench",

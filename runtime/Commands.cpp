@@ -148,7 +148,7 @@ std::vector<Option> getRunOptions() {
 }
 
 std::vector<Option> getBenchOptions() {
-  return {{.name = "--json", .help = "Print JSON instead of a table"},
+  return {{.name = "--json", .help = "Print JSON, with a line for each result"},
           getSeedOption(),
           getShapeOption()};
 }

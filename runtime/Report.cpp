@@ -14,7 +14,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 std::string print(const Json &json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 Json encodeProblem(const Manifest &manifest, const Bindings &sizes) {
@@ -55,28 +55,35 @@ Json encodeTiming(const Timing &timing, const Json &problem) {
   };
 }
 
+/// Each result is a line, printed as it comes, so that a reader need not wait
+/// for the end of the document.
 class JsonReport : public Report {
 public:
   explicit JsonReport(std::ostream &out) : out(out) {}
 
   void add(const std::string &label, const std::string &result) override {
-    results.push_back({{"label", label}, {"error", nullptr}});
-    results.back().update(Json::parse(result));
+    Json labeled = {{"label", label}, {"error", nullptr}};
+    labeled.update(Json::parse(result));
+    printLine(labeled);
   }
 
   void addFailure(const std::string &label,
                   const std::string &reason) override {
-    results.push_back({{"label", label}, {"error", reason}});
+    printLine({{"label", label}, {"error", reason}});
   }
 
-  void finish() override {
-    out << print({{"format_version", kFormatVersion}, {"results", results}})
-        << "\n";
-  }
+  void finish() override { out << lead << "]}\n"; }
 
 private:
+  void printLine(const Json &result) {
+    out << (lead.empty() ? "," : std::exchange(lead, "")) << print(result)
+        << std::endl;
+  }
+
   std::ostream &out;
-  Json results = Json::array();
+  /// Until it has been printed.
+  std::string lead =
+      concat("{\"format_version\": ", kFormatVersion, ", \"results\": [\n");
 };
 
 class Table : public Report {
@@ -168,6 +175,17 @@ private:
 };
 
 } // namespace
+
+std::string encodeResult(const DeviceExecutor &executor,
+                         const std::vector<std::string> &comparisons) {
+  const Manifest &manifest = executor.getBundle().manifest;
+  return print({
+      {"function", manifest.name},
+      {"target", manifest.target},
+      {"device", executor.getDevice().describe()},
+      {"verified", comparisons},
+  });
+}
 
 std::string encodeResult(const DeviceExecutor &executor, const Bindings &sizes,
                          const Measurement &measurement) {

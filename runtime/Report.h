@@ -1,4 +1,5 @@
-// What `bench` prints: a table, or JSON. docs/bundles.md describes both.
+// What `bench` prints, a table or JSON, and the JSON of `verify`.
+// docs/bundles.md describes them.
 
 #ifndef HEDDLE_RUNTIME_REPORT_H
 #define HEDDLE_RUNTIME_REPORT_H
@@ -13,6 +14,10 @@ namespace heddle::runtime {
 /// process to another.
 std::string encodeResult(const DeviceExecutor &executor, const Bindings &sizes,
                          const Measurement &measurement);
+
+/// The same for a bundle that was only verified. No table takes it.
+std::string encodeResult(const DeviceExecutor &executor,
+                         const std::vector<std::string> &comparisons);
 
 class Report {
 public:

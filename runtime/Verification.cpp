@@ -3,6 +3,7 @@
 #include "runtime/Verification.h"
 
 #include "runtime/Check.h"
+#include "runtime/Image.h"
 #include "runtime/Message.h"
 
 #include <algorithm>
@@ -14,10 +15,41 @@ namespace {
 /// How many multiplications the host spends on settling a disagreement.
 constexpr int64_t kHostProducts = 1 << 24;
 
+/// The gaps between a memref's elements are the caller's, and start as poison.
+/// Overwrites the elements.
+void requireGapsUntouched(const Buffer &buffer, const Bindings &bindings,
+                          std::span<std::byte> image) {
+  ImageLayout layout(buffer, bindings);
+  if (layout.isDense())
+    return;
+  std::byte poison = getPoisonByte(layout.type);
+  Array blank(layout.type, layout.shape);
+  std::ranges::fill(blank.bytes, poison);
+  layout.pack(blank, image);
+  auto written = std::ranges::find_if(
+      image, [&](std::byte byte) { return byte != poison; });
+  if (written != image.end())
+    fail("a kernel wrote between the elements of '", buffer.name, "', ",
+         written - image.begin(), " bytes from its address; its shape is ",
+         formatList(layout.shape), " and its strides are ",
+         formatList(layout.strides));
+}
+
+std::vector<Array> executeAndWatchGaps(DeviceExecutor &executor,
+                                       std::span<const Array> inputs) {
+  Invocation invocation(executor, inputs);
+  executor.launch(invocation.variant, invocation.bindings, invocation.images);
+  std::vector<Array> outputs = invocation.getOutputs();
+  for (int output : invocation.manifest.getOutputs())
+    requireGapsUntouched(invocation.manifest.buffers[output],
+                         invocation.bindings, invocation.images[output]);
+  return outputs;
+}
+
 std::string runCheck(DeviceExecutor &executor, const Check &check) {
   std::vector<Array> outputs =
-      execute(executor, drawInputs(executor.getBundle().manifest, check.inputs,
-                                   check.sizes));
+      executeAndWatchGaps(executor, drawInputs(executor.getBundle().manifest,
+                                               check.inputs, check.sizes));
   std::string inputs = check.inputs.distribution == Distribution::Normal
                            ? "normal inputs"
                            : "small integers";
@@ -57,7 +89,7 @@ public:
 
   /// Throws if the kernels are wrong.
   std::string compare() const {
-    std::vector<Array> outputs = execute(executor, inputs);
+    std::vector<Array> outputs = executeAndWatchGaps(executor, inputs);
     const Array &ours = outputs[output];
     if (!findMismatch(output, *theirs, ours))
       return concat("all ", formatCount(ours.size(), "element"), " equal to ",

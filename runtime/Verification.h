@@ -9,7 +9,8 @@ namespace heddle::runtime {
 
 /// Runs the manifest's checks. Where the vendor library can compute the
 /// function, also compares every element with that library's, at these sizes
-/// and on small integers, so that no tolerance is needed.
+/// and on small integers, so that no tolerance is needed. No run may write
+/// between the elements of a strided output.
 ///
 /// Returns a phrase for each comparison made. Throws if one fails, or if there
 /// is none to make.

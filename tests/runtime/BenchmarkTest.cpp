@@ -276,6 +276,26 @@ TEST_P(Bench, PrintsJson) {
   EXPECT_NEAR(result["ratio"], 2, 1e-5);
 }
 
+TEST_P(Bench, VerifyPrintsALineOfJsonForEachBundle) {
+  std::string good = store(make({}));
+  EXPECT_EQ(runTool({"verify", good, "nowhere", "--json"}), 1);
+  std::string text = out.str();
+  auto results = nlohmann::json::parse(text)["results"];
+  EXPECT_THAT(results[0]["verified"].dump(), HasSubstr("all 35 elements"));
+  EXPECT_THAT(results[1]["error"].dump(), HasSubstr("cannot read"));
+  EXPECT_EQ(std::ranges::count(text, '\n'), 4);
+}
+
+TEST_P(Bench, AWriteBetweenTheRowsIsWrong) {
+  Bundle bundle = make({.padding = 3});
+  gpu.kernels["matmul"].body =
+      [body = gpu.kernels["matmul"].body](const FakeLaunch &launch) {
+        body(launch);
+        storeElement(F16, launch.get<std::byte *>(2) + 2 * (3 + kN), 0);
+      };
+  EXPECT_ERROR(verifyBundle(bundle), "between the elements of 'x', 20 bytes");
+}
+
 TEST_P(Bench, PrintsATable) {
   Bundle other = addCheck(make({}));
   other.manifest.problem.reset();
