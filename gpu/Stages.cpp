@@ -66,6 +66,7 @@ static constexpr Stage kStages[] = {
     {"math", "Expand math functions", onEach<expandMath>},
     {"simplify", "Fold, and compose index arithmetic", onEach<simplify>},
     {"shared", "Lay out shared memory", onEach<layOutShared>},
+    {"peel", "Take a sum's first step out of its loop", onEach<peelFirstStep>},
     {"mma", "Emit matrix instructions", onEach<lowerProducts>},
     {"copies", "Emit asynchronous copies", onEach<lowerCopies>},
     {"launches", "Make a kernel of each gpu.launch", launch::lowerLaunches},

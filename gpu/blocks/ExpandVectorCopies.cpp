@@ -4,6 +4,8 @@
 #include "gpu/blocks/Passes.h"
 #include "gpu/blocks/Transposition.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace heddle::tile {
@@ -12,8 +14,21 @@ template <typename CopyOp>
 static Type getCarrierType(KernelOp kernel, CopyOp copy) {
   ViewAttr view = copy.getView();
   Value buffer = copy.getBuffer();
-  SharedLayout shared = getSharedLayout(buffer.getDefiningOp<AllocOp>());
+  auto alloc = buffer.getDefiningOp<AllocOp>();
+  SharedLayout shared = getSharedLayout(alloc);
   int64_t run = view.getRunAlignment();
+  if (alloc.getBanded()) {
+    int64_t lanes = Target::of(kernel)->warpSize;
+    int64_t bands = int64_t(kernel.getThreads()) / lanes;
+    Coord band = shared.shape;
+    band[1 - shared.minor] /= bands;
+    // Short runs, rather than idle lanes.
+    run = std::gcd(std::gcd(run, band[shared.minor]),
+                   band[kRows] * band[kColumns] / lanes);
+    return getRegisterType(Layout::spread(band, shared.minor, run, lanes, lanes)
+                               .stack(1 - shared.minor, bands),
+                           view.getElementType());
+  }
   return getRegisterType(
       shared.minor == view.getMinorDim()
           ? spreadOverThreads(kernel, shared.shape, shared.minor, run)

@@ -53,6 +53,10 @@ mlir::LogicalResult simplify(KernelOp kernel, const Target &target);
 /// Gives each shared buffer its swizzle and its offset.
 mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);
 
+/// Lets a sum's first product overwrite the accumulator, instead of clearing
+/// it.
+mlir::LogicalResult peelFirstStep(KernelOp kernel, const Target &target);
+
 /// What `layOutShared` would take for the kernel as it stands.
 int64_t countSharedBytes(KernelOp kernel);
 

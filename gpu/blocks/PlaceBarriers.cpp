@@ -1,7 +1,8 @@
 // Walks the kernel with the accesses that no barrier has ordered yet, and
 // places one before each access that conflicts with them. A loop is walked
 // until what reaches its top stops growing. Any thread may touch any element of
-// a slot, so slots are the unit.
+// a slot, so slots are the unit. In a banded buffer, only a warp's own threads
+// can conflict, and only they wait for each other.
 
 #include "gpu/blocks/Passes.h"
 
@@ -38,10 +39,11 @@ private:
   void visit(Operation *op);
   void read(Operation *op, ArrayRef<std::optional<Place>> places, bool isAsync);
   void write(Operation *op, Value buffer, Value slot);
-  BarrierOp getBarrierBefore(Operation *op);
+  BarrierOp getBarrierBefore(Operation *op, Place place);
 
   Unordered state;
-  Attribute engine;
+  /// The latest. All of a kernel's have one engine and one buffer.
+  CopyOutOp copyOut;
 };
 
 } // namespace
@@ -65,18 +67,33 @@ static std::optional<Place> getPlace(Value buffer, Value slot) {
   return Place(buffer, getConstantIntValue(slot).value());
 }
 
-BarrierOp Placer::getBarrierBefore(Operation *op) {
-  if (auto barrier = dyn_cast_if_present<BarrierOp>(op->getPrevNode()))
-    return barrier;
-  OpBuilder b(op);
-  return BarrierOp::create(b, op->getLoc());
+static bool isBanded(Value buffer) {
+  return buffer.getDefiningOp<AllocOp>().getBanded();
+}
+
+/// Waits for copies like this one.
+static CopyWaitOp createWait(OpBuilder &b, CopyOutOp copy, int64_t pending) {
+  return CopyWaitOp::create(b, copy.getLoc(), copy.getChoice().getEngine(),
+                            pending, isBanded(copy.getBuffer()));
+}
+
+BarrierOp Placer::getBarrierBefore(Operation *op, Place place) {
+  auto barrier = dyn_cast_if_present<BarrierOp>(op->getPrevNode());
+  if (!barrier) {
+    OpBuilder b(op);
+    barrier = BarrierOp::create(b, op->getLoc(), /*for_async=*/false,
+                                /*in_warp=*/true);
+  }
+  if (!isBanded(place.first))
+    barrier.setInWarp(false);
+  return barrier;
 }
 
 void Placer::read(Operation *op, ArrayRef<std::optional<Place>> places,
                   bool isAsync) {
   for (std::optional<Place> place : places) {
     if (place && (isAsync ? state.unfenced : state.writes).contains(*place)) {
-      BarrierOp barrier = getBarrierBefore(op);
+      BarrierOp barrier = getBarrierBefore(op, *place);
       barrier.setForAsync(barrier.getForAsync() || isAsync);
       visit(barrier);
     }
@@ -91,11 +108,11 @@ void Placer::write(Operation *op, Value buffer, Value slot) {
   if (!place)
     return;
   if (auto *copy = state.copying.find(*place); copy != state.copying.end()) {
-    OpBuilder b(getBarrierBefore(op));
-    visit(CopyWaitOp::create(b, op->getLoc(), engine, copy->second));
+    OpBuilder b(getBarrierBefore(op, *place));
+    visit(createWait(b, copyOut, copy->second));
   }
   if (state.reads.contains(*place) || state.writes.contains(*place))
-    visit(getBarrierBefore(op));
+    visit(getBarrierBefore(op, *place));
   state.writes.insert(*place);
   state.unfenced.insert(*place);
 }
@@ -118,7 +135,7 @@ void Placer::visit(Operation *op) {
       })
       .Case([&](CopyOutOp copy) {
         read(op, getPlace(copy.getBuffer(), copy.getSlot()), /*isAsync=*/true);
-        engine = copy.getChoice().getEngine();
+        copyOut = copy;
         for (auto &[place, later] : state.copying)
           ++later;
         state.copying[*getPlace(copy.getBuffer(), copy.getSlot())] = 0;
@@ -132,10 +149,13 @@ void Placer::visit(Operation *op) {
         });
       })
       .Case([&](BarrierOp barrier) {
-        state.reads.clear();
-        state.writes.clear();
+        auto isOrdered = [&](Place place) {
+          return !barrier.getInWarp() || isBanded(place.first);
+        };
+        state.reads.remove_if(isOrdered);
+        state.writes.remove_if(isOrdered);
         if (barrier.getForAsync())
-          state.unfenced.clear();
+          state.unfenced.remove_if(isOrdered);
       })
       .Case([&](scf::IfOp branch) {
         // All threads take it or none does, and it has no `else`.
@@ -161,7 +181,7 @@ void Placer::walk(Block &block) {
 void Placer::finish(Block &block) {
   OpBuilder b = OpBuilder::atBlockEnd(&block);
   if (!state.copying.empty())
-    CopyWaitOp::create(b, block.getParentOp()->getLoc(), engine, 0);
+    createWait(b, copyOut, 0);
 }
 
 LogicalResult placeBarriers(KernelOp kernel, const Target &) {

@@ -68,7 +68,7 @@ static LogicalResult queueOperands(KernelOp kernel, ArrayRef<MmaOp> products,
   for (OpOperand *slot : slots)
     slot->set(full);
   b.setInsertionPointAfter(last.getAsync() ? *last->user_begin() : last);
-  ReleaseOp::create(b, loc, ring);
+  ReleaseOp::create(b, loc, ring, /*after_loads=*/!last.getAsync());
   return success();
 }
 

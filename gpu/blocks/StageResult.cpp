@@ -1,6 +1,7 @@
 // A store of a register tile becomes writes to shared memory and copies out of
 // it. The tile goes in chunks through two slots, so that one is written while
-// the other is still being read.
+// the other is still being read. Where each warp has a band of a chunk's runs,
+// it writes and copies that band by itself, and no warp waits for another.
 
 #include "gpu/blocks/Passes.h"
 #include "gpu/scheduled/Limits.h"
@@ -13,6 +14,7 @@ namespace {
 struct Chunking {
   Layout layout;
   int64_t slots;
+  bool isBanded;
 };
 
 } // namespace
@@ -40,23 +42,49 @@ static SmallVector<Layout> getChunks(const Layout &layout, int minor,
   return chunks;
 }
 
-static llvm::Expected<Chunking> planChunks(StoreOp store, bool isAsync,
-                                           int64_t freeBytes) {
+static llvm::Expected<Chunking> planChunks(KernelOp kernel, StoreOp store,
+                                           bool isAsync, const Target &target) {
   Layout layout = getLayout(store.getValue().getType());
   int minor = store.getView().getMinorDim();
   int64_t elementBytes = getElementBytes(store.getValue().getType());
+  int64_t freeBytes = (target.maxSharedBytes - countSharedBytes(kernel)) /
+                      int64_t(kernel.getTeams());
+  // A band starts where the swizzle's period does.
+  auto isBanded = [&](const Layout &chunk) {
+    auto threads = int64_t(kernel.getThreads());
+    int64_t bands = threads / target.warpSize;
+    return chunk.getThreadCount() == threads &&
+           chunk.isBanded(1 - minor, target.warpSize) &&
+           chunk.getShape()[1 - minor] / bands % SharedLayout::kPeriodRuns == 0;
+  };
+  SmallVector<Layout> all = getChunks(layout, minor, elementBytes);
+  SmallVector<Layout> chunks = llvm::filter_to_vector(all, isBanded);
+  chunks.append(all);
+
   int64_t least = std::numeric_limits<int64_t>::max();
-  for (const Layout &chunk : getChunks(layout, minor, elementBytes)) {
+  for (const Layout &chunk : chunks) {
     int64_t bytes =
         SharedLayout{chunk.getShape(), elementBytes, minor}.getSlotBytes();
     least = std::min(least, bytes);
     bool overlaps = isAsync && chunk.getShape() != layout.getShape();
     if (bytes <= freeBytes)
-      return Chunking{chunk, overlaps && 2 * bytes <= freeBytes ? 2 : 1};
+      return Chunking{chunk, overlaps && 2 * bytes <= freeBytes ? 2 : 1,
+                      isBanded(chunk)};
   }
   return refuse("staging the result needs {0} bytes of shared memory, but the "
                 "operands leave {1}; use fewer stages or a smaller tile",
                 least, std::max<int64_t>(freeBytes, 0));
+}
+
+/// A bulk engine writes whole pieces of 16 bytes, even where a run ends inside
+/// one. Only in the workspace is the rest of that piece nobody's.
+static bool canWriteInPieces(KernelOp kernel, ViewAttr view) {
+  return isMultiple(view.getTileSize(view.getMinorDim()),
+                    kChunkBytes / getElementBytes(view.getElementType())) ||
+         llvm::any_of(kernel->getBlock()->getOps<BufferOp>(),
+                      [&](BufferOp scratch) {
+                        return int64_t(scratch.getBuffer()) == view.getBuffer();
+                      });
 }
 
 static LogicalResult stage(KernelOp kernel, StoreOp store,
@@ -65,21 +93,21 @@ static LogicalResult stage(KernelOp kernel, StoreOp store,
   Attribute engine = choice.getEngine();
   if (failed(report(b.getLoc(), checkResultEngine(engine, target))))
     return failure();
-  if (isBulk(engine) && !cast<CopyEngine>(engine).canAccess(store.getView()))
+  if (isBulk(engine) && !(cast<CopyEngine>(engine).canAccess(store.getView()) &&
+                          canWriteInPieces(kernel, store.getView())))
     engine = b.getAttr<VectorAttr>();
   auto copy = b.getAttr<CopyChoiceAttr>(engine, choice.getStep());
   llvm::Expected<Chunking> plan =
-      planChunks(store, isAsynchronous(copy),
-                 (target.maxSharedBytes - countSharedBytes(kernel)) /
-                     int64_t(kernel.getTeams()));
+      planChunks(kernel, store, isAsynchronous(copy), target);
   if (failed(report(b.getLoc(), plan.takeError())))
     return failure();
 
   Type type = store.getView().getElementType();
   Coord shape = plan->layout.getShape();
   b.setInsertionPointToStart(kernel.getBody());
-  Value buffer = AllocOp::create(b, getSharedType(shape, type),
-                                 store.getView().getMinorDim(), plan->slots);
+  auto buffer = AllocOp::create(b, getSharedType(shape, type),
+                                store.getView().getMinorDim(), plan->slots);
+  buffer.setBanded(plan->isBanded);
   b.setInsertionPoint(store);
   Coord whole = getTileShape(store.getValue());
   int64_t across = whole[kColumns] / shape[kColumns];

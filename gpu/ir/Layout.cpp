@@ -125,6 +125,21 @@ int64_t Layout::getRunLength(int dim) const {
   return element[0].size;
 }
 
+bool Layout::isBanded(int dim, int64_t lanes) const {
+  auto digits = splitDigits(thread, lanes);
+  if (!digits)
+    return false;
+  Layout band(element, digits->first);
+  return band.coversItsShape() &&
+         band.stack(dim, getThreadCount() / lanes) == *this;
+}
+
+Layout Layout::stack(int dim, int64_t count) const {
+  Digits threads = thread;
+  threads.push_back({count, dim, getShape()[dim]});
+  return Layout(element, threads);
+}
+
 std::optional<Layout> Layout::takeFront(int dim, int64_t size) const {
   Digits kept = element;
   for (Digit &digit : kept)

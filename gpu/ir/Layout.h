@@ -72,6 +72,12 @@ public:
   /// How many consecutive elements of a thread are adjacent along `dim`.
   int64_t getRunLength(int dim) const;
 
+  /// Whether each group of `lanes` threads has a band of the tile to itself,
+  /// with the bands in order along `dim`.
+  bool isBanded(int dim, int64_t lanes) const;
+  /// This layout `count` times along `dim`, each time on further threads.
+  Layout stack(int dim, int64_t count) const;
+
   /// The layout of the first `size` positions along `dim`, if every thread has
   /// a part of them.
   std::optional<Layout> takeFront(int dim, int64_t size) const;

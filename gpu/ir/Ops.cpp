@@ -57,6 +57,15 @@ Layout spreadOverThreads(KernelOp kernel, Coord shape, int minor, int64_t run) {
                         threads);
 }
 
+bool isZeros(Value tile) {
+  auto map = tile.getDefiningOp<MapOp>();
+  Value element = map ? map.getBody()->back().getOperand(
+                            cast<OpResult>(tile).getResultNumber())
+                      : Value();
+  return element && (matchPattern(element, m_PosZeroFloat()) ||
+                     matchPattern(element, m_Zero()));
+}
+
 bool fillsRing(Operation *op) {
   auto copy = dyn_cast<CopyInOp>(op);
   return copy ? isAsynchronous(copy.getChoice()) : isa<AcquireOp, CommitOp>(op);

@@ -44,7 +44,13 @@ def Tile_AwaitOp : Tile_RingStep<"await", "Waits until the next slot is full"> {
   let results = (outs Index:$slot);
 }
 
-def Tile_ReleaseOp : Tile_RingStep<"release", "Frees the oldest slot that is held">;
+def Tile_ReleaseOp : Tile_RingStep<"release", "Frees the oldest slot that is held"> {
+  let description = [{
+    `after_loads` says that threads have read the slot with loads of their own, and
+    not only through an asynchronous instruction. The refill must not pass them.
+  }];
+  let arguments = (ins Tile_RingType:$ring, UnitAttr:$after_loads);
+}
 
 def Tile_SkipOp : Tile_Op<"skip"> {
   let summary = "Passes over slots that another team awaits and releases";
@@ -74,8 +80,11 @@ def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["accumulator", "result"
 
 def Tile_CopyWaitOp : Tile_Op<"copy_wait"> {
   let summary = "Waits for all but the last `pending` `tile.copy_out`s to finish reading";
-  let description = [{ Only their issuer waits. Others learn of it at a barrier. }];
-  let arguments = (ins AnyAttr:$engine, I64Attr:$pending);
+  let description = [{
+    Only their issuer waits: one thread of the team or, with `in_warp`, of each warp.
+    Others learn of it at a barrier.
+  }];
+  let arguments = (ins AnyAttr:$engine, I64Attr:$pending, UnitAttr:$in_warp);
   let assemblyFormat = "`(` $engine `)` `pending` $pending attr-dict";
 }
 
@@ -83,9 +92,10 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
   let summary = "Orders the computing threads' accesses to shared memory";
   let description = [{
     With `for_async`, it also makes their writes visible to asynchronous readers.
+    With `in_warp`, it need order only those within each warp.
   }];
-  let arguments = (ins UnitAttr:$for_async);
-  let assemblyFormat = "(`for_async` $for_async^)? attr-dict";
+  let arguments = (ins UnitAttr:$for_async, UnitAttr:$in_warp);
+  let assemblyFormat = "(`for_async` $for_async^)? (`in_warp` $in_warp^)? attr-dict";
 }
 
 def Tile_RolesOp : Tile_Op<"roles", [NoTerminator, SingleBlock]> {

@@ -89,6 +89,9 @@ mlir::Block::iterator getFirstWorkingOp(KernelOp kernel);
 /// `minor`, in runs that divide `run`.
 Layout spreadOverThreads(KernelOp kernel, Coord shape, int minor, int64_t run);
 
+/// Whether a register tile is a constant fill with positive zeros.
+bool isZeros(mlir::Value tile);
+
 /// Whether the op is on the copies' side of a ring.
 bool fillsRing(mlir::Operation *op);
 

@@ -15,11 +15,15 @@ def Tile_AllocOp : Tile_Op<"alloc"> {
   let description = [{
     Elements are adjacent along the dimension `minor`. The passes that deepen a
     pipeline and lay out shared memory set the rest: see SharedLayout.h.
+
+    A `banded` buffer's runs are cut into one equal band for each warp, in order.
+    A warp touches no other band, so it never waits for another warp.
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>:$minor,
       DefaultValuedAttr<I64Attr, "1">:$slots,
       DefaultValuedAttr<I64Attr, "0">:$swizzle_bytes,
-      DefaultValuedAttr<I64Attr, "0">:$offset, UnitAttr:$per_team);
+      DefaultValuedAttr<I64Attr, "0">:$offset, UnitAttr:$per_team,
+      UnitAttr:$banded);
   let results = (outs Res<Tile_Memory, "", [MemAlloc]>:$result);
   let assemblyFormat = "`minor` $minor attr-dict `:` type($result)";
 }
@@ -66,7 +70,10 @@ def Tile_CopyOutOp : Tile_GlobalOp<"copy_out",
     (ins Tile_Memory:$buffer, Index:$slot, Tile_CopyChoice:$choice),
     [MemoryEffects<[MemRead, MemWrite]>]> {
   let summary = "Shared memory to global memory";
-  let description = [{ An asynchronous copy reads until a `tile.copy_wait`. }];
+  let description = [{
+    An asynchronous copy reads until a `tile.copy_wait`. Out of a banded buffer,
+    each warp copies its own band.
+  }];
   let assemblyFormat =
       "$buffer `[` $slot `]` `to` " # window # " attr-dict `:` type($buffer)";
 }

@@ -71,8 +71,12 @@ static void acquire(ThreadBuilder &b, RingOp ring, Value slot, Value lap) {
 }
 
 /// Lane `r` of each warp speaks for it to the block of rank `r`.
-static void release(ThreadBuilder &b, RingOp ring, Value slot) {
+static void release(ThreadBuilder &b, RingOp ring, Value slot,
+                    bool afterLoads) {
   auto blocks = int64_t(b.getKernel().getClusterBlocks());
+  // An arrival can pass loads that are in flight, and the refill with it.
+  if (afterLoads)
+    fenceAsyncProxy(b);
   NVVM::SyncWarpOp::create(b, b.i32(-1));
   Value lane = b.apply(b.dim(0) % kWarpSize, b.getThreadId());
   b.when(b.isLess(lane, b.index(blocks)), [&] {
@@ -109,7 +113,9 @@ void lowerMbarrierRing(RingOp ring) {
           awaited.skip(b, op.getCount());
           released.skip(b, op.getCount());
         })
-        .Case([&](ReleaseOp) { release(b, ring, released.take(b).slot); });
+        .Case([&](ReleaseOp op) {
+          release(b, ring, released.take(b).slot, op.getAfterLoads());
+        });
     op->erase();
   }
 

@@ -22,6 +22,10 @@ void attachWgmma(mlir::MLIRContext &context);
 /// Waits for every thread of the cluster, or of the block if there is none.
 void synchronizeCluster(tile::ThreadBuilder &b);
 
+/// Orders the thread's earlier accesses to shared memory before those that TMA
+/// and wgmma make later.
+void fenceAsyncProxy(tile::ThreadBuilder &b);
+
 /// Replaces a write with `stmatrix`, if its layout is that instruction's.
 void tryStmatrix(tile::WriteOp op);
 

@@ -34,13 +34,19 @@ void synchronizeCluster(ThreadBuilder &b) {
   NVVM::ClusterWaitOp::create(b, /*aligned=*/UnitAttr());
 }
 
+void fenceAsyncProxy(ThreadBuilder &b) {
+  NVVM::FenceProxyOp::create(
+      b, NVVM::ProxyKind::async_shared,
+      b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+}
+
 static void lowerBarrier(BarrierOp op) {
   ThreadBuilder b(op);
   if (op.getForAsync())
-    NVVM::FenceProxyOp::create(
-        b, NVVM::ProxyKind::async_shared,
-        b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
-  if (op->getParentOfType<RolesOp>())
+    fenceAsyncProxy(b);
+  if (op.getInWarp())
+    NVVM::SyncWarpOp::create(b, b.i32(-1));
+  else if (op->getParentOfType<RolesOp>())
     NVVM::BarrierOp::create(b, Type(), getTeamBarrier(b),
                             b.i32(int64_t(b.getKernel().getThreads())), nullptr,
                             Value());

@@ -1,6 +1,6 @@
 // TMA: one thread has a box of a tensor copied, to or from a swizzled panel of
-// shared memory. Loads fill with zeros and stores clip, so a ragged tile needs
-// no mask (PTX ISA, "cp.async.bulk.tensor"; the limits are
+// shared memory. Loads fill with zeros and stores clip, to 16 bytes, so a
+// ragged tile needs no mask (PTX ISA, "cp.async.bulk.tensor"; the limits are
 // cuTensorMapEncodeTiled's).
 
 #include "gpu/nvidia/MbarrierRing.h"
@@ -69,7 +69,7 @@ static Value getTensorMap(ThreadBuilder &b, ViewAttr view, const Boxes &boxes) {
 }
 
 template <typename CopyOp>
-static Box getBox(ThreadBuilder &b, CopyOp op, const Boxes &boxes,
+static Box getBox(ThreadBuilder &b, CopyOp op, Value slot, const Boxes &boxes,
                   Value number) {
   const SharedLayout &layout = boxes.layout;
   int64_t inPanel = layout.getRuns() / boxes.runs;
@@ -77,10 +77,10 @@ static Box getBox(ThreadBuilder &b, CopyOp op, const Boxes &boxes,
   at[layout.minor] = b.dim(0).floorDiv(inPanel) * layout.getPanelLength();
   at[1 - layout.minor] = b.dim(0) % inPanel * boxes.runs;
 
-  Box box = {getTensorMap(b, op.getView(), boxes),
-             b.advance(b.getSlotPointer(op.getBuffer(), op.getSlot()),
-                       b.getI8Type(), b.apply(layout.getOffset(at), number)),
-             {}};
+  Box box = {
+      getTensorMap(b, op.getView(), boxes),
+      b.advance(slot, b.getI8Type(), b.apply(layout.getOffset(at), number)),
+      {}};
   // Coordinates go from the innermost outwards.
   ValueRange origin = op.getOrigin();
   for (int dim : {layout.minor, 1 - layout.minor})
@@ -136,9 +136,11 @@ static LogicalResult lower(CopyInOp op) {
           arith::ShLIOp::create(b, b.i32(pattern), b.i32(firstRank)));
     }
     Value barrier = getFullBarrier(b, getRing(op.getBuffer()), op.getSlot());
+    Value slot = b.getSlotPointer(op.getBuffer(), op.getSlot());
     int64_t share = boxes->getCount() / sharers;
     for (int64_t i = 0; i < share; ++i) {
-      Box box = getBox(b, op, *boxes, b.apply(b.dim(0) * share + i, sharer));
+      Box box =
+          getBox(b, op, slot, *boxes, b.apply(b.dim(0) * share + i, sharer));
       NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
           b,
           LLVM::AddrSpaceCastOp::create(
@@ -153,14 +155,45 @@ static LogicalResult lower(CopyInOp op) {
   return success();
 }
 
-static LogicalResult lower(CopyOutOp op) {
+/// The same lane each time, since only a copy's issuer can wait for it.
+static Value isWarpsIssuer(ThreadBuilder &b) {
+  return NVVM::ElectSyncOp::create(b, b.getI1Type(), Value());
+}
+
+/// A buffer's address, made at the kernel's entry by an instruction that LLVM
+/// does not see through. Given the name of shared memory in a branch of one
+/// thread, ptxas computes its address again there, into the register that the K
+/// loop uses. It then takes wgmma's descriptors to vary by thread, and moves
+/// each to a uniform register in every step (R2UR).
+static Value pinAddress(KernelOp kernel, Value buffer) {
+  ThreadBuilder b(&kernel.getBody()->front());
+  Value address = b.getSlotPointer(buffer, b.index(0));
+  return LLVM::InlineAsmOp::create(
+             b, address.getType(), address, "mov.b32 $0, $1;", "=r,r",
+             /*has_side_effects=*/true, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, nullptr, nullptr)
+      .getRes();
+}
+
+/// `first` is the address of the buffer's first slot.
+static LogicalResult lower(CopyOutOp op, Value first) {
   ThreadBuilder b(op);
-  llvm::Expected<Boxes> boxes = Boxes::plan(getSharedLayout(op.getBuffer()), 1);
+  SharedLayout layout = getSharedLayout(op.getBuffer());
+  llvm::Expected<Boxes> boxes = Boxes::plan(layout, 1);
   if (failed(report(op.getChoice().getStep(), boxes.takeError())))
     return failure();
-  b.when(isIssuer(b), [&] {
-    for (int64_t i = 0; i < boxes->getCount(); ++i) {
-      Box box = getBox(b, op, *boxes, b.index(i));
+  bool isBanded = op.getBuffer().getDefiningOp<AllocOp>().getBanded();
+  int64_t issuers =
+      isBanded ? int64_t(b.getKernel().getThreads()) / kWarpSize : 1;
+  if (isBanded)
+    boxes->runs = layout.getRuns() / issuers;
+  b.when(isBanded ? isWarpsIssuer(b) : isIssuer(b), [&] {
+    Value slot =
+        b.advance(first, b.getI8Type(),
+                  b.apply(b.dim(0) * layout.getSlotBytes(), op.getSlot()));
+    Value issuer = isBanded ? b.getWarpId() : b.index(0);
+    for (int64_t i = 0; i < boxes->getCount(); i += issuers) {
+      Box box = getBox(b, op, slot, *boxes, b.apply(b.dim(0) + i, issuer));
       NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
           b, box.tensorMap, box.address, box.coordinates,
           /*l2CacheHint=*/Value(), NVVM::TMAStoreMode::TILE,
@@ -207,12 +240,17 @@ struct Model : CopyEngine::ExternalModel<Model, TmaAttr> {
     for (CopyInOp op : collect<CopyInOp>(kernel))
       if (op.getChoice().getEngine() == engine && failed(lower(op)))
         return failure();
-    for (CopyOutOp op : collect<CopyOutOp>(kernel))
-      if (failed(lower(op)))
+    DenseMap<Value, Value> addresses;
+    for (CopyOutOp op : collect<CopyOutOp>(kernel)) {
+      Value &address = addresses[op.getBuffer()];
+      if (!address)
+        address = pinAddress(kernel, op.getBuffer());
+      if (failed(lower(op, address)))
         return failure();
+    }
     for (CopyWaitOp op : collect<CopyWaitOp>(kernel)) {
       ThreadBuilder b(op);
-      b.when(isIssuer(b), [&] {
+      b.when(op.getInWarp() ? isWarpsIssuer(b) : isIssuer(b), [&] {
         NVVM::CpAsyncBulkWaitGroupOp::create(b, op.getPending(),
                                              /*read=*/b.getUnitAttr());
       });

@@ -83,17 +83,8 @@ static void split(ThreadBuilder &b, Value whole,
     element = LLVM::ExtractValueOp::create(b, whole, int64_t(position));
 }
 
-static bool isZeros(Value tile) {
-  auto map = tile.getDefiningOp<MapOp>();
-  Value element = map ? map.getBody()->back().getOperand(
-                            cast<OpResult>(tile).getResultNumber())
-                      : Value();
-  return element && (matchPattern(element, m_PosZeroFloat()) ||
-                     matchPattern(element, m_Zero()));
-}
-
-/// Given a peeled first step, LLVM sets the accumulator after the fence, and
-/// ptxas then serializes every wgmma.
+/// Where LLVM peels a first step itself, it clears the accumulator after the
+/// fence, and ptxas then serializes every wgmma.
 static void forbidUnrolling(scf::ForOp loop) {
   Builder b(loop);
   auto unroll = b.getAttr<LLVM::LoopUnrollAttr>(

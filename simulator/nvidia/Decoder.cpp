@@ -281,8 +281,19 @@ Decoded decodeStoreMatrix(StMatrixOp op) {
           op->getOperands()};
 }
 
+/// A move of an address in shared memory.
+Decoded decodeMove(LLVM::InlineAsmOp op) {
+  if (op.getAsmString() != "mov.b32 $0, $1;" || op.getConstraints() != "=r,r" ||
+      !isa<LLVM::LLVMPointerType>(op.getRes().getType()))
+    return {};
+  return {
+      [](Thread &thread) { thread.setResult(thread.getOperand<Address>(0)); },
+      op.getOperands()};
+}
+
 Decoded decodeHopper(Operation *op) {
   return Switch(op)
+      .Case<LLVM::InlineAsmOp>(decodeMove)
       .Case([](ElectSyncOp op) -> Decoded {
         return {elect, {valueOr(op.getMembermask(), op, -1)}};
       })
