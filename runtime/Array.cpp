@@ -5,6 +5,7 @@
 #include "runtime/Message.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace heddle::runtime {
@@ -80,6 +81,31 @@ double getValue(Distribution distribution, ElementType type, uint16_t outcome) {
   return (outcome % 2 ? -sum : sum) * 0x1p-48;
 }
 
+/// A range may hold more values than there are outcomes, so each element takes
+/// a whole hash.
+double drawInRange(std::array<int64_t, 2> range, uint64_t stream,
+                   uint64_t index) {
+  uint64_t count = uint64_t(range[1]) - range[0] + 1;
+  return int64_t(range[0] + hash(stream, index) % std::max<uint64_t>(count, 1));
+}
+
+Adjustment findAdjustment(const RandomInputs &random, int input) {
+  auto found = std::ranges::find(random.adjustments, input, &Adjustment::input);
+  return found == random.adjustments.end() ? Adjustment() : *found;
+}
+
+/// Before it is rounded to `type`.
+double draw(const RandomInputs &random, int input, ElementType type,
+            int64_t index) {
+  uint64_t stream = hash(random.seed, input);
+  Adjustment adjustment = findAdjustment(random, input);
+  return std::ldexp(
+      adjustment.range
+          ? drawInRange(*adjustment.range, stream, index)
+          : getValue(random.distribution, type, drawOutcome(stream, index)),
+      adjustment.exponent);
+}
+
 template <int Width>
 void fillFromTable(Array &array, const Array &table, uint64_t stream) {
   std::byte *to = array.bytes.data();
@@ -101,32 +127,31 @@ void fillFromTable(Array &array, const Array &table, uint64_t stream) {
 
 double RandomInputs::getElement(int input, ElementType type,
                                 int64_t index) const {
-  uint16_t outcome = drawOutcome(hash(seed, input), index);
   std::byte element[8];
-  storeElement(type, element, getValue(distribution, type, outcome));
+  storeElement(type, element, draw(*this, input, type, index));
   return loadElement(type, element);
 }
 
 Array RandomInputs::getArray(int input, ElementType type,
                              std::vector<int64_t> shape) const {
   Array array(type, std::move(shape));
-  uint64_t stream = hash(seed, input);
-  if (array.size() < kOutcomes) {
+  Adjustment adjustment = findAdjustment(*this, input);
+  if (array.size() < kOutcomes || adjustment.range) {
     for (int64_t index = 0; index < array.size(); ++index)
-      array.set(index,
-                getValue(distribution, type, drawOutcome(stream, index)));
+      array.set(index, draw(*this, input, type, index));
     return array;
   }
 
   Array table(type, {kOutcomes});
   for (int outcome = 0; outcome < kOutcomes; ++outcome)
-    table.set(outcome, getValue(distribution, type, outcome));
+    table.set(outcome, std::ldexp(getValue(distribution, type, outcome),
+                                  adjustment.exponent));
   int width = getByteWidth(type);
   auto *fill = width == 1   ? fillFromTable<1>
                : width == 2 ? fillFromTable<2>
                : width == 4 ? fillFromTable<4>
                             : fillFromTable<8>;
-  fill(array, table, stream);
+  fill(array, table, hash(seed, input));
   return array;
 }
 

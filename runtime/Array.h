@@ -5,7 +5,9 @@
 
 #include "runtime/ElementType.h"
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace heddle::runtime {
@@ -38,6 +40,17 @@ enum class Distribution {
   SmallIntegers,
 };
 
+/// How one input departs from the distribution, to suit what a function does
+/// with it.
+struct Adjustment {
+  /// A position among the inputs.
+  int input = 0;
+  /// If it is given, the elements are integers from the first to the second.
+  std::optional<std::array<int64_t, 2>> range;
+  /// A float is then multiplied by 2 to this power.
+  int exponent = 0;
+};
+
 /// Random inputs. Each element is a pure function of the seed, the input's
 /// position and the element's index, so a sample of a huge input costs no more
 /// than the sample, and every machine draws the same bits.
@@ -48,6 +61,7 @@ struct RandomInputs {
 
   uint64_t seed = 0;
   Distribution distribution = Distribution::Normal;
+  std::vector<Adjustment> adjustments = {};
 };
 
 } // namespace heddle::runtime
