@@ -1,10 +1,6 @@
-// Gives a payload the meaning that Heddle compiles and checks.
-//
-//  - A contraction whose float accumulator is narrower than f32 sums in f32,
-//    and rounds once at the end. Otherwise the order of the sum, which a
-//    schedule is free to choose, would decide the result.
-//  - A linalg op with a size of 0 does nothing, and gives way to its initial
-//    values.
+// Gives a payload the form and the meaning that Heddle schedules, compiles and
+// checks. Each step is a file of `normalize/`, and `normalize/Steps.h` says
+// what it does.
 
 #ifndef HEDDLE_INTERPRETER_NORMALIZE_H
 #define HEDDLE_INTERPRETER_NORMALIZE_H

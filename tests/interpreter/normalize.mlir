@@ -33,7 +33,7 @@ func.func @filled(%a: tensor<4x8xf16>, %b: tensor<8x6xf16>) -> tensor<4x6xf16> {
 // CHECK-NEXT:      %[[WIDE_X:.*]] = arith.extf %[[X]] : f8E5M2 to f32
 // CHECK-NEXT:      %[[WIDE_Y:.*]] = arith.extf %[[Y]] : bf16 to f32
 // CHECK-NEXT:      %[[PRODUCT:.*]] = arith.mulf %[[WIDE_X]], %[[WIDE_Y]] : f32
-// CHECK-NEXT:      arith.addf %[[ACC]], %[[PRODUCT]] : f32
+// CHECK-NEXT:      arith.addf %[[PRODUCT]], %[[ACC]] : f32
 // CHECK:         arith.truncf %{{.*}} : f32 to bf16
 func.func @accumulating(%a: tensor<?x8xf8E5M2>, %b: tensor<8xbf16>, %c: tensor<?xbf16>) -> tensor<?xbf16> {
   %r = linalg.generic {
@@ -79,7 +79,7 @@ func.func @buffers(%a: memref<4x8xf16>, %b: memref<8x6xf16>, %c: memref<4x6xf16>
 func.func @unchanged(%a: tensor<4x8xi8>, %b: tensor<8x6xi8>, %c: tensor<4x6xi8>,
                      %x: tensor<8xf16>, %y: tensor<f16>) -> (tensor<4x6xi8>, tensor<f16>) {
   %r = linalg.matmul ins(%a, %b : tensor<4x8xi8>, tensor<8x6xi8>) outs(%c : tensor<4x6xi8>) -> tensor<4x6xi8>
-  %s = linalg.reduce { arith.addf } ins(%x : tensor<8xf16>) outs(%y : tensor<f16>) dimensions = [0]
+  %s = linalg.reduce { arith.maximumf } ins(%x : tensor<8xf16>) outs(%y : tensor<f16>) dimensions = [0]
   return %r, %s : tensor<4x6xi8>, tensor<f16>
 }
 
@@ -95,4 +95,41 @@ func.func @no_k(%a: tensor<4x0xf16>, %b: tensor<0x6xf16>, %c: tensor<4x6xf16>) -
 func.func @no_rows(%a: memref<0x8xf32>, %b: memref<8x6xf32>, %c: memref<0x6xf32>) {
   linalg.matmul ins(%a, %b : memref<0x8xf32>, memref<8x6xf32>) outs(%c : memref<0x6xf32>)
   return
+}
+
+// CHECK-LABEL: @whole_tensors
+// CHECK:         %[[EMPTY:.*]] = tensor.empty(%{{.*}}) : tensor<?xf32>
+// CHECK-NEXT:    %[[E:.*]] = linalg.generic {{.*}} ins(%arg0 : {{.*}}) outs(%[[EMPTY]] :
+// CHECK:           math.exp %{{.*}} : f32
+// CHECK:         linalg.generic {{.*}} ins(%[[E]] :
+// CHECK:           arith.truncf %{{.*}} : f32 to f16
+func.func @whole_tensors(%x: tensor<?xf32>) -> tensor<?xf16> {
+  %e = math.exp %x : tensor<?xf32>
+  %r = arith.truncf %e : tensor<?xf32> to tensor<?xf16>
+  return %r : tensor<?xf16>
+}
+
+// CHECK-NOT:   @seed
+ml_program.global private mutable @seed(dense<0> : tensor<i64>) : tensor<i64>
+
+// CHECK-LABEL: @unused_position
+// CHECK-NOT:     i64
+// CHECK:         arith.maximumf
+// CHECK-NEXT:    linalg.yield
+func.func @unused_position(%x: tensor<8xf32>, %least: tensor<f32>) -> tensor<f32> {
+  %zero = arith.constant 0 : i64
+  %empty = tensor.empty() : tensor<i64>
+  %first = linalg.fill ins(%zero : i64) outs(%empty : tensor<i64>) -> tensor<i64>
+  %r:2 = linalg.generic {indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> ()>, affine_map<(k) -> ()>],
+                         iterator_types = ["reduction"]}
+      ins(%x : tensor<8xf32>) outs(%least, %first : tensor<f32>, tensor<i64>) {
+  ^bb0(%v: f32, %most: f32, %at: i64):
+    %k = linalg.index 0 : index
+    %here = arith.index_cast %k : index to i64
+    %max = arith.maximumf %v, %most : f32
+    %wins = arith.cmpf ogt, %v, %most : f32
+    %where = arith.select %wins, %here, %at : i64
+    linalg.yield %max, %where : f32, i64
+  } -> (tensor<f32>, tensor<i64>)
+  return %r#0 : tensor<f32>
 }

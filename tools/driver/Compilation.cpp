@@ -1,5 +1,6 @@
 #include "tools/driver/Compilation.h"
 
+#include "interpreter/Calls.h"
 #include "interpreter/Link.h"
 #include "interpreter/Normalize.h"
 #include "interpreter/Payload.h"
@@ -45,15 +46,19 @@ Compilation::Compilation(Request asked, const Listener &listener)
   require(bool(payload));
   OwningOpRef<ModuleOp> ownScript = interpreter::separateScript(payload);
   require(bool(ownScript));
-  hadEmptyOps = interpreter::normalize(*payload);
-  if (request.target)
-    request.target->attachTo(*payload);
 
   if (OwningOpRef<ModuleOp> script = chooseSchedule(std::move(ownScript)))
     linkSchedule(std::move(script));
   else if (!request.knobs.empty())
     runtime::fail("there is no schedule for --set to act on; name one with "
                   "--schedule, or take a target's default with --target");
+
+  if (request.target) {
+    request.target->attachTo(*payload);
+    if (!interpreter::dependsOnCalls(*schedule, *payload))
+      require(interpreter::inlineCalls(*payload, request.function));
+  }
+  hadEmptyOps = interpreter::normalize(*payload);
   if (!request.function.empty())
     getUnscheduledFunction();
 }
@@ -124,6 +129,8 @@ void Compilation::applySchedule(interpreter::StepObserver *observer) {
   if (observer)
     observers.push_back(observer);
   require(interpreter::applySchedule(*schedule, *payload, observers));
+  if (request.target)
+    require(interpreter::inlineCalls(*payload, request.function));
 }
 
 std::string Compilation::printSchedule() const {

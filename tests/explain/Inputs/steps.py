@@ -89,12 +89,14 @@ class Steps(PageTest):
     def test_a_step_names_its_function_where_there_are_several(self):
         helper = MATMUL.read_text().replace("func.func @matmul", "func.func private @inner")
         types = "(tensor<256x320xf16>, tensor<320x512xf16>) -> tensor<256x512xf16>"
-        caller = f"""func.func @outer(%a: tensor<256x320xf16>, %b: tensor<320x512xf16>) {{
+        caller = f"""func.func @outer(%a: tensor<256x320xf16>, %b: tensor<320x512xf16>)
+                -> tensor<256x512xf16> {{
             %c = call @inner(%a, %b) : {types}
-            return
+            return %c : tensor<256x512xf16>
         }}"""
-        # The steps run, and then the lowering refuses the call.
-        self.explain(self.write("two.mlir", caller + helper), steps=TILED, status=1)
+        # A script that matches calls runs before they are inlined.
+        calls = '%calls = transform.structured.match ops{["func.call"]} in %root : (!op) -> !op'
+        self.explain(self.write("two.mlir", caller + helper), steps=[calls, *TILED])
         self.choose("tile_k")
         self.assertRegex(self.browser.texts("#view .note")[0], ", in @inner$")
 
