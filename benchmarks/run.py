@@ -1,114 +1,114 @@
 #!/usr/bin/env python3
-"""Times a prepared folder's rows on the GPU, and writes results.json, .md and .svg."""
+"""Tries the kernels of this folder on the GPU. Run again, it goes on where it stopped."""
 
 import argparse
-import json
+import asyncio
+import contextlib
+import math
 import os
-import subprocess
+import signal
 import sys
+import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 
-from plan import FORMAT_VERSION, Json, read_entries
-from report import draw_chart, format_table
+from trial.chart import draw_chart
+from trial.plan import STAGES, Case, choose, list_cases, read_plan
+from trial.processes import Launcher
+from trial.results import Results, get_status
+from trial.stages import Trial
+from trial.summary import summarize
+from trial.tables import format_report
 
 HERE = Path(__file__).absolute().parent
+# Of --seconds, for stopping the last processes and writing the tables.
+CLOSING_SHARE, MOST_CLOSING_SECONDS = 0.1, 10
 
 
-def bench(entries: list[Json]) -> list[Json]:
-    """Heddle and the vendor's library, interleaved by heddle-run."""
-    bundles = {
-        e["row"]["name"]: f"rows/{e['row']['name']}/bundle" for e in entries if not e["error"]
-    }
-    measured = {}
-    if bundles:
-        command = [str(HERE / "heddle-run"), "bench", "--json", *bundles.values()]
-        printed = subprocess.run(command, cwd=HERE, stdout=subprocess.PIPE, text=True).stdout
-        if not printed:
-            sys.exit("error: heddle-run printed no results")
-        measured = dict(zip(bundles, json.loads(printed)["results"], strict=True))
-    return [
-        {**entry["row"], "schedule": entry["schedule"], "error": entry["error"]}
-        | measured.get(entry["row"]["name"], {})
-        for entry in entries
-    ]
+def parse_seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"needs a number of seconds above 0, not '{text}'")
 
 
-def call_rivals(words: list[str], deadline: float) -> list[Json]:
-    """What rivals.py prints before it ends, crashes or runs out of time."""
-    command = [sys.executable, str(HERE / "rivals.py"), *words]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            printed, _ = process.communicate(timeout=max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            process.kill()
-            printed, _ = process.communicate()
-    return [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", help=f"stages ({', '.join(STAGES)}), groups, names or patterns")
+    add("-o", "--output", type=Path, default=HERE, metavar="DIR", help="default: this folder")
+    add("--seconds", type=parse_seconds, default=540, metavar="N", help="in all (default: 540)")
+    add("--timeout", type=parse_seconds, default=10, metavar="N", help="for a small kernel (10)")
+    add("--again", action="store_true", help="also try what has a result already")
+    add("--list", action="store_true", help="name the cases, and try nothing")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), metavar="N")
+    add("--no-triton", action="store_true")
+    add("--rival-seconds", type=float, default=math.inf, metavar="N", help="for that stage alone")
+    arguments = parser.parse_intermixed_args()
+    if arguments.jobs < 1:
+        parser.error(f"--jobs needs 1 or more, not {arguments.jobs}")
+    return arguments
 
 
-def add_rivals(results: list[Json], arguments: argparse.Namespace) -> None:
-    """Triton, and PyTorch where the vendor's library has no one call. A failure is only noted."""
-    uses_triton = not arguments.no_triton and find_spec("triton") is not None
-    waiting = {
-        result["name"]: result
-        for result in results
-        if result["epilogue"] == "swiglu" or (uses_triton and result["group"] != "ladder")
-    }
-    if not waiting or arguments.rival_seconds <= 0 or find_spec("torch") is None:
-        return
-    deadline = time.monotonic() + arguments.rival_seconds
-    if uses_triton:
-        # Fills Triton's cache with every core, before anything is timed.
-        names, jobs = list(waiting), min(len(waiting), os.cpu_count() or 1, 16)
-        halfway = deadline - arguments.rival_seconds / 2
-        with ThreadPoolExecutor(jobs) as pool:
-            for job in range(jobs):
-                pool.submit(call_rivals, ["compile", *names[job::jobs]], halfway)
-
-    while waiting and time.monotonic() < deadline:
-        # Baselines come first, in case time runs out.
-        names = sorted(waiting, key=lambda name: waiting[name]["epilogue"] != "swiglu")
-        answers = call_rivals(["all" if uses_triton else "baseline", *names], deadline)
-        for answer in answers:
-            result = waiting.pop(answer.pop("name"))
-            result.update(answer)
-            if answer.get("vendor") and not result["error"]:
-                result["ratio"] = answer["vendor"]["median_us"] / result["heddle"]["median_us"]
-        if not answers:
-            break
-    for result in waiting.values():
-        result["no_triton"] = "it crashed, or ran out of time"
+async def conduct(trial: Trial, first: Case, deadline: float) -> None:
+    answer = {"error": first.error} if first.error else await trial.greet(first)
+    if answer["error"]:
+        sys.exit(f"error: the plainest kernel failed, so no other was tried: {answer['error']}")
+    trial.results.set_device(answer["device"])
+    print(f"On the {answer['device']}: {len(trial.waiting)} cases to try", flush=True)
+    if first in trial.waiting:
+        trial.record(first, answer)
+    await trial.run(deadline)
 
 
-def write(results: list[Json], folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    document = {"format_version": FORMAT_VERSION, "results": results}
-    (folder / "results.json").write_text(json.dumps(document, indent=1) + "\n")
-    (folder / "results.md").write_text(format_table(results))
-    (folder / "results.svg").write_text(draw_chart(results))
+async def conduct_until(trial: Trial, first: Case, deadline: float) -> None:
+    """An interruption ends the run as the deadline does."""
+    task = asyncio.current_task()
+    assert task
+    loop = asyncio.get_running_loop()
+    for interruption in (signal.SIGINT, signal.SIGTERM):
+        loop.add_signal_handler(interruption, task.cancel)
+    loop.call_later(deadline - time.monotonic(), task.cancel)
+    with contextlib.suppress(asyncio.CancelledError):
+        await conduct(trial, first, deadline)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help="names, patterns or groups (default: all)")
-    parser.add_argument("-o", "--output", type=Path, default=HERE, metavar="DIR")
-    parser.add_argument("--no-triton", action="store_true")
-    parser.add_argument(
-        "--rival-seconds",
-        type=float,
-        default=180,
-        metavar="N",
-        help="the most that Triton and PyTorch may take together (default: 180)",
-    )
-    arguments = parser.parse_intermixed_args()
-    results = bench(read_entries(HERE, arguments.rows))
-    write(results, arguments.output)
-    add_rivals(results, arguments)
-    write(results, arguments.output)
-    print(format_table(results), end="")
-    return 1 if any(result["error"] for result in results) else 0
+    arguments = parse_arguments()
+    closing = min(arguments.seconds * CLOSING_SHARE, MOST_CLOSING_SECONDS)
+    deadline = time.monotonic() + arguments.seconds - closing
+    plan, cases = read_plan(HERE)
+    chosen = choose(cases, arguments.rows)
+    if arguments.list:
+        print(list_cases(chosen), end="")
+        return 0
+
+    output: Path = arguments.output
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        log = (output / "log.txt").open("a", encoding="utf-8")
+    except OSError as error:
+        sys.exit(f"error: cannot write the results into {output}: {error}")
+    results = Results(output / "results.json", plan)
+    with log, tempfile.TemporaryDirectory(prefix="heddle-trial-") as scratch:
+        trial = Trial(
+            Launcher(HERE, log),
+            results,
+            Path(scratch),
+            limit=arguments.timeout,
+            jobs=arguments.jobs,
+            uses_triton=not arguments.no_triton,
+            rival_seconds=arguments.rival_seconds,
+            waiting=[case for case in chosen if arguments.again or not results.is_settled(case)],
+        )
+        if trial.waiting:
+            asyncio.run(conduct_until(trial, cases[0], deadline))
+
+    (output / "results.md").write_text(format_report(results.document), encoding="utf-8")
+    (output / "results.svg").write_text(draw_chart(results.document), encoding="utf-8")
+    print(f"\n{summarize(chosen, results)}\nThe results are in {output}.")
+    found = filter(None, map(results.find, chosen))
+    return 1 if any(get_status(result) == "failed" for result in found) else 3 * bool(trial.waiting)
 
 
 if __name__ == "__main__":

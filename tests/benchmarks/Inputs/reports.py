@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from payloads import read_suite
+from trial.payloads import read_suite
 
 for suite in sys.argv[1:]:
     for row in read_suite(Path(suite)):

@@ -12,6 +12,7 @@ A seed gives the same draw as long as the list of targets is the same.
 """
 
 import argparse
+import json
 import shlex
 import subprocess
 import sys
@@ -39,11 +40,18 @@ class Outcome(Enum):
 @dataclass(frozen=True)
 class Draw:
     name: str
-    # The payload's file and the options that every command takes.
-    request: list[str]
-    shapes: list[str]
+    payload: Path
+    target: str
     schedule: Path | None
+    knobs: list[str]
+    shapes: list[str]
     multiprocessors: int
+
+    @property
+    def request(self) -> list[str]:
+        """What every command takes."""
+        script = ["--schedule", str(self.schedule)] if self.schedule else []
+        return [str(self.payload), "--target", self.target, *script, *self.knobs]
 
 
 def draw(seed: int, targets: list[str], folder: Path) -> Draw:
@@ -51,17 +59,23 @@ def draw(seed: int, targets: list[str], folder: Path) -> Draw:
     random = Random(seed)
     target = TARGETS[random.choice(targets)]
     payload = draw_payload(random, target)
-    file, schedule = folder / f"{seed}.mlir", None
+    file, schedule, knobs = folder / f"{seed}.mlir", None, []
     file.write_text(payload.text)
-    request = [str(file), "--target", target.name]
     if not payload.is_empty and random.random() < 0.65:
         schedule = folder / f"{seed}.schedule.mlir"
         schedule.write_text(draw_schedule(random, target, payload))
-        request += ["--schedule", str(schedule)]
     elif payload.element == "f32" and target.is_nvidia and random.random() < 0.5:
-        request += ["--set", "tf32=1"]
+        knobs = ["--set", "tf32=1"]
     shapes = [f"--shape={shape}" for shape in payload.shapes]
-    return Draw(f"{seed}-{target.name}", request, shapes, schedule, random.choice([4, 4, 5, 16]))
+    multiprocessors = random.choice([4, 4, 5, 16])
+    return Draw(
+        f"{seed}-{target.name}", file, target.name, schedule, knobs, shapes, multiprocessors
+    )
+
+
+def print_draw(seed: int, drawn: Draw) -> None:
+    files = {"payload": drawn.payload, "schedule": drawn.schedule}
+    print(json.dumps({"seed": seed, **files, "options": drawn.knobs + drawn.shapes}, default=str))
 
 
 def run(command: list[str]) -> subprocess.CompletedProcess[str]:
@@ -120,9 +134,18 @@ def main() -> int:
     parser.add_argument(
         "--bundles", type=Path, metavar="DIR", help="write bundles for a GPU, and simulate nothing"
     )
+    parser.add_argument(
+        "--list", action="store_true", help="only keep the files, and name them in lines of JSON"
+    )
     options = parser.parse_args()
+    if options.list and not options.keep:
+        parser.error("--list needs --keep")
     for wanted in filter(None, [options.keep, options.bundles]):
         wanted.mkdir(parents=True, exist_ok=True)
+    if options.list:
+        for seed in options.seeds:
+            print_draw(seed, draw(seed, options.targets, options.keep))
+        return 0
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)

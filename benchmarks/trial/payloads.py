@@ -1,12 +1,20 @@
 """The rows of a suite file, and the linalg payload of each."""
 
 import csv
+import math
 import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-TYPES = {"tf32": "f32", "f8e4m3": "f8E4M3FN"}
+# The tables' names for types, where they are not MLIR's.
+TYPES = {
+    "tf32": "f32",
+    "f8e4m3": "f8E4M3FN",
+    "f8e5m2": "f8E5M2",
+    "f8e4m3fnuz": "f8E4M3FNUZ",
+    "f8e5m2fnuz": "f8E5M2FNUZ",
+}
 
 # Each epilogue's extra operands, by name and indices, and its body from %x to %y.
 EPILOGUES = {
@@ -57,6 +65,21 @@ class Row:
     @property
     def knobs(self) -> list[str]:
         return ["--set", "tf32=1"] if self.operands == "tf32" else []
+
+    @property
+    def description(self) -> str:
+        shape = [self.sizes[size] for size in ("bmnk" if self.sizes["b"] > 1 else "mnk")]
+        return f"{'×'.join(map(str, shape))} {self.operands} {self.layout}"
+
+    @property
+    def operations(self) -> int:
+        return 2 * math.prod(self.sizes.values()) * (2 if self.epilogue == "swiglu" else 1)
+
+    @property
+    def arguments(self) -> list[str]:
+        """The names of the payload's, in order."""
+        weights = ["b", "b2"] if self.epilogue == "swiglu" else ["b"]
+        return ["a", *weights, *EPILOGUES[self.epilogue][0]]
 
     @property
     def problem(self) -> dict[str, object] | None:
@@ -158,7 +181,7 @@ COLUMNS = {
 }
 
 
-def _parse_row(cells: dict[str, str]) -> Row:
+def parse_row(cells: dict[str, str]) -> Row:
     for column, (pattern, wanted) in COLUMNS.items():
         if not re.fullmatch(pattern, cell := cells.get(column, ""), re.ASCII):
             raise ValueError(f"'{column}' must be {wanted}, but is {cell!r}")
@@ -184,6 +207,6 @@ def read_suite(path: Path) -> list[Row]:
         if not COLUMNS.keys() <= set(heading):
             sys.exit(f"error: {path} must start with {', '.join(COLUMNS)}, with tabs between")
         try:
-            return [_parse_row(dict(zip(heading, line, strict=False))) for line in filled]
+            return [parse_row(dict(zip(heading, line, strict=False))) for line in filled]
         except ValueError as error:
             sys.exit(f"error: {path}:{reader.line_num}: {error}")

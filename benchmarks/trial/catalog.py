@@ -1,0 +1,123 @@
+"""Every kernel that a trial tries on a target, from the tables, and the cases that try it."""
+
+import csv
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from trial.mechanisms import read_mechanisms
+from trial.payloads import Row, read_suite
+from trial.plan import SANITIZERS, Case, Json
+
+TABLES = Path(__file__).absolute().parent.parent
+ROOT = TABLES.parent
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    cases: list[Case]
+    payload: str
+    schedule: str | None = None
+    # For `heddle compile`.
+    options: list[str] = field(default_factory=list)
+    # For its manifest, where the vendor's library has an epilogue that the compiler cannot name.
+    problem: Json | None = None
+
+
+def _find_stage(judge: str) -> str:
+    if judge in SANITIZERS:
+        return "sanitizer"
+    return "mechanisms" if judge == "verify" or judge.startswith("numbers.") else "interfaces"
+
+
+def _list_mechanisms(table: Path, target: str) -> Iterator[Kernel]:
+    for row in read_mechanisms(table, target):
+        judges = row.judges.split() or ["verify"]
+        cases = []
+        for judge in judges:
+            name = row.name if judge == "verify" else f"{row.name}:{judge}"
+            after = row.name if judge != "verify" and "verify" in judges else row.after
+            if judge not in SANITIZERS or target.startswith("sm_"):
+                cases.append(Case(_find_stage(judge), name, row.name, judge, after=after or None))
+        try:
+            payload, options = row.write_payload(table.parent / "kernels")
+        except (OSError, ValueError) as error:
+            sys.exit(f"error: {table}: cannot make the payload of '{row.name}': {error}")
+        yield Kernel(row.name, cases, payload, row.write_schedule(), options)
+
+
+def _list_draws(count: int, target: str) -> Iterator[Kernel]:
+    if count <= 0:
+        return
+    script = ROOT / "tests/property/Inputs/draws.py"
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["--seeds", f"0:{count}", "--targets", target, "--keep", folder, "--list"]
+        for line in subprocess.check_output([sys.executable, "-B", script, *words]).splitlines():
+            drawn = json.loads(line)
+            name = f"draw-{drawn['seed']}"
+            schedule = Path(drawn["schedule"]).read_text() if drawn["schedule"] else None
+            cases = [Case("draws", name, name, "verify")]
+            yield Kernel(
+                name, cases, Path(drawn["payload"]).read_text(), schedule, drawn["options"]
+            )
+
+
+def _list_timed_cases(group: str, name: str, work: Json) -> list[Case]:
+    ours = Case("suite", name, name, "bench", group, work)
+    return [ours] if group == "ladder" else [ours, replace(ours, stage="rivals", judge="rivals")]
+
+
+def _time_row(row: Row, schedule: Path | None) -> Kernel:
+    work = {
+        "problem": row.description,
+        "operations": row.operations,
+        "schedule": schedule.name if schedule else "default",
+        "row": asdict(row),
+    }
+    cases = _list_timed_cases(row.group, row.name, work)
+    if schedule:
+        return Kernel(row.name, cases, row.payload(), schedule.read_text(), [], row.problem)
+    return Kernel(row.name, cases, row.payload(), None, row.knobs, row.problem)
+
+
+def _list_exports(table: Path) -> Iterator[Kernel]:
+    with table.open(encoding="utf-8") as file:
+        for cells in csv.DictReader(file, delimiter="\t"):
+            name, operations = cells["name"], int(cells["operations"])
+            work = {"problem": cells["problem"], "operations": operations, "schedule": "default"}
+            payload = (table.parent / "kernels" / f"{name}.mlir").read_text()
+            yield Kernel(name, _list_timed_cases(cells["group"], name, work), payload)
+
+
+def read_rows(tables: Path) -> list[Row]:
+    paths = (tables / name for name in ("suite.tsv", "models.tsv"))
+    return [row for path in paths if path.exists() for row in read_suite(path)]
+
+
+def _list_products(rows: list[Row], tuned: Path | None, target: str) -> Iterator[Kernel]:
+    for row in rows:
+        schedule = tuned / f"{row.name}.mlir" if tuned and row.group != "models" else None
+        yield _time_row(row, schedule if schedule and schedule.exists() else None)
+    for square in (row for row in rows if row.name == "square-4k" and target == "sm_90a"):
+        for rung in sorted((ROOT / "schedules/ladder").glob("*.mlir")):
+            yield _time_row(replace(square, group="ladder", name=f"ladder-{rung.stem}"), rung)
+
+
+def list_kernels(target: str, tables: Path, draws: int, tuned: Path | None) -> list[Kernel]:
+    """Of the `tables`, only mechanisms.txt must exist. `tuned` has schedules for some rows."""
+    kernels = [
+        *_list_mechanisms(tables / "mechanisms.txt", target),
+        *_list_draws(draws, target),
+        *(kernel for table in tables.glob("exports.tsv") for kernel in _list_exports(table)),
+        *_list_products(read_rows(tables), tuned, target),
+    ]
+    for name, count in Counter(kernel.name for kernel in kernels).items():
+        if count > 1:
+            sys.exit(f"error: {count} rows are called '{name}'; give each a name of its own")
+    return kernels

@@ -1,0 +1,92 @@
+"""heddle-run's method, in PyTorch: rotating operands, graphs, and contenders that take turns."""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from trial.plan import Json
+
+ROTATED_BYTES = 200_000_000
+SAMPLE_MICROSECONDS = 5000
+WARM_UP_ROUNDS, ROUNDS = 10, 15
+
+# Both take a payload's arguments. A call then takes a tensor for the result.
+Call = Callable[..., object]
+Exact = Callable[..., Any]
+
+
+def draw_operands(kernel: Any) -> list[Any]:
+    def draw(parameter: Any) -> Any:
+        dtype = getattr(torch, parameter.dtype)
+        if dtype.is_floating_point:
+            return torch.randn(parameter.shape, device="cuda").to(dtype)
+        return torch.randint(-128, 128, parameter.shape, device="cuda", dtype=dtype)
+
+    return [draw(parameter) for parameter in kernel.inputs + kernel.results]
+
+
+@dataclass(frozen=True)
+class Contender:
+    call: Call
+    # The norm of its result's error, over that of the result.
+    error: float
+    # Roughly, for one call on each copy of the operands.
+    turn_us: float
+
+
+class Track:
+    """Copies of one row's operands, too many for the cache."""
+
+    def __init__(self, kernel: Any, exact: Exact) -> None:
+        first = draw_operands(kernel)
+        size = sum(tensor.numel() * tensor.element_size() for tensor in first[:-1])
+        more = math.ceil(ROTATED_BYTES / size) - 1
+        self._copies = [first, *(draw_operands(kernel) for _ in range(more))]
+        self._wanted = exact(*(tensor.double() for tensor in first[:-1]))
+
+    def enter(self, call: Call) -> Contender:
+        """Raises an ArithmeticError if the call computes another function than the row's."""
+        result, wanted = self._copies[0][-1].zero_(), self._wanted
+        call(*self._copies[0])
+        error = result - wanted
+        allowed = (wanted.abs() + wanted.square().mean().sqrt()) / 16
+        if wrong := int((~(error.abs() <= allowed)).sum()):
+            raise ArithmeticError(f"{wrong} of {wanted.numel()} elements are far from f64's")
+        [samples] = _replay([self._record(call, 1)], 2, 5)
+        return Contender(call, float(error.norm() / wanted.norm()), statistics.median(samples))
+
+    def race(self, contenders: list[Contender]) -> list[Json]:
+        turns = [math.ceil(SAMPLE_MICROSECONDS / each.turn_us) for each in contenders]
+        graphs = [self._record(each.call, n) for each, n in zip(contenders, turns, strict=True)]
+        timings = []
+        for index, rounds in enumerate(_replay(graphs, WARM_UP_ROUNDS, ROUNDS)):
+            samples = [time / (turns[index] * len(self._copies)) for time in rounds]
+            lower, median, upper = statistics.quantiles(samples, method="inclusive")
+            timing = {"median_us": median, "spread": (upper - lower) / median}
+            timings.append(timing | {"samples_us": samples, "norm_error": contenders[index].error})
+        return timings
+
+    def _record(self, call: Call, turns: int) -> Any:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            for operands in self._copies * turns:
+                call(*operands)
+        return graph
+
+
+def _replay(graphs: list[Any], warm_up: int, rounds: int) -> list[list[float]]:
+    """For each graph, its microseconds in each round."""
+    marks = [torch.cuda.Event(enable_timing=True) for _ in range(rounds * len(graphs) + 1)]
+    for graph in graphs * warm_up:
+        graph.replay()
+    marks[0].record()
+    for graph, mark in zip(graphs * rounds, marks[1:], strict=True):
+        graph.replay()
+        mark.record()
+    torch.cuda.synchronize()
+    times = [marks[i].elapsed_time(marks[i + 1]) * 1000 for i in range(len(marks) - 1)]
+    return [times[index :: len(graphs)] for index in range(len(graphs))]
