@@ -78,9 +78,21 @@ need_build_tools() {
   need_bazel
 }
 
-# A browser, for the pages of `heddle explain`.
+# Sets NVDISASM, where there is a CUDA toolkit. Not every one comes with that disassembler.
+need_nvdisasm() {
+  local toolkit=${CUDA_HOME:-/usr/local/cuda}/bin version=13.0
+  [[ -z ${NVDISASM:-} && -x $toolkit/ptxas ]] || return 0
+  if [[ -x $toolkit/nvdisasm ]]; then
+    export NVDISASM=$toolkit/nvdisasm
+  elif command -v micromamba >/dev/null && need_conda_tool cuda-nvdisasm "$version"; then
+    export NVDISASM=$CACHE/cuda-nvdisasm-$version/bin/nvdisasm
+  fi
+}
+
+# A browser, for the pages of `heddle explain`, and a disassembler.
 need_test_tools() {
   need_packages chromium fonts-dejavu-core
+  need_nvdisasm
 }
 
 # Puts the formatters and linters on PATH.

@@ -18,6 +18,9 @@ cuda = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
 config.environment["CUDA_HOME"] = str(cuda)
 if (cuda / "bin/ptxas").exists():
     config.available_features.add("ptxas")
+if nvdisasm := os.environ.get("NVDISASM"):
+    config.available_features.add("nvdisasm")
+    config.environment["NVDISASM"] = nvdisasm
 
 # Kernels and tables that were taken from real hardware, and are not part of this repository.
 if hardware := os.environ.get("HEDDLE_HARDWARE_DIR"):

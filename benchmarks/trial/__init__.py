@@ -3,7 +3,7 @@
 Filling a folder:   catalog, mechanisms, payloads
 Running it:         stages, processes, results, summary; probes/ and rivals/ are child processes
 Reporting:          tables, chart, page
-Counting:           machine_code
+Counting:           counting, machine_code
 
 Everything that a filled folder runs needs only Python's own library, but for the optional
 libraries that probes/ and rivals/ try.

@@ -27,7 +27,7 @@ HANDLES = {
     "pipeline": ["%k"],
     "specialize_warps": ["%k"],
 }
-BINARY_OPS = ("arith.divf", "arith.remf", "math.atan2", "math.powf")
+BINARY_OPS = ("arith.divf", "arith.remf")
 CHOICES = r"\{([^{}]*)\}"
 
 

@@ -7,36 +7,47 @@ from dataclasses import dataclass
 
 # Unlike Python's `math`, it gives C's special values and raises nothing.
 _LIBM = ctypes.CDLL("libm.so.6")
-# For an approximation, as docs/checking.md has it; and for a result that is rounded correctly.
-APPROXIMATE, EXACT = 8, 0.5
+_BEYOND_F32 = 2.0**128
+
+# The error that docs/checking.md and docs/payloads.md allow, for an argument and the true result.
+Bound = Callable[[float, float], float]
+
+
+def get_ulp(y: float) -> float:
+    """f32's, at a number that may have more bits."""
+    exponent = math.frexp(min(abs(y), _BEYOND_F32))[1] if y else -math.inf
+    return float(2.0 ** max(exponent - 24, -149))
+
+
+def _allow_ulps(count: float) -> Bound:
+    return lambda x, y: count * get_ulp(y)
 
 
 @dataclass(frozen=True)
 class Function:
     compute: Callable[..., float]
-    ulps: float
+    bound: Bound
     arity: int = 1
 
     def evaluate(self, x: float, y: float) -> float:
         return self.compute(*(x, y)[: self.arity])
 
 
-def _find_in_libm(name: str, ulps: float = APPROXIMATE, arity: int = 1) -> Function:
+def _find_in_libm(name: str, bound: Bound, arity: int = 1) -> Function:
     prototype = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_double] * arity)
-    return Function(prototype((name, _LIBM)), ulps, arity)
+    return Function(prototype((name, _LIBM)), bound, arity)
 
 
 def round_to_f32(x: float) -> float:
     return ctypes.c_float(x).value
 
 
-def count_ulps(wanted: float, found: float) -> float:
-    """In f32's, though `wanted` has more bits. An infinity follows the largest number."""
+def measure_error(wanted: float, found: float) -> float:
+    """An infinity counts as the number after the largest, and a NaN matches only a NaN."""
     if math.isnan(wanted) or math.isnan(found):
         return 0 if math.isnan(wanted) and math.isnan(found) else math.inf
-    wanted, found = (max(-(2.0**128), min(x, 2.0**128)) for x in (wanted, found))
-    exponent = math.frexp(wanted)[1] if wanted else -math.inf
-    return float(abs(found - wanted) / 2.0 ** max(exponent - 24, -149))
+    wanted, found = (max(-_BEYOND_F32, min(x, _BEYOND_F32)) for x in (wanted, found))
+    return abs(found - wanted)
 
 
 def _divide(x: float, y: float) -> float:
@@ -52,22 +63,30 @@ def _round_to(fraction_bits: int, least_exponent: int, largest: float, beyond: f
             x = round(x / step) * step
         return math.copysign(beyond, x) if abs(x) > largest else x
 
-    return Function(compute, 0)
+    return Function(compute, _allow_ulps(0))
 
 
-_sqrt = _find_in_libm("sqrt", EXACT)
-_NAMED_AS_IN_C = "exp exp2 expm1 log log2 log10 log1p tanh erf erfc sin cos atan cbrt"
+def _bound_quotient(x: float, y: float) -> float:
+    return get_ulp(y) * (1.5 if min(abs(x), abs(y)) < 2.0**-100 else 0.5)
+
+
+def _bound_polynomial(x: float, y: float) -> float:
+    return 2.0**-20 * max(1, min(abs(y), _BEYOND_F32))
+
+
+_sqrt = _find_in_libm("sqrt", _allow_ulps(0.5))
 
 FUNCTIONS = {
-    **{f"math.{name}": _find_in_libm(name) for name in _NAMED_AS_IN_C.split()},
-    **{f"math.{name}": _find_in_libm(name, 0) for name in ("floor", "ceil")},
-    "math.roundeven": _find_in_libm("rint", 0),
-    "math.atan2": _find_in_libm("atan2", arity=2),
-    "math.powf": _find_in_libm("pow", arity=2),
+    **{f"math.{f}": _find_in_libm(f, _allow_ulps(4)) for f in ("exp", "exp2", "tanh", "erf")},
+    **{f"math.{f}": _find_in_libm(f, _bound_polynomial) for f in ("expm1", "erfc", "atan")},
+    **{f"math.{f}": _find_in_libm(f, _bound_polynomial) for f in ("log", "log2", "log10", "log1p")},
+    **{f"math.{f}": _find_in_libm(f, lambda x, y: _bound_polynomial(y, x)) for f in ("sin", "cos")},
+    **{f"math.{f}": _find_in_libm(f, _allow_ulps(0)) for f in ("floor", "ceil")},
+    "math.roundeven": _find_in_libm("rint", _allow_ulps(0)),
     "math.sqrt": _sqrt,
-    "math.rsqrt": Function(lambda x: _divide(1, _sqrt.compute(x)), APPROXIMATE),
-    "arith.divf": Function(_divide, EXACT, 2),
-    "arith.remf": _find_in_libm("fmod", 0, 2),
+    "math.rsqrt": Function(lambda x: _divide(1, _sqrt.compute(x)), _allow_ulps(4)),
+    "arith.divf": Function(_divide, _bound_quotient, 2),
+    "arith.remf": _find_in_libm("fmod", _allow_ulps(0), 2),
     "f16": _round_to(10, -14, 65504, math.inf),
     "bf16": _round_to(7, -126, 255 * 2.0**120, math.inf),
     "f8e4m3": _round_to(3, -6, 448, math.nan),

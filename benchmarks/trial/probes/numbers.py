@@ -10,7 +10,7 @@ from pathlib import Path
 from random import Random
 
 from trial.probes import Subject, Wrong, call_heddle_run
-from trial.probes.functions import FUNCTIONS, count_ulps, round_to_f32
+from trial.probes.functions import FUNCTIONS, get_ulp, measure_error, round_to_f32
 
 # NVIDIA's fp8 instructions keep this many bits below the leading one of their largest term.
 FP8_FRACTION_BITS = 13
@@ -107,16 +107,17 @@ def ops(subject: Subject) -> str:
     findings, faults = [], []
     for name, results in zip(names, _run(subject, inputs, len(names)), strict=True):
         function = FUNCTIONS[name]
-        wanted = [function.evaluate(x, y) for x, y in pairs]
-        errors = list(map(count_ulps, wanted, results))
-        worst = max(range(len(pairs)), key=errors.__getitem__)
-        findings.append(f"{name.split('.')[-1]} {errors[worst]:.1f}")
-        if count := sum(error > function.ulps for error in errors):
-            arguments = ", ".join(f"{x:.9g}" for x in pairs[worst][: function.arity])
-            faults.append(
-                f"{name}({arguments}) is {wanted[worst]:.9g}, but was {results[worst]:.9g};"
-                f" {count} of {len(pairs)} are off by more than {function.ulps} ulps"
-            )
+        most_ulps, wrong = 0.0, []
+        for (x, y), found in zip(pairs, results, strict=True):
+            wanted = function.evaluate(x, y)
+            error = measure_error(wanted, found)
+            most_ulps = max(most_ulps, error and error / get_ulp(wanted))
+            if error and not error <= function.bound(x, wanted):
+                arguments = ", ".join(f"{each:.9g}" for each in (x, y)[: function.arity])
+                wrong.append(f"{name}({arguments}) is {wanted:.9g}, but was {found:.9g}")
+        findings.append(f"{name.split('.')[-1]} {most_ulps:.2g}")
+        if wrong:
+            faults.append(f"{wrong[0]}; {len(wrong)} of {len(pairs)} are beyond the bound")
     if faults:
         raise Wrong("\n".join(faults))
     return f"the most ulps: {', '.join(findings)}"

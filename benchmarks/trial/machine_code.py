@@ -1,0 +1,153 @@
+"""Finds the main loop in NVIDIA's SASS or in AMD's assembly.
+
+The main loop is the innermost one with matrix instructions or, where there are none, with
+multiply-adds. Its instructions are those of one turn in which no wait has to be tried again: ptxas
+puts the retries after the kernel's end, and they are left out.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """Patterns. `registers` and `local_bytes` have {name} for the kernel's."""
+
+    instruction: str
+    branch: str
+    end: str
+    # Of an instruction that ends a path, unless it has a condition.
+    jump: str
+    # The matrix instructions, then the multiply-adds.
+    multiplies: tuple[str, str]
+    registers: str
+    local_bytes: str
+
+
+_INFO = r"(?s)EIATTR_{key}\n(?:(?!nvinfo).)*?index@\({{name}}\)\s+\S+\s+\.word\s+(0x\w+)"
+SASS = Syntax(
+    instruction=r"\s+/\*[0-9a-f]{4,}\*/\s+([@A-Z].*?)\s*;",
+    branch=r"\bBRA\b.*`\((\S+)\)",
+    end=r"(@\S+ )?EXIT",
+    jump=r"EXIT$|RET|BRA `",
+    multiplies=(r"(@\S+ )?[HIQDO]G?MMA\b", r"(@\S+ )?FFMA\b"),
+    registers=_INFO.format(key="REGCOUNT"),
+    local_bytes=_INFO.format(key="FRAME_SIZE"),
+)
+AMDGCN = Syntax(
+    instruction=r"\t([a-z][^;]*?)\s*(;.*)?$",
+    branch=r"s_c?branch\w* (\.L\S+)",
+    end=r"s_endpgm",
+    jump=r"s_endpgm|s_branch",
+    multiplies=(r"v_(mfma|wmma)", r"v_(pk_|dual_)?fmac?_f32"),
+    registers=r"(?s)\.amdhsa_kernel {name}\n.*?\.amdhsa_next_free_vgpr (\d+)",
+    local_bytes=r"(?s)\.amdhsa_kernel {name}\n.*?\.amdhsa_private_segment_fixed_size (\d+)",
+)
+
+
+@dataclass(frozen=True)
+class MainLoop:
+    instructions: list[str]
+    multiplies: list[str]
+    # Of the whole kernel, for each thread.
+    registers: int
+    local_bytes: int
+
+    def count(self, *opcodes: str) -> int:
+        return sum(get_opcode(each).split(".")[0] in opcodes for each in self.instructions)
+
+
+def get_opcode(instruction: str) -> str:
+    return instruction.split()[instruction.startswith("@")]
+
+
+def find_nvdisasm() -> str | None:
+    toolkit = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda", "bin")
+    path = f"{toolkit}:{os.environ.get('PATH', '')}"
+    return shutil.which(os.environ.get("NVDISASM") or "nvdisasm", path=path)
+
+
+def disassemble(cubin: bytes) -> str:
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+        file.write(cubin)
+        file.flush()
+        command = [find_nvdisasm() or "nvdisasm", "--no-dataflow", file.name]
+        done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise ValueError(done.stderr.strip())
+    return done.stdout
+
+
+def _read_kernel(text: str, name: str, syntax: Syntax) -> tuple[list[str], list[list[int]]]:
+    """Its instructions, and for each the positions of those that may follow it."""
+    instructions: list[str] = []
+    labels = {}
+    for line in text[text.index(f"\n{name}:") :].splitlines():
+        if re.match(r"\s+\.section|\.Lfunc_end", line):
+            break
+        if label := re.match(r"(\.L\S+):", line):
+            labels[label[1]] = len(instructions)
+        elif found := re.match(syntax.instruction, line):
+            instructions.append(" ".join(found[1].split()))
+    successors = []
+    for position, instruction in enumerate(instructions):
+        following = [] if re.match(syntax.jump, instruction) else [position + 1]
+        following += [labels[label] for label in re.findall(syntax.branch, instruction)]
+        successors.append([each for each in following if each < len(instructions)])
+    return instructions, successors
+
+
+def _reach(edges: list[list[int]], starts: list[int], barrier: int | None) -> set[int]:
+    """All that lies on a path from the starts that does not enter the barrier."""
+    seen, waiting = set(), list(starts)
+    while waiting:
+        if (node := waiting.pop()) not in seen and node != barrier:
+            seen.add(node)
+            waiting += edges[node]
+    return seen
+
+
+def _list_loops(successors: list[list[int]]) -> dict[int, set[int]]:
+    """The natural loops, by their headers. A back edge starts where only its header leads."""
+    live = _reach(successors, [0], None)
+    predecessors: list[list[int]] = [[] for _ in successors]
+    for node in live:
+        for following in successors[node]:
+            predecessors[following].append(node)
+    loops = {}
+    for header in (node for node in live if len(predecessors[node]) > 1):
+        outside = _reach(successors, [0], header)
+        if latches := [node for node in predecessors[header] if node not in outside]:
+            loops[header] = _reach(predecessors, latches, header) | {header}
+    return loops
+
+
+def find_main_loop(text: str, kernel: str) -> MainLoop | None:
+    """None if no loop of the kernel multiplies."""
+    syntax = AMDGCN if ".amdgcn_target" in text else SASS
+    instructions, successors = _read_kernel(text, kernel, syntax)
+    multiplies: set[int] = set()
+    for pattern in syntax.multiplies:
+        multiplies = multiplies or {i for i, x in enumerate(instructions) if re.match(pattern, x)}
+    loops = {head: body for head, body in _list_loops(successors).items() if body & multiplies}
+    innermost = [head for head in loops if not any(body < loops[head] for body in loops.values())]
+    if not innermost:
+        return None
+    header = max(sorted(innermost), key=lambda head: len(loops[head] & multiplies))
+    end = max(i for i, each in enumerate(instructions) if re.match(syntax.end, each))
+    body = sorted(i for i in loops[header] if i <= end or header > end)
+
+    def read_number(pattern: str) -> int:
+        return int(re.findall(pattern.replace("{name}", re.escape(kernel)), text)[0], 0)
+
+    return MainLoop(
+        [instructions[i] for i in body],
+        [get_opcode(instructions[i]) for i in body if i in multiplies],
+        read_number(syntax.registers),
+        read_number(syntax.local_bytes),
+    )

@@ -1,0 +1,224 @@
+import json
+import math
+import re
+import subprocess
+import sys
+import tempfile
+import unittest
+import xml.dom.minidom
+from pathlib import Path
+from unittest import mock
+
+import numpy
+from trial.catalog import TABLES, list_kernels
+from trial.machine_code import find_main_loop
+from trial.mechanisms import read_mechanisms
+from trial.probes import Subject, Wrong, numbers
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+
+class Report(Case):
+    def save(self, name, *results, device="A GPU"):
+        document = {"format_version": 2, "target": "sm_90a", "device": device, "results": results}
+        (self.folder / name).write_text(json.dumps(document))
+        return self.folder / name
+
+    def result(self, name, group="core", stage="suite", ours=2, fingerprint="", **rivals):
+        work = {"problem": "a problem", "operations": 4e6, "schedule": "default"}
+        timings = {
+            key: {"median_us": time, "spread": 0.01, "library": key}
+            | ({"heddle_us": ours} if stage == "rivals" else {})
+            for key, time in (rivals | {"heddle": ours}).items()
+        }
+        known = {"stage": stage, "group": group, "name": name, "fingerprint": fingerprint}
+        return known | {"work": work, "error": None} | timings
+
+    def report(self, *words):
+        command = [sys.executable, TABLES / "report.py", *words]
+        return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def test_ratios_and_floors(self):
+        first = self.save(
+            "first",
+            self.result("win", vendor=1),
+            self.result("loss", vendor=1),
+            self.result("near", "skinny", vendor=2),
+            self.result("lost", "skinny") | {"error": "a <b>|fault\nand more"},
+        )
+        second = self.save(
+            "second",
+            self.result("win", vendor=8),
+            self.result("win", stage="rivals", ours=3, triton=6),
+            self.result("loss", stage="rivals", fingerprint="of another build", triton=6),
+        )
+        text = self.report(first, second).stdout
+        self.assertIn(
+            "| core | 1.414 | 1.00 | 0.500 loss | 0.95 | no | 2.000 (1 of 2 rows) |", text
+        )
+        self.assertIn(
+            "| skinny | 1.000 (1 of 2 rows) | 1.00 | 1.000 near | 0.90 | incomplete", text
+        )
+        self.assertIn("| 2.0 ±1% | 2 | 8.0 ±1% | 4.000 | 6.0 ±1% | 2.000 |", text)
+        self.assertIn("| lost | a problem | default | failed |", text)
+        self.assertIn("\n- lost: a &lt;b>\\|fault\n", text)
+        self.assertIn("A GPU; triton; vendor.", text)
+        other = self.save("other", device="Another")
+        self.assertIn("a report is of one GPU", self.report(first, other).stdout)
+
+    def test_a_page_keeps_its_prose(self):
+        page = self.folder / "page.md"
+        page.write_text("Before\n<!-- begin floors -->\nstale\n<!-- end floors -->\nAfter\n")
+        rows = self.result("win", vendor=8), self.result("loss", vendor=1)
+        results = self.save("results.json", *rows, device="<GPU>")
+        self.report(self.folder, "--page", page)
+        text = page.read_text()
+        self.assertRegex(text, r"(?s)^Before\n.*\| core \|.*<!-- end floors -->\nAfter\n.*page.svg")
+        self.assertNotIn("stale", text)
+        self.report(results, "--page", page)
+        self.assertEqual(page.read_text(), text)
+
+        chart = (self.folder / "page.svg").read_text()
+        xml.dom.minidom.parseString(chart)
+        self.assertIn('d="M390.0 72H790.0"', chart)
+        self.assertIn('d="M190.0 90H390.0"', chart)
+
+        page.write_text("<!-- begin floors -->\nProse\n")
+        self.assertIn("<!-- end floors --> once", self.report(results, "--page", page).stdout)
+        self.assertIn("Prose", page.read_text())
+
+
+class Mechanisms(Case):
+    def read(self, text):
+        (self.folder / "table").write_text(text)
+        return read_mechanisms(self.folder / "table", "sm_80")
+
+    def test_rows_inherit_and_multiply(self):
+        rows = self.read(
+            "a | | sm_* | 8x8x8 f32 nn | tile_to_blocks [4, 4]; tile_k 2\n"
+            "b | a | | 8x8x8 {f16/i8} nn | tile_k {4/8}\n"
+            "c | a | gfx*\n"
+        )
+        self.assertEqual([row.name for row in rows], "a b-f16-4 b-f16-8 b-i8-4 b-i8-8".split())
+        self.assertEqual(rows[-1].steps, "tile_to_blocks [4, 4]; tile_k 8")
+        with self.assertRaisesRegex(SystemExit, "table:2: no row above is called 'z'"):
+            self.read("\nb | z")
+
+    def test_every_schedule_applies(self):
+        """Those of three targets, among which are all the instructions."""
+        seen = set()
+        for target in ("sm_90a", "gfx942", "gfx1201"):
+            for kernel in list_kernels(target, TABLES, 0, None):
+                if kernel.cases[0].group or kernel.name in seen:
+                    continue
+                seen.add(kernel.name)
+                (self.folder / "schedule").write_text(kernel.schedule or "")
+                words = ["--schedule", self.folder / "schedule"] if kernel.schedule else []
+                command = ["heddle", "compile", "-", "--target", target, "--emit=build", *words]
+                done = subprocess.run(command, input=kernel.payload, capture_output=True, text=True)
+                self.assertEqual(done.returncode, 0, f"{kernel.name}: {done.stderr}")
+        self.assertGreater(len(seen), 100)
+
+    def test_draws(self):
+        kernels = [
+            k for k in list_kernels("gfx942", TABLES, 6, None) if k.cases[0].stage == "draws"
+        ]
+        self.assertEqual(len({kernel.payload for kernel in kernels}), 6)
+        self.assertTrue(any(kernel.schedule for kernel in kernels))
+
+
+class Numbers(Case):
+    """NumPy stands in for a GPU that rounds well, and for one that does not."""
+
+    def judge(self, probe, compute, shape=(), payload=""):
+        def run(*words):
+            inputs, outputs = (
+                [words[i + 1] for i, word in enumerate(words) if word == option]
+                for option in ("--input", "--output")
+            )
+            with numpy.errstate(all="ignore"):
+                numpy.save(outputs[0], compute(*map(numpy.load, inputs)).astype("float32"))
+
+        (self.folder / "manifest.json").write_text(json.dumps({"buffers": [{"shape": shape}]}))
+        (self.folder / "payload.mlir").write_text(payload)
+        with mock.patch.object(numbers, "call_heddle_run", run):
+            return probe(Subject(self.folder, self.folder))
+
+    def test_tf32(self):
+        def cut(x, half):
+            return ((x.view("uint32") + half) >> 13 << 13).astype("uint32").view("float32")
+
+        self.judge(numbers.tf32_rounding, lambda a, b: cut(a, 4096) @ cut(b, 4096), (64, 64))
+        with self.assertRaisesRegex(Wrong, "input 1 is not rounded"):
+            self.judge(numbers.tf32_rounding, lambda a, b: cut(a, 4096) @ cut(b, 0), (64, 64))
+
+    def test_fp8(self):
+        def keep(bits, step):
+            def compute(a, b):
+                terms = (a[:, None] * b[None]).reshape(16, 16, -1, step)
+                unit = 2.0 ** (numpy.frexp(terms.max(-1, keepdims=True))[1] - 1 - bits)
+                return (terms // unit * unit).sum((2, 3))
+
+            return self.judge(numbers.fp8_sums, compute, (16, 1024))
+
+        self.assertIn("keeps 13 fraction bits", keep(13, 128))
+        with self.assertRaisesRegex(Wrong, "keeps 12 fraction bits"):
+            keep(12, 128)
+        with self.assertRaisesRegex(Wrong, "not added in f32"):
+            keep(13, 1024)
+
+    def test_ops(self):
+        for op, right, wrong in [
+            ("arith.remf", numpy.fmod, lambda x, y: x - numpy.trunc(x / y) * y),
+            ("arith.divf", numpy.divide, lambda x, y: x * (1 / y)),
+            ("f16", lambda x, y: x.astype("float16"), lambda x, y: x.clip(max=65504).astype("e")),
+            (
+                "math.exp",
+                lambda x, y: numpy.exp(x.astype("float64")),
+                lambda x, y: numpy.exp2(x * numpy.float32(math.log2(math.e))),
+            ),
+        ]:
+            self.judge(numbers.ops, right, payload=f"  // {op}\n")
+            with self.assertRaisesRegex(Wrong, re.escape(op)):
+                self.judge(numbers.ops, wrong, payload=f"  // {op}\n")
+
+
+class MachineCode(unittest.TestCase):
+    def test_the_main_loop_is_the_innermost_that_multiplies(self):
+        """A loop over tiles, with a peeled step, the main loop, and a wait that is tried again."""
+        code = """
+            .L_tile: HGMMA.64x8x16 R0; R2UR UR4, R1
+            .L_step: SYNCS.PHASECHK P1; @!P1 BRA `(.L_retry)
+            .L_ready: R2UR UR4, R1; HGMMA.64x8x16 R0; @P2 LDL.64 R2, [R1]; @P0 BRA `(.L_step)
+            .L_store: STG.E [R2], R0; @P0 BRA `(.L_store); @P0 BRA `(.L_tile); EXIT
+            .L_retry: SYNCS.PHASECHK P1; @!P1 BRA `(.L_retry); BRA `(.L_ready)"""
+        text = "".join(
+            f"//----- nvinfo : EIATTR_{key}\n .word index@({name})\n /*0*/ .word {value:#x}\n"
+            for name, values in (("other", (1, 2)), ("kernel", (168, 16)))
+            for key, value in zip(("REGCOUNT", "FRAME_SIZE"), values, strict=True)
+        )
+        text += "kernel:\n  /*0000*/ NOP ;\n"
+        for label, instructions in re.findall(r"(\S+:) (.*)", code):
+            text += f"{label}\n" + "".join(f"  /*0010*/ {x} ;\n" for x in instructions.split(";"))
+        loop = find_main_loop(text, "kernel")
+        self.assertEqual((len(loop.instructions), loop.multiplies), (6, ["HGMMA.64x8x16"]))
+        self.assertEqual((loop.count("R2UR"), loop.count("LDL", "STL")), (1, 1))
+        self.assertEqual((loop.registers, loop.local_bytes), (168, 16))
+
+    def test_amd(self):
+        command = ["heddle", "compile", TABLES / "kernels/dynamic-k.mlir", "--target", "gfx942"]
+        text, report = (
+            subprocess.check_output([*command, "--emit", stage], text=True)
+            for stage in ("asm", "report")
+        )
+        kernel, registers = re.match(r"(\w+): (\d+) vector registers", report).groups()
+        loop = find_main_loop(text, kernel)
+        self.assertRegex(loop.multiplies[0], "v_mfma_i32")
+        self.assertGreaterEqual(loop.count("s_barrier"), 2)
+        self.assertEqual(loop.registers, int(registers))
+
+
+unittest.main()
