@@ -100,11 +100,13 @@ json::Object KernelDescriber::countConflicts(const runtime::Kernel &kernel,
 void KernelDescriber::readTileIR(json::Object &entry,
                                  const runtime::Kernel &kernel,
                                  const Bindings &bindings, Workload &load) {
-  BlockWalk walk(walked->lookupSymbol<tile::KernelOp>(kernel.name),
-                 compiled.target,
-                 runtime::evaluate(
-                     getLaunchSymbols(compiled.scheduled, manifest), bindings),
-                 load.blocks);
+  BlockWalk walk(
+      walked->lookupSymbol<tile::KernelOp>(kernel.name), compiled.target,
+      runtime::evaluate(
+          addDerivedSymbols(getLaunchSymbols(compiled.scheduled, manifest),
+                            *walked),
+          bindings),
+      load.blocks);
   load.work = countWork(walk);
   entry["tiles"] = describeTiles(walk, manifest);
   entry["pipeline"] = describePipeline(walk, manifest);

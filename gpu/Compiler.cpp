@@ -43,6 +43,11 @@ SmallVector<runtime::Expr> getLaunchSymbols(ModuleOp payload,
   return symbols;
 }
 
+SmallVector<runtime::Expr> addDerivedSymbols(ArrayRef<runtime::Expr> symbols,
+                                             ModuleOp lowered) {
+  return withDerivedSymbols(symbols, SizeAlgebra(symbols.size(), lowered));
+}
+
 LogicalResult lowerToThreads(ModuleOp payload, const Target &target,
                              runtime::Bundle &bundle) {
   if (failed(launch::applySignature(payload, bundle.manifest)))
@@ -54,7 +59,7 @@ LogicalResult lowerToThreads(ModuleOp payload, const Target &target,
 
   if (failed(lowerToStage(payload, target, getLoweringStages().back())))
     return failure();
-  return addLaunches(payload, symbols, bundle);
+  return addLaunches(payload, addDerivedSymbols(symbols, payload), bundle);
 }
 
 FailureOr<GeneratedCode> generateCode(ModuleOp threads, const Target &target,

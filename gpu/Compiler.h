@@ -23,9 +23,15 @@ bool isVariant(mlir::Operation *op);
 /// Whether the schedule has asked for f32 operands to be cut to TF32.
 bool usesTf32(mlir::ModuleOp scheduled);
 
-/// What each symbol of tile IR will stand for, in the manifest's terms.
+/// What the arguments' symbols in tile IR will stand for, in the manifest's
+/// terms.
 llvm::SmallVector<runtime::Expr>
 getLaunchSymbols(mlir::ModuleOp payload, const runtime::Manifest &manifest);
+
+/// Those, and then the symbols that building tile IR has derived from them.
+llvm::SmallVector<runtime::Expr>
+addDerivedSymbols(llvm::ArrayRef<runtime::Expr> symbols,
+                  mlir::ModuleOp lowered);
 
 /// The stages of the lowering, in order. The last is the per-thread IR.
 llvm::SmallVector<llvm::StringRef> getLoweringStages();

@@ -31,6 +31,19 @@ Expr translate(AffineExpr expr, ArrayRef<Expr> symbols) {
           translate(binary.getRHS(), symbols)};
 }
 
+SmallVector<Expr> withDerivedSymbols(ArrayRef<Expr> given,
+                                     const SizeAlgebra &algebra) {
+  // In the order of `SizeAlgebra::Op`.
+  using enum Expr::Op;
+  constexpr Expr::Op kOps[] = {Add, FloorDiv, CeilDiv, Mod,
+                               Min, Max,      Equal,   AtMost};
+  SmallVector<Expr> symbols(given);
+  for (auto [op, lhs, rhs] : algebra.getDefinitions())
+    symbols.push_back(
+        {kOps[int(op)], translate(lhs, symbols), translate(rhs, symbols)});
+  return symbols;
+}
+
 /// A size of 0 makes no valid descriptor, though it is never used.
 static runtime::TensorMapParameter describe(TensorMapAttr map,
                                             ArrayRef<Expr> symbols) {

@@ -3,6 +3,7 @@
 #ifndef HEDDLE_GPU_LAUNCHES_H
 #define HEDDLE_GPU_LAUNCHES_H
 
+#include "gpu/scheduled/SizeAlgebra.h"
 #include "runtime/Bundle.h"
 
 #include "mlir/IR/AffineExpr.h"
@@ -13,6 +14,11 @@ namespace heddle {
 /// A launch expression in the manifest's terms, given those of its symbols.
 runtime::Expr translate(mlir::AffineExpr expr,
                         llvm::ArrayRef<runtime::Expr> symbols);
+
+/// The symbols that are given, and then those that `algebra` derives from them.
+llvm::SmallVector<runtime::Expr>
+withDerivedSymbols(llvm::ArrayRef<runtime::Expr> given,
+                   const SizeAlgebra &algebra);
 
 /// Adds the kernels and the buffers of per-thread IR to a bundle that describes
 /// the function's signature.

@@ -1,110 +1,18 @@
-// describeFunction: the buffers of a function's signature, and which of their
-// dynamic sizes must agree.
+// describeFunction: the buffers of a function's signature, and the guards that
+// every launch must pass.
 
 #include "gpu/Arguments.h"
 #include "gpu/Compiler.h"
 #include "gpu/Launches.h"
 #include "gpu/Problem.h"
+#include "gpu/Requirements.h"
 #include "gpu/build/Storage.h"
-
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 
 namespace heddle {
 
 using runtime::Expr;
-
-namespace {
-
-/// Equations between sizes. A symbol that equals a constant or an earlier
-/// symbol is replaced by it, so that the launcher refuses inputs that disagree.
-class Equations {
-public:
-  void add(AffineExpr lhs, AffineExpr rhs);
-  AffineExpr resolve(AffineExpr expr) const;
-
-  /// Those that are left.
-  SmallVector<std::pair<AffineExpr, AffineExpr>> others;
-
-private:
-  DenseMap<AffineExpr, AffineExpr> replacements;
-};
-
-} // namespace
-
-AffineExpr Equations::resolve(AffineExpr expr) const {
-  AffineExpr next = expr.replace(replacements);
-  return next == expr ? expr : resolve(next);
-}
-
-void Equations::add(AffineExpr lhs, AffineExpr rhs) {
-  if (!lhs || !rhs)
-    return;
-  lhs = resolve(lhs);
-  rhs = resolve(rhs);
-  auto getOrder = [](AffineExpr expr) {
-    auto symbol = dyn_cast<AffineSymbolExpr>(expr);
-    return symbol ? symbol.getPosition() : 0;
-  };
-  if (getOrder(lhs) < getOrder(rhs))
-    std::swap(lhs, rhs);
-  if (lhs == rhs)
-    return;
-  if (isa<AffineSymbolExpr>(lhs) &&
-      isa<AffineSymbolExpr, AffineConstantExpr>(rhs))
-    replacements[lhs] = rhs;
-  else
-    others.emplace_back(lhs, rhs);
-}
-
-static LogicalResult addEquations(Operation *op, const Sizes &sizes,
-                                  Equations &equations) {
-  if (auto linalgOp = dyn_cast<linalg::LinalgOp>(op)) {
-    DenseMap<AffineExpr, AffineExpr> ranges;
-    for (OpOperand &operand : op->getOpOperands())
-      for (auto [index, size] :
-           llvm::zip(linalgOp.getMatchingIndexingMap(&operand).getResults(),
-                     sizes.getShape(operand.get())))
-        if (isa<AffineDimExpr>(index))
-          equations.add(ranges.try_emplace(index, size).first->second, size);
-  } else if (auto cast = dyn_cast<tensor::CastOp>(op)) {
-    for (auto [from, to] :
-         llvm::zip(sizes.getShape(cast.getSource()), sizes.getShape(cast)))
-      equations.add(from, to);
-  } else if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op)) {
-    SmallVector<AffineExpr> shape = sizes.getShape(expand);
-    for (auto [size, group] : llvm::zip(sizes.getShape(expand.getSrc()),
-                                        expand.getReassociationIndices()))
-      equations.add(
-          size, llvm::product_of(ArrayRef(shape).slice(group[0], group.size()),
-                                 size * 0 + 1));
-  } else if (auto concat = dyn_cast<tensor::ConcatOp>(op)) {
-    for (Value input : concat.getInputs())
-      for (auto [dim, size, common] :
-           llvm::enumerate(sizes.getShape(input), sizes.getShape(concat)))
-        if (dim != concat.getDim())
-          equations.add(size, common);
-  } else if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
-    auto comparison = assertion.getArg().getDefiningOp<arith::CmpIOp>();
-    AffineExpr lhs =
-        comparison ? sizes.getIndex(comparison.getLhs()) : AffineExpr();
-    AffineExpr rhs =
-        comparison ? sizes.getIndex(comparison.getRhs()) : AffineExpr();
-    // No size is negative.
-    bool holds = matchPattern(assertion.getArg(), m_One()) ||
-                 (lhs && isa<AffineSymbolExpr>(lhs) && rhs && rhs == 0 &&
-                  comparison.getPredicate() == arith::CmpIPredicate::sge);
-    if (lhs && rhs && comparison.getPredicate() == arith::CmpIPredicate::eq)
-      equations.add(lhs, rhs);
-    else if (!holds)
-      return emitError(op->getLoc())
-             << "a launch can only assert that two sizes are equal";
-  }
-  return success();
-}
 
 using Role = runtime::Buffer::Role;
 
@@ -156,15 +64,15 @@ FailureOr<runtime::Manifest> describeFunction(func::FuncOp function,
   FailureOr<Sizes> sizes = Sizes::infer(function);
   if (failed(sizes))
     return failure();
-  Equations equations;
-  for (Operation &op : function.front())
-    if (failed(addEquations(&op, *sizes, equations)))
-      return failure();
+  Requirements requirements(*sizes);
+  if (failed(requirements.collect(function)))
+    return failure();
 
   SmallVector<Expr> symbols = {Expr::name(runtime::kMultiprocessors)};
   llvm::transform(listUnknowns(function), std::back_inserter(symbols), getName);
   auto getSize = [&](AffineExpr size) {
-    return translate(equations.resolve(size), symbols);
+    size = requirements.resolve(size);
+    return translate(size, withDerivedSymbols(symbols, sizes->getAlgebra()));
   };
 
   runtime::Manifest manifest;
@@ -184,8 +92,8 @@ FailureOr<runtime::Manifest> describeFunction(func::FuncOp function,
 
   // `lowerToThreads` hands these on to each variant.
   runtime::Variant &any = manifest.variants.emplace_back();
-  for (auto [lhs, rhs] : equations.others)
-    any.guards.emplace_back(Expr::Op::Equal, getSize(lhs), getSize(rhs));
+  for (const Requirements::Guard &guard : requirements.getGuards())
+    any.guards.push_back(getSize(guard.condition));
   return manifest;
 }
 

@@ -1,9 +1,10 @@
-// Clears away what PyTorch's exporter wraps around a reshape of dynamic sizes.
+// Clears away what exporters write around dynamic sizes, so that a payload has
+// the ops that it would have with static ones.
 //
-// It allows for any size being -1, "infer this one", and so gives a
-// `tensor.reshape` whose sizes pass through selects and divisions. No size of a
-// tensor is negative, so those fold. What is left is said with
-// `tensor.collapse_shape` and `tensor.expand_shape`.
+// PyTorch's exporter allows for any size being negative, or being 1 and
+// broadcast. So sizes pass through casts, selects and assertions, each op reads
+// its inputs through a `tensor.extract` at `size == 1 ? 0 : index`, and a view
+// is a `tensor.reshape`. gpu/scheduled/Sizes.h proves most of that idle.
 
 #ifndef HEDDLE_INTERPRETER_SIMPLIFYSHAPES_H
 #define HEDDLE_INTERPRETER_SIMPLIFYSHAPES_H
@@ -12,7 +13,7 @@
 
 namespace heddle::interpreter {
 
-/// Leaves a payload that has no `tensor.reshape` as it is.
+/// Leaves a function that has none of this as it is.
 void simplifyShapes(mlir::ModuleOp payload);
 
 } // namespace heddle::interpreter

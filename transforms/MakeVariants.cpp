@@ -18,9 +18,18 @@ static bool isVariant(Operation *op) {
   return op && tile::getChoice<VariantChoiceAttr>(op);
 }
 
-/// The number of rows, as a launch value.
-static llvm::Expected<AffineExpr> getRows(const Contraction &contraction,
-                                          func::FuncOp function) {
+namespace {
+
+/// The number of rows, as a launch value, and what its symbols stand for.
+struct Rows {
+  AffineExpr count;
+  SizeAlgebra algebra;
+};
+
+} // namespace
+
+static llvm::Expected<Rows> getRows(const Contraction &contraction,
+                                    func::FuncOp function) {
   if (isVariant(function) || isVariant(function->getPrevNode()))
     return refuse("this function has variants already");
   int loop = contraction.tileLoops[tile::kRows];
@@ -34,7 +43,7 @@ static llvm::Expected<AffineExpr> getRows(const Contraction &contraction,
     extents = sizes->getExtents(contraction.op, loop);
   if (extents.empty())
     return refuse("this contraction's rows are not known at launch");
-  return extents.front();
+  return Rows{extents.front(), sizes->getAlgebra()};
 }
 
 LogicalResult MakeVariantsOp::verify() {
@@ -48,11 +57,11 @@ StepResult MakeVariantsOp::apply(transform::TransformRewriter &rewriter,
                                  transform::TransformState &state) {
   SmallVector<int64_t> bounds;
   SmallVector<Contraction> contractions;
-  llvm::MapVector<Operation *, AffineExpr> rowsOfFunction;
+  llvm::MapVector<Operation *, std::optional<Rows>> rowsOfFunction;
   auto check = [&](const Contraction &contraction) -> llvm::Error {
     if (llvm::Error reason = checkIsUntiled(contraction))
       return reason;
-    auto function = cast<func::FuncOp>(contraction.op->getParentOp());
+    auto function = contraction.op->getParentOfType<func::FuncOp>();
     if (rowsOfFunction.contains(function))
       return llvm::Error::success();
     return getRows(contraction, function).moveInto(rowsOfFunction[function]);
@@ -66,13 +75,14 @@ StepResult MakeVariantsOp::apply(transform::TransformRewriter &rewriter,
 
   for (auto [bound, handle] : llvm::zip_equal(bounds, getCopies())) {
     IRMapping copies;
-    for (auto [function, rows] : rowsOfFunction) {
+    for (auto &[function, rows] : rowsOfFunction) {
       auto copy = cast<func::FuncOp>(function->clone(copies));
       copy.setName(llvm::formatv("{0}_rows{1}", copy.getName(), bound).str());
       copy.setPrivate();
       copy->setAttr(VariantChoiceAttr::kName,
                     rewriter.getAttr<VariantChoiceAttr>(
-                        tile::getLaunchMap(rows), bound, getLoc()));
+                        tile::getLaunchMap(rows->count), bound, getLoc()));
+      rows->algebra.record(copy);
       SymbolTable(function->getParentOp())
           .insert(copy, function->getIterator());
     }

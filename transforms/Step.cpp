@@ -1,7 +1,8 @@
 #include "transforms/Step.h"
 
+#include "gpu/scheduled/Sizes.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -121,7 +122,7 @@ llvm::Error checkIsUntiled(const Contraction &contraction) {
   if (!contraction.op.hasPureTensorSemantics() &&
       !contraction.op.hasPureBufferSemantics())
     return refuse("this contraction mixes tensors and buffers");
-  if (!isa<func::FuncOp>(contraction.op->getParentOp()))
+  if (!isAtTopLevel(contraction.op))
     return refuse("this contraction is already inside {0}; tile_to_blocks must "
                   "come first",
                   contraction.op->getParentOp()->getName().getStringRef());

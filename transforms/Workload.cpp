@@ -47,7 +47,8 @@ static int64_t getAlignment(Value input) {
 
 /// The bound that the op's variant puts on a dynamic loop.
 static std::optional<int64_t> findBound(linalg::LinalgOp op, unsigned loop) {
-  auto function = dyn_cast<func::FuncOp>(op->getParentOp());
+  auto function =
+      isAtTopLevel(op) ? op->getParentOfType<func::FuncOp>() : nullptr;
   auto variant =
       function ? tile::getChoice<tile::VariantChoiceAttr>(function) : nullptr;
   std::optional<Sizes> sizes =

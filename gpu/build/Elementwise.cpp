@@ -2,6 +2,8 @@
 
 #include "gpu/build/TileBuilder.h"
 
+#include "gpu/scheduled/IntegerOps.h"
+
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -29,12 +31,32 @@ int64_t TileBuilder::countStackedTiles(linalg::LinalgOp op) {
   return count > 0 && count <= kMaxStackedTiles ? count : 0;
 }
 
+/// Past a ragged tile's end a divisor is 0, and no less a fault for being
+/// unused.
+static void guardDivisor(OpBuilder &b, Operation *op) {
+  if (!isIntegerDivision(op))
+    return;
+  Value divisor = op->getOperand(1);
+  Location loc = op->getLoc();
+  auto constant = [&](int64_t value) {
+    return arith::ConstantOp::create(
+        b, loc, b.getIntegerAttr(divisor.getType(), value));
+  };
+  Value isZero = arith::CmpIOp::create(b, loc, arith::CmpIPredicate::eq,
+                                       divisor, constant(0));
+  op->setOperand(1,
+                 arith::SelectOp::create(b, loc, isZero, constant(1), divisor));
+}
+
 Value TileBuilder::importScalar(Value scalar, Frame frame, ValueRange place) {
   Location loc = scalar.getLoc();
-  if (AffineExpr index =
-          scalar.getType().isIndex() ? space.translate(scalar) : AffineExpr())
-    return space.materialize(b, loc, index, frame, place);
   Operation *op = scalar.getDefiningOp();
+  // A kernel's own arithmetic wraps round, where the launcher's would refuse.
+  bool isCopied = op && isa<arith::ArithDialect>(op->getDialect());
+  if (AffineExpr index = scalar.getType().isIndex() && !isCopied
+                             ? space.translate(scalar)
+                             : AffineExpr())
+    return space.materialize(b, loc, index, frame, place);
   if (!op && !isInGrid(scalar))
     return gather(scalar, {});
   auto extract = dyn_cast_if_present<tensor::ExtractOp>(op);
@@ -54,8 +76,10 @@ Value TileBuilder::importScalar(Value scalar, Frame frame, ValueRange place) {
   }
   if (extract)
     return gather(extract.getTensor(), imported);
-  return b.clone(*op, operands)
-      ->getResult(cast<OpResult>(scalar).getResultNumber());
+  Operation *copy = b.clone(*op, operands);
+  OpBuilder before(copy);
+  guardDivisor(before, copy);
+  return copy->getResult(cast<OpResult>(scalar).getResultNumber());
 }
 
 Value TileBuilder::buildLinalg(linalg::LinalgOp op, const Element &result,
@@ -127,24 +151,6 @@ FailureOr<Values> TileBuilder::buildLoopNest(linalg::LinalgOp op,
   return Values(loop->getResults());
 }
 
-/// Past a ragged tile's end a divisor is 0, and no less a fault for being
-/// unused.
-static void guardDivisor(OpBuilder &b, Operation *op) {
-  if (!isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
-           arith::CeilDivSIOp, arith::CeilDivUIOp, arith::FloorDivSIOp>(op))
-    return;
-  Value divisor = op->getOperand(1);
-  Location loc = op->getLoc();
-  auto constant = [&](int64_t value) {
-    return arith::ConstantOp::create(
-        b, loc, b.getIntegerAttr(divisor.getType(), value));
-  };
-  Value isZero = arith::CmpIOp::create(b, loc, arith::CmpIPredicate::eq,
-                                       divisor, constant(0));
-  op->setOperand(1,
-                 arith::SelectOp::create(b, loc, isZero, constant(1), divisor));
-}
-
 FailureOr<Values> TileBuilder::buildBody(linalg::LinalgOp op,
                                          ArrayRef<AffineExpr> loops,
                                          Frame frame, ValueRange outs) {
@@ -196,6 +202,8 @@ FailureOr<Values> TileBuilder::buildBody(linalg::LinalgOp op,
       if (auto index = dyn_cast<linalg::IndexOp>(clone))
         replacement = space.materialize(b, clone->getLoc(),
                                         loops[index.getDim()], frame, place);
+      else if (AffineExpr size = program.getSizes().getDim(clone))
+        replacement = materialize(b, clone->getLoc(), size);
       else if (auto extract = dyn_cast<tensor::ExtractOp>(clone);
                extract && !isInGrid(extract.getTensor()))
         replacement = gather(extract.getTensor(), extract.getIndices());

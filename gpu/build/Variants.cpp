@@ -3,6 +3,9 @@
 // A schedule may have copied the function for small sizes, and scheduled each
 // copy by itself. Those come first, and the original last.
 //
+// An `scf.if` on sizes is taken at launch: each branch makes a function of its
+// own, whose guard is the condition.
+//
 // Rows whose length is dynamic may be aligned or not. So of each, the first
 // variant assumes that all are, the next that the inputs' are, and the last
 // nothing. These have the same schedule: where an engine cannot take a view,
@@ -10,13 +13,17 @@
 
 #include "gpu/build/Program.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
 using namespace mlir;
 using namespace heddle::tile;
 
 namespace heddle {
 
 /// Adds the assumptions under which every row of a buffer is aligned.
-static void assumeAligned(const Storage &storage, Sizes::Multiples &multiples) {
+static void assumeAligned(const Storage &storage, const Sizes &sizes,
+                          Sizes::Multiples &multiples) {
   SmallVector<AffineExpr> starts = storage.strides;
   AffineExpr *unit =
       llvm::find(llvm::reverse(starts), storage.offset * 0 + 1).base();
@@ -26,7 +33,8 @@ static void assumeAligned(const Storage &storage, Sizes::Multiples &multiples) {
   unit[-1] = storage.sizes[unit - 1 - starts.begin()];
   starts.push_back(storage.offset);
   for (AffineExpr start : starts) {
-    if (auto symbol = dyn_cast<AffineSymbolExpr>(start)) {
+    if (auto symbol = dyn_cast<AffineSymbolExpr>(start);
+        symbol && !sizes.getAlgebra().getDefinition(symbol)) {
       int64_t &multiple = multiples[symbol.getPosition()];
       multiple = std::max(multiple,
                           kChunkBytes / getElementBytes(storage.elementType));
@@ -40,7 +48,7 @@ static SmallVector<Sizes::Multiples> listCases(func::FuncOp function,
   auto addCase = [&](ValueRange buffers) {
     Sizes::Multiples multiples = cases.back();
     for (Value buffer : buffers)
-      assumeAligned(Storage::getExternal(0, buffer, sizes), multiples);
+      assumeAligned(Storage::getExternal(0, buffer, sizes), sizes, multiples);
     if (multiples != cases.back())
       cases.push_back(multiples);
   };
@@ -50,18 +58,109 @@ static SmallVector<Sizes::Multiples> listCases(func::FuncOp function,
   return cases;
 }
 
-/// Replaces a function with the kernels of its variants.
-static LogicalResult buildCases(func::FuncOp function, Program::Shared &shared,
-                                DenseSet<AffineMap> &earlierGuards) {
+namespace {
+
+/// Replaces functions with the kernels of their variants.
+class VariantBuilder {
+public:
+  /// `first` may have numbered some derived symbols already.
+  explicit VariantBuilder(func::FuncOp first)
+      : algebra(Sizes(first).getAlgebra()) {
+    shared.buffers = first.getNumArguments() + first.getNumResults();
+  }
+
+  LogicalResult build(func::FuncOp function) {
+    branchings = 0;
+    return buildBranches(function, {});
+  }
+
+  /// The derived symbols of all the kernels.
+  const SizeAlgebra &getAlgebra() const { return algebra; }
+
+private:
+  /// Each branching doubles the kernels that follow from it.
+  static constexpr int kMaxBranchings = 63;
+
+  FailureOr<Sizes> infer(func::FuncOp function,
+                         const Sizes::Multiples &multiples = {});
+  /// `excluded` are the conditions that are 0 on the way here.
+  LogicalResult buildBranches(func::FuncOp function,
+                              SmallVector<AffineExpr> excluded);
+  LogicalResult buildCases(func::FuncOp function,
+                           ArrayRef<AffineExpr> excluded);
+
+  SizeAlgebra algebra;
+  Program::Shared shared;
+  DenseSet<AffineMap> earlierGuards;
+  int branchings = 0;
+};
+
+} // namespace
+
+FailureOr<Sizes> VariantBuilder::infer(func::FuncOp function,
+                                       const Sizes::Multiples &multiples) {
+  algebra.record(function);
+  FailureOr<Sizes> sizes = Sizes::infer(function, multiples);
+  if (succeeded(sizes))
+    algebra = sizes->getAlgebra();
+  return sizes;
+}
+
+/// Puts one branch in the op's place.
+static void takeBranch(scf::IfOp op, bool isTrue) {
+  IRRewriter b(op);
+  Block *taken = isTrue ? op.thenBlock() : op.elseBlock();
+  if (!taken)
+    return b.eraseOp(op);
+  Operation *yield = taken->getTerminator();
+  b.inlineBlockBefore(taken, op);
+  b.replaceOp(op, yield->getOperands());
+  b.eraseOp(yield);
+}
+
+LogicalResult VariantBuilder::buildBranches(func::FuncOp function,
+                                            SmallVector<AffineExpr> excluded) {
+  FailureOr<Sizes> sizes = infer(function);
+  if (failed(sizes))
+    return failure();
+  for (auto op : function.getOps<scf::IfOp>()) {
+    AffineExpr test = sizes->getIndex(op.getCondition());
+    if (!test)
+      continue;
+    AffineExpr opposite = SizeAlgebra::negate(test);
+    bool isTrue = test == 1 || llvm::is_contained(excluded, opposite);
+    if (!isTrue && test != 0 && !llvm::is_contained(excluded, test)) {
+      if (++branchings > kMaxBranchings)
+        return emitError(op.getLoc())
+               << "the branches on sizes in this function make more than "
+               << kMaxBranchings + 1
+               << " cases; give static sizes to the arguments that they test";
+      IRMapping copies;
+      auto copy =
+          cast<func::FuncOp>(OpBuilder(function).clone(*function, copies));
+      takeBranch(cast<scf::IfOp>(copies.lookup(op.getOperation())), true);
+      excluded.push_back(opposite);
+      if (failed(buildBranches(copy, excluded)))
+        return failure();
+      excluded.back() = test;
+    }
+    takeBranch(op, isTrue);
+    return buildBranches(function, excluded);
+  }
+  return buildCases(function, excluded);
+}
+
+LogicalResult VariantBuilder::buildCases(func::FuncOp function,
+                                         ArrayRef<AffineExpr> excluded) {
   FailureOr<SmallVector<Update>> updates = raiseToTensors(function);
   if (failed(updates))
     return failure();
-  FailureOr<Sizes> general = Sizes::infer(function);
+  FailureOr<Sizes> general = infer(function);
   if (failed(general))
     return failure();
 
   for (const Sizes::Multiples &multiples : listCases(function, *general)) {
-    SmallVector<AffineExpr> guards;
+    SmallVector<AffineExpr> guards(excluded);
     if (auto copy = getChoice<VariantChoiceAttr>(function))
       guards.push_back(
           copy.getSize().getResult(0).floorDiv(copy.getBound() + 1));
@@ -73,7 +172,7 @@ static LogicalResult buildCases(func::FuncOp function, Program::Shared &shared,
     AffineMap map = guards.empty() ? AffineMap() : getLaunchMap(guards);
     if (map && !earlierGuards.insert(map).second)
       continue;
-    FailureOr<Sizes> sizes = Sizes::infer(function, multiples);
+    FailureOr<Sizes> sizes = infer(function, multiples);
     if (failed(sizes) ||
         failed(Program(function, *sizes, map, shared).build(*updates)))
       return failure();
@@ -113,13 +212,11 @@ LogicalResult buildTiles(ModuleOp payload, const Target &) {
     return emitError(payload.getLoc())
            << "expected one function, with one block, to compile";
 
-  func::FuncOp original = functions.back();
-  Program::Shared shared;
-  shared.buffers = original.getNumArguments() + original.getNumResults();
-  DenseSet<AffineMap> guards;
+  VariantBuilder builder(functions.front());
   for (func::FuncOp function : functions)
-    if (failed(buildCases(function, shared, guards)))
+    if (failed(builder.build(function)))
       return failure();
+  builder.getAlgebra().record(payload);
   return success();
 }
 

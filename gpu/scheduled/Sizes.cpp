@@ -1,5 +1,8 @@
 #include "gpu/scheduled/Sizes.h"
 
+#include "gpu/scheduled/IntegerOps.h"
+#include "gpu/scheduled/Polynomial.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -12,6 +15,9 @@ using namespace mlir;
 namespace heddle {
 
 using Shape = SmallVector<AffineExpr>;
+
+/// A manifest writes each expression out in full, and limits its length.
+static constexpr int64_t kMaxOperands = 256;
 
 /// The strides and then the offset of a memref that is not dense.
 static SmallVector<int64_t> getStaticLayout(Type type) {
@@ -47,45 +53,82 @@ AffineExpr substitute(affine::AffineApplyOp op, ArrayRef<AffineExpr> operands) {
       operands.take_front(dims), operands.drop_front(dims));
 }
 
-FailureOr<Sizes> Sizes::infer(func::FuncOp function,
-                              const Multiples &multiples) {
-  Sizes sizes;
-  sizes.context = function.getContext();
+bool isAtTopLevel(Operation *op) {
+  Operation *parent = op->getParentOp();
+  return isa<scf::IfOp>(parent) ? isAtTopLevel(parent)
+                                : isa<func::FuncOp>(parent);
+}
+
+Sizes::Sizes(func::FuncOp function, const Multiples &multiples)
+    : context(function.getContext()),
+      algebra(tile::kMultiprocessorsSymbol + 1 + listUnknowns(function).size(),
+              function) {
   for (Value argument : function.getArguments()) {
-    Shape shape = sizes.getShape(argument);
-    sizes.shapes[argument] = shape;
+    Shape shape = getShape(argument);
+    shapes[argument] = shape;
     for (int64_t number : getStaticLayout(argument.getType()))
-      sizes.layouts[argument].push_back(
-          getAffineConstantExpr(number, sizes.context));
+      layouts[argument].push_back(algebra.get(number));
   }
   unsigned symbol = tile::kMultiprocessorsSymbol;
   for (Unknown unknown : listUnknowns(function)) {
-    auto &numbers =
-        unknown.kind == Unknown::Kind::Size ? sizes.shapes : sizes.layouts;
+    auto &numbers = unknown.kind == Unknown::Kind::Size ? shapes : layouts;
     AffineExpr &number =
         numbers[function.getArgument(unknown.argument)][unknown.dim];
-    number = getAffineSymbolExpr(++symbol, sizes.context);
+    number = getAffineSymbolExpr(++symbol, context);
     if (auto known = multiples.find(symbol); known != multiples.end())
       number = number.floorDiv(known->second) * known->second;
   }
+  for (Block &block : function)
+    inferAll(block);
+}
 
-  WalkResult walk = function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    sizes.inferIndex(op);
-    for (OpResult result : op->getResults()) {
+void Sizes::inferAll(Block &block) {
+  for (Operation &op : block) {
+    for (Region &region : op.getRegions())
+      for (Block &inner : region)
+        inferAll(inner);
+    for (OpResult result : op.getResults()) {
+      if (result.getType().isIntOrIndex()) {
+        AffineExpr index = inferIndex(result);
+        if (index && algebra.countOperands(index) <= kMaxOperands)
+          indices[result] = index;
+      }
       auto type = dyn_cast<ShapedType>(result.getType());
       if (!type || !type.hasRank() || type.hasStaticShape())
         continue;
-      Shape shape = sizes.getShape(result), inferred = sizes.inferShape(result);
+      Shape shape = getShape(result), inferred = inferShape(result);
       for (auto [size, found] : llvm::zip(shape, inferred))
-        size = size ? size : found;
-      if (op->getParentOp() == function && isa<TensorType>(type) &&
-          llvm::is_contained(shape, AffineExpr()))
-        return WalkResult(emitError(op->getLoc())
-                          << "the size of this " << op->getName()
-                          << " does not follow from the arguments' sizes");
-      sizes.shapes[result] = shape;
+        if (!size && found)
+          size = Polynomial::normalize(found);
+      shapes[result] = shape;
     }
-    return WalkResult::advance();
+  }
+}
+
+FailureOr<Sizes> Sizes::infer(func::FuncOp function,
+                              const Multiples &multiples) {
+  Sizes sizes(function, multiples);
+  WalkResult walk = function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op == function)
+      return WalkResult::advance();
+    for (OpResult result : op->getResults())
+      if (isa<RankedTensorType>(result.getType()) &&
+          llvm::is_contained(sizes.getShape(result), AffineExpr()) &&
+          !isa<scf::IfOp>(op))
+        return WalkResult(
+            emitError(op->getLoc())
+            << "the size of this " << op->getName()
+            << " does not follow from the arguments' sizes; a launch cannot "
+               "read a tensor or a scalar argument, so take the size from "
+               "tensor.dim of an argument");
+    auto branch = dyn_cast<scf::IfOp>(op);
+    if (branch && !sizes.getIndex(branch.getCondition()) &&
+        llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
+      return WalkResult(emitError(op->getLoc())
+                        << "a launch can branch only on the arguments' sizes; "
+                           "compute both tensors, and choose between their "
+                           "elements with arith.select");
+    return branch ? WalkResult::advance() : WalkResult::skip();
   });
   if (walk.wasInterrupted())
     return failure();
@@ -126,40 +169,67 @@ Shape Sizes::getExtents(linalg::LinalgOp op, unsigned loop) const {
 }
 
 AffineExpr Sizes::getIndex(OpFoldResult index) const {
+  auto value = dyn_cast<Value>(index);
   if (std::optional<int64_t> constant = getConstantIntValue(index))
-    return getAffineConstantExpr(*constant, context);
-  return indices.lookup(cast<Value>(index));
+    return algebra.get(value && value.getType().isInteger(1) ? *constant != 0
+                                                             : *constant);
+  return indices.lookup(value);
 }
 
-void Sizes::inferIndex(Operation *op) {
-  if (op->getNumResults() != 1 || !op->getResult(0).getType().isIntOrIndex())
-    return;
-  if (auto dim = dyn_cast<ShapedDimOpInterface>(op)) {
-    Shape shape = getShape(dim.getShapedValue());
-    std::optional<int64_t> position = getConstantIntValue(dim.getDimension());
-    if (position && size_t(*position) < shape.size())
-      indices[op->getResult(0)] = shape[*position];
-    return;
+AffineExpr Sizes::getDim(Operation *op) const {
+  auto dim = dyn_cast<ShapedDimOpInterface>(op);
+  if (!dim)
+    return {};
+  Shape shape = getShape(dim.getShapedValue());
+  std::optional<int64_t> position = getConstantIntValue(dim.getDimension());
+  return position && size_t(*position) < shape.size() ? shape[*position]
+                                                      : AffineExpr();
+}
+
+AffineExpr Sizes::isReached(Operation *op) {
+  auto branch = op->getParentOfType<scf::IfOp>();
+  if (!branch)
+    return algebra.get(1);
+  AffineExpr outer = isReached(branch), test = getIndex(branch.getCondition());
+  if (!test)
+    return outer;
+  bool isThen = branch.getThenRegion().isAncestor(op->getParentRegion());
+  return algebra.min(outer, isThen ? test : SizeAlgebra::negate(test));
+}
+
+AffineExpr Sizes::inferIndex(OpResult result) {
+  Operation *op = result.getOwner();
+  if (AffineExpr size = getDim(op))
+    return size;
+  if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
+    auto list = extract.getTensor().getDefiningOp<tensor::FromElementsOp>();
+    std::optional<int64_t> position;
+    if (list && extract.getIndices().size() == 1)
+      position = getConstantIntValue(extract.getIndices()[0]);
+    return position && size_t(*position) < list.getElements().size()
+               ? getIndex(list.getElements()[*position])
+               : AffineExpr();
   }
+
+  SmallVector<Value> values = op->getOperands();
+  auto branch = dyn_cast<scf::IfOp>(op);
+  if (branch)
+    for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
+      values.push_back(yield.getOperand(result.getResultNumber()));
   Shape operands;
-  for (Value operand : op->getOperands())
-    if (!operands.emplace_back(getIndex(operand)))
-      return;
-  indices[op->getResult(0)] =
-      TypeSwitch<Operation *, AffineExpr>(op)
-          .Case([&](affine::AffineApplyOp apply) {
-            return substitute(apply, operands);
-          })
-          .Case([&](arith::IndexCastOp) { return operands[0]; })
-          .Case([&](arith::AddIOp) { return operands[0] + operands[1]; })
-          .Case([&](arith::SubIOp) { return operands[0] - operands[1]; })
-          .Case([&](arith::MulIOp) { return operands[0] * operands[1]; })
-          .Case<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(
-              [&](auto) { return operands[0].floorDiv(operands[1]); })
-          .Default([](Operation *) { return AffineExpr(); });
+  for (Value value : values)
+    if (!operands.emplace_back(getIndex(value)))
+      return {};
+  if (branch)
+    return algebra.select(operands[0], operands[1], operands[2]);
+  // The launcher computes both branches, and must not divide by 0 in the other.
+  if (isIntegerDivision(op) && tile::getConstant(operands[1]).value_or(0) == 0)
+    operands[1] = algebra.select(isReached(op), operands[1], algebra.get(1));
+  return op->getNumResults() == 1 ? evaluateIntegerOp(op, operands, algebra)
+                                  : AffineExpr();
 }
 
-Shape Sizes::inferShape(OpResult result) const {
+Shape Sizes::inferShape(OpResult result) {
   auto getIndices = [&](ArrayRef<OpFoldResult> mixed) {
     return llvm::map_to_vector(
         mixed, [&](OpFoldResult size) { return getIndex(size); });
@@ -173,8 +243,29 @@ Shape Sizes::inferShape(OpResult result) const {
       .Case([&](scf::ForOp op) {
         return getShape(op.getTiedLoopInit(result)->get());
       })
-      .Case([&](bufferization::AllocTensorOp op) {
-        return op.getCopy() ? getShape(op.getCopy()) : Shape();
+      .Case([&](scf::IfOp op) {
+        AffineExpr test = getIndex(op.getCondition());
+        unsigned position = result.getResultNumber();
+        Shape shape = getShape(op.thenYield().getOperand(position));
+        for (auto [size, other] :
+             llvm::zip(shape, getShape(op.elseYield().getOperand(position))))
+          size = test && size && other ? algebra.select(test, size, other)
+                                       : AffineExpr();
+        return shape;
+      })
+      .Case<bufferization::AllocTensorOp, tensor::SplatOp>([&](auto op) {
+        if (auto alloc = dyn_cast<bufferization::AllocTensorOp>(*op);
+            alloc && alloc.getCopy())
+          return getShape(alloc.getCopy());
+        return getIndices(getMixedValues(op.getType().getShape(),
+                                         op.getDynamicSizes(), context));
+      })
+      .Case([&](tensor::ReshapeOp op) {
+        Shape shape;
+        if (auto list = op.getShape().getDefiningOp<tensor::FromElementsOp>())
+          for (Value size : list.getElements())
+            shape.push_back(getIndex(size));
+        return shape;
       })
       .Case<tensor::EmptyOp, memref::AllocOp, memref::AllocaOp>(
           [&](auto op) { return getIndices(op.getMixedSizes()); })

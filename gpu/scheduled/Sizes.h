@@ -1,12 +1,14 @@
 // The sizes of a function's tensors, as launch expressions (gpu/ir/Launch.h).
 //
 // The dynamic numbers in the arguments' types are the symbols s1, s2 and so on,
-// in the order of `listUnknowns`. Every other size follows from them.
+// in the order of `listUnknowns`. Every other size follows from them, if need
+// be through derived symbols (SizeAlgebra.h).
 
 #ifndef HEDDLE_GPU_SCHEDULED_SIZES_H
 #define HEDDLE_GPU_SCHEDULED_SIZES_H
 
 #include "gpu/ir/Launch.h"
+#include "gpu/scheduled/SizeAlgebra.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -25,6 +27,10 @@ struct Unknown {
 
 llvm::SmallVector<Unknown> listUnknowns(mlir::func::FuncOp function);
 
+/// Whether the op is in a function's body, or in branches of `scf.if`s that
+/// are. It then runs once for each launch, or not at all.
+bool isAtTopLevel(mlir::Operation *op);
+
 /// What the op computes, given an expression for each of its operands.
 mlir::AffineExpr substitute(mlir::affine::AffineApplyOp op,
                             llvm::ArrayRef<mlir::AffineExpr> operands);
@@ -33,6 +39,9 @@ class Sizes {
 public:
   /// For each symbol, a number that it is known to be a multiple of.
   using Multiples = std::map<unsigned, int64_t>;
+
+  /// Leaves null what depends on the tensors' contents.
+  explicit Sizes(mlir::func::FuncOp function, const Multiples &multiples = {});
 
   /// Fails, with a diagnostic, if a size depends on the tensors' contents.
   static mlir::FailureOr<Sizes> infer(mlir::func::FuncOp function,
@@ -49,14 +58,23 @@ public:
   /// The sizes of the operands' dimensions that a loop of `op` runs along.
   llvm::SmallVector<mlir::AffineExpr> getExtents(mlir::linalg::LinalgOp op,
                                                  unsigned loop) const;
-  /// Null unless the index is known at launch.
+  /// Null unless the integer is known at launch. An i1 is 1 or 0.
   mlir::AffineExpr getIndex(mlir::OpFoldResult index) const;
+  /// What a `tensor.dim` or a `memref.dim` gives. Null for any other op.
+  mlir::AffineExpr getDim(mlir::Operation *op) const;
+  /// 1 unless the op is in a branch that the launch's sizes rule out.
+  mlir::AffineExpr isReached(mlir::Operation *op);
+
+  SizeAlgebra &getAlgebra() { return algebra; }
+  const SizeAlgebra &getAlgebra() const { return algebra; }
 
 private:
-  void inferIndex(mlir::Operation *op);
-  llvm::SmallVector<mlir::AffineExpr> inferShape(mlir::OpResult result) const;
+  void inferAll(mlir::Block &block);
+  mlir::AffineExpr inferIndex(mlir::OpResult result);
+  llvm::SmallVector<mlir::AffineExpr> inferShape(mlir::OpResult result);
 
-  mlir::MLIRContext *context = nullptr;
+  mlir::MLIRContext *context;
+  SizeAlgebra algebra;
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::AffineExpr>> shapes,
       layouts;
   llvm::DenseMap<mlir::Value, mlir::AffineExpr> indices;
