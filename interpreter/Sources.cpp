@@ -115,12 +115,22 @@ static const char *findDeepBracket(StringRef text) {
   return nullptr;
 }
 
+static LogicalResult parseBytecode(llvm::MemoryBufferRef file, Block &block,
+                                   const ParserConfig &config) {
+  llvm::SourceMgr noText;
+  ScopedDiagnosticHandler explainer(
+      config.getContext(), [&](Diagnostic &diagnostic) {
+        return explainUnknownOp(diagnostic, noText);
+      });
+  return readBytecodeFile(file, &block, config);
+}
+
 OwningOpRef<ModuleOp> Sources::parse(llvm::MemoryBufferRef file) {
   Block block;
   ParserConfig config(&context, /*verifyAfterParse=*/false);
-  if (failed(isBytecode(file) ? readBytecodeFile(file, &block, config)
+  if (failed(isBytecode(file) ? parseBytecode(file, block, config)
                               : parseText(file, block, config)) ||
-      failed(checkVersion(block)))
+      failed(checkVersion(block)) || failed(refuseUnknownOps(block)))
     return nullptr;
 
   if (llvm::hasSingleElement(block) && isa<ModuleOp>(block.front())) {
@@ -161,7 +171,9 @@ LogicalResult Sources::parseText(llvm::MemoryBufferRef file, Block &block,
   }
 
   AsmParserState parsed;
-  ScopedDiagnosticHandler explainer(&context, explainUnknownOp);
+  ScopedDiagnosticHandler explainer(&context, [&](Diagnostic &diagnostic) {
+    return explainUnknownOp(diagnostic, single);
+  });
   if (failed(checkVersion(single, context)) ||
       failed(parseAsmSourceFile(single, &block, config, &parsed)))
     return failure();

@@ -70,13 +70,20 @@ std::string summarize(const Array &array) {
                 nans ? ", with " + formatCount(nans, "NaN") : "");
 }
 
+} // namespace
+
+Option getInputOption() {
+  return {.name = "--input",
+          .value = "X.npy",
+          .help = "The next input; those left out are random",
+          .repeats = true};
+}
+
 Option getSeedOption() {
   return {.name = "--seed",
           .value = "N",
           .help = "The seed of the random inputs (default: 0)"};
 }
-
-} // namespace
 
 Option getShapeOption() {
   return {.name = "--shape",
@@ -135,10 +142,7 @@ Bindings getSizes(const Manifest &manifest, const Arguments &arguments,
 }
 
 std::vector<Option> getRunOptions() {
-  return {{.name = "--input",
-           .value = "X.npy",
-           .help = "The next input; those left out are random",
-           .repeats = true},
+  return {getInputOption(),
           {.name = "--output",
            .value = "Y.npy",
            .help = "Where to write the next output",
@@ -153,29 +157,35 @@ std::vector<Option> getBenchOptions() {
           getShapeOption()};
 }
 
-std::vector<Array> getInputs(const Manifest &manifest,
-                             const Arguments &arguments) {
-  RandomInputs random = {arguments.getNumber("--seed").value_or(0)};
+GivenInputs::GivenInputs(const Manifest &manifest, const Arguments &arguments) {
   const std::vector<std::string> &files = arguments.getAll("--input");
   std::vector<int> buffers = manifest.getInputs();
   if (files.size() > buffers.size())
     fail("'", manifest.name, "' takes ", formatCount(buffers.size(), "input"),
          ", but --input names ", formatCount(files.size(), "file"));
-
-  std::vector<Array> inputs;
-  Bindings sizes;
   for (const std::string &file : files) {
-    const Buffer &buffer = manifest.buffers[buffers[inputs.size()]];
-    inputs.push_back(readNpy(file, buffer.type));
-    bindShape(buffer, inputs.back().shape, file, sizes);
+    const Buffer &buffer = manifest.buffers[buffers[arrays.size()]];
+    arrays.push_back(readNpy(file, buffer.type));
+    bindShape(buffer, arrays.back().shape, file, sizes);
   }
   sizes = getSizes(manifest, arguments, sizes);
-  while (inputs.size() < buffers.size()) {
-    const Buffer &buffer = manifest.buffers[buffers[inputs.size()]];
-    inputs.push_back(random.getArray(inputs.size(), buffer.type,
+}
+
+std::vector<Array> GivenInputs::complete(const Manifest &manifest,
+                                         const RandomInputs &random) && {
+  std::vector<int> buffers = manifest.getInputs();
+  while (arrays.size() < buffers.size()) {
+    const Buffer &buffer = manifest.buffers[buffers[arrays.size()]];
+    arrays.push_back(random.getArray(arrays.size(), buffer.type,
                                      evaluate(buffer.shape, sizes)));
   }
-  return inputs;
+  return std::move(arrays);
+}
+
+std::vector<Array> getInputs(const Manifest &manifest,
+                             const Arguments &arguments) {
+  RandomInputs random = {arguments.getNumber("--seed").value_or(0)};
+  return GivenInputs(manifest, arguments).complete(manifest, random);
 }
 
 int runFunction(Executor &executor, const Arguments &arguments,

@@ -32,6 +32,23 @@ Bindings getSizes(const Manifest &manifest, const Arguments &arguments,
 /// `--input`, `--output`, `--seed` and `--shape`.
 std::vector<Option> getRunOptions();
 
+/// `--input` and `--seed`.
+Option getInputOption();
+Option getSeedOption();
+
+/// The first inputs, from `--input`, and the sizes that they and `--shape`
+/// give.
+struct GivenInputs {
+  GivenInputs(const Manifest &manifest, const Arguments &arguments);
+
+  /// All the inputs: these, and random ones for those left out.
+  std::vector<Array> complete(const Manifest &manifest,
+                              const RandomInputs &random) &&;
+
+  std::vector<Array> arrays;
+  Bindings sizes;
+};
+
 /// The `--input` files, then seeded random arrays for the inputs left out.
 std::vector<Array> getInputs(const Manifest &manifest,
                              const Arguments &arguments);

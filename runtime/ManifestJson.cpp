@@ -15,10 +15,16 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// A key that is written only if it is true.
-struct Flag {
-  bool &value;
+/// A key that is left out where its value is false or empty.
+template <typename T>
+struct Omissible {
+  T &value;
 };
+
+template <typename T>
+constexpr bool kIsOmissible = false;
+template <typename T>
+constexpr bool kIsOmissible<Omissible<T>> = true;
 
 void visitFields(Buffer &buffer, auto field) {
   field("name", buffer.name);
@@ -45,7 +51,7 @@ void visitFields(TensorMapParameter &map, auto field) {
   field("strides", map.strides);
   field("box", map.box);
   field("swizzle_bytes", map.swizzleBytes);
-  field("tf32", Flag{map.tf32});
+  field("tf32", Omissible{map.tf32});
 }
 
 void visitFields(Kernel &kernel, auto field) {
@@ -85,9 +91,16 @@ void visitFields(Check::Sample &sample, auto field) {
   field("tolerance", sample.tolerance);
 }
 
+void visitFields(Adjustment &adjustment, auto field) {
+  field("input", adjustment.input);
+  field("range", adjustment.range);
+  field("exponent", adjustment.exponent);
+}
+
 void visitFields(Check &check, auto field) {
   field("seed", check.inputs.seed);
   field("distribution", check.inputs.distribution);
+  field("adjustments", Omissible{check.inputs.adjustments});
   field("sizes", check.sizes);
   field("samples", check.samples);
 }
@@ -148,10 +161,11 @@ Json write(T &value) {
   } else {
     Json object;
     visitFields(value, [&]<typename Field>(const char *key, Field &&field) {
-      if constexpr (!std::same_as<Field, Flag>)
+      if constexpr (!kIsOmissible<Field>)
         object[key] = write(field);
-      else if (field.value)
-        object[key] = true;
+      else if (Json written = write(field.value);
+               written != false && !written.empty())
+        object[key] = written;
     });
     return object;
   }
@@ -236,7 +250,7 @@ void read(const Place &place, T &value) {
       read({json[i], place.path + "[" + std::to_string(i) + "]"}, value[i]);
   } else {
     visitFields(value, [&]<typename Field>(const char *key, Field &&field) {
-      if constexpr (!std::same_as<Field, Flag>)
+      if constexpr (!kIsOmissible<Field>)
         read(place[key], field);
       else if (json.contains(key))
         read(place[key], field.value);

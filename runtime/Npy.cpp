@@ -184,10 +184,11 @@ public:
     std::memcpy(element, from, width);
     if (isBigEndian)
       std::reverse(element, element + width);
-    // A double would lose the low bits of a large u64.
-    if (stored == wanted || (isUnsigned && wanted == ElementType::I64 &&
-                             element[7] < std::byte{0x80})) {
-      std::memcpy(to, element, getByteWidth(wanted));
+    // MLIR's integers have no sign, so an unsigned one of the same width fits.
+    if (stored == wanted ||
+        (isUnsigned && !isFloat(wanted) && wanted != ElementType::I1 &&
+         width == getByteWidth(wanted))) {
+      std::memcpy(to, element, width);
       return;
     }
     double value = stored       ? loadElement(*stored, element)

@@ -2,6 +2,7 @@
 
 #include "runtime/Image.h"
 #include "runtime/Message.h"
+#include "simulator/Handover.h"
 #include "simulator/Instrument.h"
 #include "simulator/Jit.h"
 #include "simulator/Launch.h"
@@ -9,7 +10,6 @@
 #include "simulator/nvidia/Decoder.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "llvm/ADT/SetOperations.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <sys/mman.h>
@@ -20,17 +20,6 @@ namespace heddle::simulator {
 namespace {
 
 using Role = runtime::Buffer::Role;
-
-/// The buffers that the kernel may write.
-llvm::SmallDenseSet<int> getWritable(const runtime::Manifest &manifest,
-                                     const runtime::Kernel &kernel) {
-  llvm::SmallDenseSet<int> buffers;
-  for (int buffer : kernel.getBuffers())
-    if (!llvm::is_contained({Role::Input, Role::Constant},
-                            manifest.buffers[buffer].role))
-      buffers.insert(buffer);
-  return buffers;
-}
 
 /// Zeros, which take memory only where they are touched.
 std::shared_ptr<std::byte> mapZeros(size_t bytes) {
@@ -77,7 +66,9 @@ public:
                   [](const Launch &launch) { launch.run(); });
   }
 
-  Sample sample(std::span<const runtime::Array> inputs) override;
+  std::vector<runtime::Array> run(std::span<const runtime::Array> inputs,
+                                  Relay relay) override;
+  Sample sample(std::span<const runtime::Array> inputs, Relay relay) override;
   Glimpse watch(const runtime::Kernel &kernel, runtime::Bindings bindings,
                 int64_t clusters, const Watcher &watcher) override;
 
@@ -117,7 +108,21 @@ void JitSimulator::forEachLaunch(const runtime::Variant &variant,
   }
 }
 
-Sample JitSimulator::sample(std::span<const runtime::Array> inputs) {
+std::vector<runtime::Array>
+JitSimulator::run(std::span<const runtime::Array> inputs, Relay relay) {
+  runtime::Invocation call(*this, inputs);
+  std::span later(call.variant.kernels);
+  forEachLaunch(call.variant, call.bindings, call.images,
+                [&](const Launch &launch) {
+                  launch.run();
+                  later = later.subspan(1);
+                  handOver(launch, later, relay);
+                });
+  return call.getOutputs();
+}
+
+Sample JitSimulator::sample(std::span<const runtime::Array> inputs,
+                            Relay relay) {
   const runtime::Manifest &manifest = bundle.manifest;
   llvm::SaveAndRestore multiprocessors(options.multiprocessors);
   std::optional<runtime::Invocation> call(std::in_place, *this, inputs);
@@ -135,20 +140,17 @@ Sample JitSimulator::sample(std::span<const runtime::Array> inputs) {
   std::span later(call->variant.kernels);
   auto run = [&](const Launch &launch) {
     later = later.subspan(1);
-    auto writable = getWritable(manifest, launch.kernel);
     int64_t clusters = getVolume(launch.getClusters());
     std::vector<int64_t> chosen = {0, clusters * 5 / 8, clusters - 1};
     std::vector<int64_t> others;
-    bool isNeeded = llvm::any_of(later, [&](const runtime::Kernel &kernel) {
-      return llvm::set_intersects(writable, getWritable(manifest, kernel));
-    });
     llvm::erase_if(chosen,
                    [&](int64_t at) { return at < 0 || at >= clusters; });
     chosen.erase(llvm::unique(chosen), chosen.end());
+    launch.run(chosen);
+    bool isNeeded = !handOverInPart(launch, later, relay);
     for (int64_t at = 0; isNeeded && at < clusters; ++at)
       if (!llvm::is_contained(chosen, at))
         others.push_back(at);
-    launch.run(chosen);
     llvm::for_each(launch.histories, std::mem_fn(&History::stopWatching));
     launch.run(others);
 

@@ -24,6 +24,21 @@ struct Sample {
   int64_t blocks = 0, allBlocks = 0;
 };
 
+/// What a kernel has written to a buffer that a later kernel names.
+struct Handover {
+  const runtime::Kernel &kernel;
+  /// The buffer's memory, as one row.
+  runtime::Array elements;
+  /// The indices of those that this kernel wrote.
+  std::vector<int64_t> written;
+  /// Whether only a few of its blocks have run.
+  bool isPartial;
+};
+
+/// Hears of each handover. It may fill in the `elements` of a partial one and
+/// return true, and then the kernel's other blocks need not run.
+using Relay = llvm::function_ref<bool(Handover &)>;
+
 /// How a launch went that was only watched.
 struct Glimpse {
   /// In its whole grid.
@@ -36,11 +51,17 @@ struct Glimpse {
 /// deadlock, and names the block, the thread and the place.
 class Simulator : public runtime::Executor {
 public:
+  /// Runs every block, as `runtime::execute` does, and returns the outputs.
+  virtual std::vector<runtime::Array>
+  run(std::span<const runtime::Array> inputs, Relay relay) = 0;
+
   /// Runs the first cluster of each kernel, the last, and one between them. If
-  /// a later kernel may need them, the others run too, unchecked for races in
-  /// global memory. If the grid depends on the number of multiprocessors, there
-  /// are so many that the first cluster takes two turns, and the others one.
-  virtual Sample sample(std::span<const runtime::Array> inputs) = 0;
+  /// a later kernel may need them, and `relay` does not stand in for them, the
+  /// others run too, unchecked for races in global memory. If the grid depends
+  /// on the number of multiprocessors, there are so many that the first cluster
+  /// takes two turns, and the others one.
+  virtual Sample sample(std::span<const runtime::Array> inputs,
+                        Relay relay) = 0;
 
   /// Runs the kernel's first clusters, on zeros, unchecked for races, and for a
   /// few million accesses at most. A persistent kernel gets so many

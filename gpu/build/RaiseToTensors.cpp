@@ -158,7 +158,9 @@ LogicalResult Raiser::raise(Operation *op) {
                                inner->getNumRegions() > 0 ||
                                inner->hasTrait<OpTrait::IsTerminator>() ||
                                isa<bufferization::AllocTensorOp,
-                                   tensor::ParallelInsertSliceOp>(inner)
+                                   tensor::ParallelInsertSliceOp>(inner) ||
+                               (isa<cf::AssertOp>(inner) &&
+                                isa<linalg::LinalgOp>(inner->getParentOp()))
                            ? WalkResult::advance()
                            : WalkResult::interrupt();
               }).wasInterrupted();

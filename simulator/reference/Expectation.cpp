@@ -5,6 +5,7 @@
 #include "runtime/Check.h"
 #include "runtime/Message.h"
 
+#include <algorithm>
 #include <cmath>
 
 using namespace heddle::runtime;
@@ -41,10 +42,28 @@ std::string Comparison::str() const {
                             ? (bounded == 1 ? " is exact" : " are exact")
                         : bounded == 1 ? " is within its rounding bound"
                                        : " are within their rounding bounds";
-  if (unbounded == 0)
-    return subject + verdict;
-  return concat(subject, verdict, "; ", unbounded,
-                " could not be checked, for want of a finite bound");
+  std::string text = subject + verdict;
+  if (loose != 0)
+    text += concat("; ", loose,
+                   " of those bounds say little, being as wide as "
+                   "a typical element");
+  if (unbounded != 0)
+    text += concat("; ", unbounded,
+                   " could not be checked, for want of a finite bound");
+  return text;
+}
+
+double Expectation::Output::getLooseTolerance() const {
+  // An output of zeros has no scale of its own, and the inputs' is about 1.
+  constexpr double kLeast = 0x1p-10;
+  double total = 0;
+  int64_t count = 0;
+  for (const Element &element : elements)
+    if (std::isfinite(element.value) && std::isfinite(element.tolerance)) {
+      total += std::fabs(element.value);
+      ++count;
+    }
+  return std::max(kLeast, total / std::max<int64_t>(count, 1) / 2);
 }
 
 Comparison Expectation::compare(std::span<const Array> found) const {
@@ -61,12 +80,14 @@ Comparison Expectation::compare(std::span<const Array> found) const {
            getName(array.type));
     comparison.total += array.size();
     comparison.compared += std::ssize(output.elements);
+    double looseTolerance = output.getLooseTolerance();
     for (auto [index, wanted, tolerance] : output.elements) {
       if (std::isinf(tolerance)) {
         ++comparison.unbounded;
         continue;
       }
       comparison.exact += tolerance == 0;
+      comparison.loose += tolerance > looseTolerance;
       double value = array.get(index);
       if (!isWithinTolerance(wanted, value, tolerance) &&
           comparison.wrong++ == 0)

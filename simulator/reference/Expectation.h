@@ -36,6 +36,8 @@ struct Comparison {
   /// finite one and so could not fail.
   int64_t exact = 0;
   int64_t unbounded = 0;
+  /// How many had a finite one that says little.
+  int64_t loose = 0;
   int64_t wrong = 0;
   std::optional<Mismatch> firstWrong;
 };
@@ -48,6 +50,10 @@ struct Expectation {
     double tolerance = 0;
   };
   struct Output {
+    /// A tolerance above this would let through an error as large as a typical
+    /// element.
+    double getLooseTolerance() const;
+
     runtime::ElementType type = runtime::ElementType::F32;
     std::vector<int64_t> shape;
     /// All or some, in order.

@@ -3,6 +3,9 @@
 #include "simulator/reference/Reference.h"
 
 #include "runtime/Image.h"
+#include "simulator/reference/Adjustments.h"
+#include "simulator/reference/Checkpoints.h"
+#include "simulator/reference/Dataflow.h"
 #include "simulator/reference/PayloadCopy.h"
 #include "simulator/reference/Samples.h"
 #include "simulator/reference/Signature.h"
@@ -40,16 +43,32 @@ std::vector<Expectation::Element> evaluateAll(const LazyOutput &output) {
 
 /// Where one contraction feeds another, a sample needs a whole row of the
 /// first. There are then fewer samples, but never fewer than two.
-std::vector<Expectation::Element>
-evaluateSamples(const LazyOutput &output, int64_t count, const Work &work) {
+std::vector<Expectation::Element> evaluateSamples(const LazyOutput &output,
+                                                  ArrayRef<int64_t> indices,
+                                                  const Work &work) {
   constexpr double kBodies = 1 << 27;
   double limit = work.done + kBodies * Work::kBody;
   std::vector<Expectation::Element> elements;
-  for (int64_t index : chooseSamples(output.tensor.getShape().vec(), count))
+  for (int64_t index : indices)
     if (work.done < limit || elements.size() < 2)
       elements.push_back(evaluate(output, index));
   std::ranges::sort(elements, {}, &Expectation::Element::index);
   return elements;
+}
+
+std::vector<Expectation::Element>
+evaluateSamples(const LazyOutput &output, int64_t count, const Work &work) {
+  return evaluateSamples(
+      output, chooseSamples(output.tensor.getShape().vec(), count), work);
+}
+
+std::vector<ArrayType> getInputTypes(const runtime::Manifest &manifest,
+                                     const runtime::Bindings &sizes) {
+  std::vector<ArrayType> types;
+  for (int buffer : manifest.getInputs())
+    types.push_back({manifest.buffers[buffer].type,
+                     runtime::evaluate(manifest.buffers[buffer].shape, sizes)});
+  return types;
 }
 
 SmallVector<LazyTensor> viewAll(std::span<const runtime::Array> inputs) {
@@ -61,22 +80,34 @@ SmallVector<LazyTensor> viewAll(std::span<const runtime::Array> inputs) {
 } // namespace
 
 struct Reference::Payload {
+  SmallVector<LazyTensor> run(MutableArrayRef<LazyTensor> arguments, Work &work,
+                              Observer observer) const {
+    return trace(copy.function, arguments, options.allowsTf32, work, observer);
+  }
+
   std::vector<LazyOutput> getOutputs(SmallVector<LazyTensor> arguments,
                                      Work &work) const {
     func::FuncOp function = copy.function;
     std::vector<LazyOutput> outputs;
-    auto results = trace(function, arguments, options.allowsTf32, work);
+    auto results =
+        run(arguments, work, [&](Operation *op, Lookup, Rebind rebind) {
+          checkpoints.restore(op, rebind);
+        });
     for (auto [type, result] : llvm::zip(function.getResultTypes(), results))
       outputs.push_back({*getBufferType(type), result});
     for (unsigned position : getWrittenArguments(function))
       outputs.push_back({*getBufferType(function.getArgumentTypes()[position]),
                          arguments[position]});
+    for (const LazyOutput &output : outputs)
+      work.whole +=
+          runtime::countElements(output.tensor.getShape().vec()) * Work::kBody;
     return outputs;
   }
 
   PayloadCopy copy;
   FunctionType type;
   Options options;
+  Checkpoints checkpoints{copy.function};
 };
 
 Reference::Reference(std::unique_ptr<Payload> payload)
@@ -95,13 +126,44 @@ std::unique_ptr<Reference> Reference::create(func::FuncOp function,
       std::move(copy), function.getFunctionType(), options)));
 }
 
+std::vector<runtime::Adjustment>
+Reference::findAdjustments(const runtime::Manifest &manifest,
+                           const runtime::Bindings &sizes,
+                           std::span<const runtime::Array> given) const {
+  std::vector<ArrayType> types = getInputTypes(manifest, sizes);
+  checkInputs(payload->type.getInputs(), types);
+  return reference::findAdjustments(payload->copy.function, types,
+                                    viewAll(given));
+}
+
+bool Reference::isLarge(std::span<const runtime::Array> inputs) const {
+  checkInputs(payload->type.getInputs(), getArrayTypes(inputs));
+  Work work;
+  payload->getOutputs(viewAll(inputs), work);
+  return work.whole > payload->options.wholeWorkLimit;
+}
+
+bool Reference::isDeep() const {
+  return chainsReductions(payload->copy.function);
+}
+
+bool Reference::adopt(std::span<const runtime::Array> inputs, Location place,
+                      runtime::Array &buffer, std::span<const int64_t> written,
+                      bool isPartial) {
+  auto run = [&](Observer observer) {
+    SmallVector<LazyTensor> arguments = viewAll(inputs);
+    Work work;
+    payload->run(arguments, work, observer);
+  };
+  return payload->checkpoints.add(
+      run, place, buffer, {written.data(), written.size()},
+      isPartial ? std::optional(payload->options.sampleCount) : std::nullopt);
+}
+
 Expectation Reference::expect(std::span<const runtime::Array> inputs) const {
   checkInputs(payload->type.getInputs(), getArrayTypes(inputs));
   Work work;
   std::vector<LazyOutput> outputs = payload->getOutputs(viewAll(inputs), work);
-  for (const LazyOutput &output : outputs)
-    work.whole +=
-        runtime::countElements(output.tensor.getShape().vec()) * Work::kBody;
 
   const Options &options = payload->options;
   bool isSampled = work.whole > options.wholeWorkLimit;
@@ -122,12 +184,12 @@ Reference::expectAmong(std::span<const runtime::Array> inputs,
   Expectation expectation;
   for (auto [output, among] :
        llvm::zip_equal(payload->getOutputs(viewAll(inputs), work), indices)) {
-    Expectation::Output &wanted = expectation.outputs.emplace_back(
-        Expectation::Output{output.type, output.tensor.getShape().vec(), {}});
-    for (int64_t position :
-         chooseSamples({std::ssize(among)}, payload->options.sampleCount))
-      wanted.elements.push_back(evaluate(output, among[position]));
-    std::ranges::sort(wanted.elements, {}, &Expectation::Element::index);
+    std::vector<int64_t> chosen =
+        chooseSamples({std::ssize(among)}, payload->options.sampleCount);
+    for (int64_t &index : chosen)
+      index = among[index];
+    expectation.outputs.push_back({output.type, output.tensor.getShape().vec(),
+                                   evaluateSamples(output, chosen, work)});
   }
   return expectation;
 }
@@ -136,19 +198,15 @@ runtime::Check Reference::makeCheck(const runtime::Manifest &manifest,
                                     const runtime::RandomInputs &inputs,
                                     const runtime::Bindings &sizes,
                                     int64_t sampleCount) const {
-  std::vector<ArrayType> types;
+  std::vector<ArrayType> types = getInputTypes(manifest, sizes);
+  checkInputs(payload->type.getInputs(), types);
   SmallVector<LazyTensor> arguments;
-  for (int buffer : manifest.getInputs()) {
-    ArrayType type{manifest.buffers[buffer].type,
-                   runtime::evaluate(manifest.buffers[buffer].shape, sizes)};
+  for (const ArrayType &type : types)
     arguments.emplace_back(
-        type.shape, [=, position = int(types.size())](PointRef point) {
+        type.shape, [=, position = int(arguments.size())](PointRef point) {
           return inputs.getElement(position, type.element,
                                    getRowMajorIndex(type.shape, point));
         });
-    types.push_back(type);
-  }
-  checkInputs(payload->type.getInputs(), types);
 
   Work work;
   runtime::Check check{inputs, sizes, {}};

@@ -38,6 +38,31 @@ public:
                                            const Options &options = {});
   ~Reference();
 
+  /// How random inputs of these sizes must differ from their distribution to
+  /// suit the function (Adjustments.h). `given` are the first inputs.
+  std::vector<runtime::Adjustment>
+  findAdjustments(const runtime::Manifest &manifest,
+                  const runtime::Bindings &sizes,
+                  std::span<const runtime::Array> given = {}) const;
+
+  /// Whether `expect` would sample.
+  bool isLarge(std::span<const runtime::Array> inputs) const;
+  /// Whether one reduction feeds another. A sample then needs a whole row of
+  /// the first, and its bound is wide.
+  bool isDeep() const;
+
+  /// Takes what the kernel from `place` has written to a flat buffer, at the
+  /// indices `written`. If that is a tensor of the payload, and right, returns
+  /// true, and from then on takes the tensor to have those very values
+  /// (Checkpoints.h). Throws `runtime::Error` if it is such a tensor, but
+  /// wrong.
+  ///
+  /// If `isPartial`, only some blocks have run. Samples of their work are
+  /// checked, and `buffer` is then filled with stand-ins for later kernels.
+  bool adopt(std::span<const runtime::Array> inputs, mlir::Location place,
+             runtime::Array &buffer, std::span<const int64_t> written,
+             bool isPartial);
+
   /// Covers every element of every output or, if that would take more than
   /// seconds, samples. Throws `runtime::Error` if the inputs do not suit the
   /// function.

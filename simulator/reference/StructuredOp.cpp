@@ -273,6 +273,8 @@ private:
   SmallVector<LazyTensor> sources;
 };
 
+} // namespace
+
 Point getLoopSizes(LinalgOp op, Lookup lookup) {
   Point sizes(op.getNumLoops(), -1);
   for (OpOperand &operand : op->getOpOperands()) {
@@ -289,8 +291,6 @@ Point getLoopSizes(LinalgOp op, Lookup lookup) {
   }
   return sizes;
 }
-
-} // namespace
 
 LogicalResult verifyStructuredOp(LinalgOp op) {
   // Assertions guard gathers, whose coordinates are checked anyway.

@@ -22,6 +22,9 @@ struct Work {
   double done = 0;
 };
 
+/// Throws `runtime::Error` if the operands' sizes disagree.
+Point getLoopSizes(mlir::linalg::LinalgOp op, Lookup lookup);
+
 /// Fails with a diagnostic if the op cannot be evaluated.
 mlir::LogicalResult verifyStructuredOp(mlir::linalg::LinalgOp op);
 

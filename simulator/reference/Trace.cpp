@@ -44,8 +44,8 @@ std::optional<LazyTensor> getConstant(Operation *op) {
 /// The values of one call.
 class Tracer {
 public:
-  Tracer(bool allowsTf32, Work &work, int depth = 0)
-      : allowsTf32(allowsTf32), work(work), depth(depth) {}
+  Tracer(bool allowsTf32, Work &work, Observer observer, int depth = 0)
+      : allowsTf32(allowsTf32), work(work), observer(observer), depth(depth) {}
 
   /// Null if there is none. Every op that is run has one.
   using Handler = void (Tracer::*)(Operation *);
@@ -54,8 +54,15 @@ public:
   /// Returns the operands of the terminator.
   SmallVector<Storage> run(Block &block, ArrayRef<Storage> arguments) {
     bindAll(block.getArguments(), arguments);
-    for (Operation &op : block.without_terminator())
+    for (Operation &op : block.without_terminator()) {
       (this->*findHandler(&op))(&op);
+      if (observer)
+        observer(
+            &op, [&](Value value) { return read(value); },
+            [&](Value value, const LazyTensor &contents) {
+              values.at(value).write(contents);
+            });
+    }
     return getAll(block.getTerminator()->getOperands());
   }
 
@@ -363,12 +370,13 @@ private:
     auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
         op, cast<func::CallOp>(op).getCalleeAttr());
     bindAll(op->getResults(),
-            Tracer(allowsTf32, work, depth + 1)
+            Tracer(allowsTf32, work, observer, depth + 1)
                 .run(callee.front(), getAll(op->getOperands())));
   }
 
   bool allowsTf32;
   Work &work;
+  Observer observer;
   int depth;
   DenseMap<Value, Storage> values;
 };
@@ -469,9 +477,10 @@ LogicalResult verifyTraceable(ModuleOp module) {
 
 SmallVector<LazyTensor> trace(func::FuncOp function,
                               MutableArrayRef<LazyTensor> arguments,
-                              bool allowsTf32, Work &work) {
+                              bool allowsTf32, Work &work, Observer observer) {
   auto storages = llvm::map_to_vector(arguments, Storage::holding);
-  auto results = Tracer(allowsTf32, work).run(function.front(), storages);
+  auto results =
+      Tracer(allowsTf32, work, observer).run(function.front(), storages);
   for (auto [argument, storage] : llvm::zip(arguments, storages))
     argument = storage.read();
   return llvm::map_to_vector(

@@ -17,11 +17,18 @@ namespace heddle::reference {
 /// run.
 mlir::LogicalResult verifyTraceable(mlir::ModuleOp module);
 
+/// Gives a tensor or a buffer other contents, from here on.
+using Rebind = llvm::function_ref<void(mlir::Value, const LazyTensor &)>;
+
+/// Is called after each op that is run.
+using Observer = llvm::function_ref<void(mlir::Operation *, Lookup, Rebind)>;
+
 /// Returns the results, and leaves in `arguments` what they hold at the end.
 /// Throws `runtime::Error` if an assertion fails, or sizes disagree.
 llvm::SmallVector<LazyTensor> trace(mlir::func::FuncOp function,
                                     llvm::MutableArrayRef<LazyTensor> arguments,
-                                    bool allowsTf32, Work &work);
+                                    bool allowsTf32, Work &work,
+                                    Observer observer = nullptr);
 
 } // namespace heddle::reference
 

@@ -96,6 +96,20 @@ TEST(RandomInputs, HaveTheStatedDistributions) {
 }
 
 // The checks of stored bundles were computed from these very numbers.
+TEST(RandomInputs, FollowTheirAdjustments) {
+  constexpr int64_t kSize = 100000, kHighest = 1000000;
+  RandomInputs plain = {5}, adjusted = plain;
+  adjusted.adjustments = {{0, {{1, kHighest}}, 0}, {1, std::nullopt, -3}};
+  std::vector<double> ids = getValues(adjusted.getArray(0, I64, {kSize}));
+  EXPECT_THAT(std::ranges::min(ids), testing::DoubleNear(100, 99));
+  EXPECT_THAT(std::ranges::max(ids), testing::DoubleNear(kHighest - 100, 100));
+  EXPECT_EQ(ids[77], adjusted.getElement(0, I64, 77));
+  EXPECT_EQ(adjusted.getArray(1, F32, {kSize}).get(77),
+            plain.getElement(1, F32, 77) / 8);
+  EXPECT_EQ(adjusted.getElement(1, F32, 77), plain.getElement(1, F32, 77) / 8);
+  EXPECT_EQ(adjusted.getElement(2, F32, 77), plain.getElement(2, F32, 77));
+}
+
 TEST(RandomInputs, ArePartOfFormat1) {
   RandomInputs normal = {7}, small = {7, Distribution::SmallIntegers};
   EXPECT_THAT(

@@ -67,13 +67,20 @@ TEST(Npy, RoundsFloatsOnceAndNeverRoundsIntegers) {
   EXPECT_EQ(parseNpy(nearTie, F16).get(0), 1 + 0x1p-10);
   EXPECT_ERROR(parseNpy(printNpy(makeArray(F32, {}, {1.5})), I32),
                "it holds 1.5, which is not an i32");
-  EXPECT_ERROR(parseNpy(makeNpy("'|u1'", "()", "\xff"), I8), "it holds 255");
+  EXPECT_ERROR(parseNpy(makeNpy("'<u2'", "()", "\x01\x01"), I8),
+               "it holds 257");
+}
+
+TEST(Npy, TakesTheBitsOfAnUnsignedIntegerOfTheSameWidth) {
+  EXPECT_EQ(parseNpy(makeNpy("'|u1'", "()", "\xff"), I8).get(0), -1);
+  EXPECT_EQ(parseNpy(makeNpy("'|u1'", "()", "\xff"), I32).get(0), 255);
+  EXPECT_ERROR(parseNpy(makeNpy("'|u1'", "()", "\xff"), I1), "it holds 255");
 
   std::string large = "\x01\x02\x03\x04\x05\x06\x07\x08";
   EXPECT_EQ(parseNpy(makeNpy("'<u8'", "()", large), I64).bytes[0],
             std::byte{1});
-  EXPECT_ERROR(parseNpy(makeNpy("'<u8'", "()", std::string(8, '\xff')), I64),
-               "not an i64");
+  EXPECT_EQ(
+      parseNpy(makeNpy("'<u8'", "()", std::string(8, '\xff')), I64).get(0), -1);
 }
 
 TEST(Npy, TakesPlainBytesOnlyForFloatsThatNumpyLacks) {

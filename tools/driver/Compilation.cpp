@@ -1,6 +1,7 @@
 #include "tools/driver/Compilation.h"
 
 #include "interpreter/Calls.h"
+#include "interpreter/ForeignOps.h"
 #include "interpreter/Link.h"
 #include "interpreter/Normalize.h"
 #include "interpreter/Payload.h"
@@ -129,8 +130,10 @@ void Compilation::applySchedule(interpreter::StepObserver *observer) {
   if (observer)
     observers.push_back(observer);
   require(interpreter::applySchedule(*schedule, *payload, observers));
-  if (request.target)
+  if (request.target) {
     require(interpreter::inlineCalls(*payload, request.function));
+    require(interpreter::refuseForeignOps(*payload));
+  }
 }
 
 std::string Compilation::printSchedule() const {

@@ -1,5 +1,6 @@
 #include "tools/driver/Kernel.h"
 
+#include "interpreter/ForeignOps.h"
 #include "runtime/Commands.h"
 #include "runtime/Message.h"
 
@@ -84,6 +85,8 @@ simulate(Compilation &compilation, Bundle bundle, const Arguments &arguments) {
 
 std::unique_ptr<reference::Reference>
 createReference(Compilation &compilation, const Manifest &manifest) {
+  compilation.require(
+      interpreter::refuseForeignOps(compilation.getUnscheduledFunction()));
   auto reference = reference::Reference::create(
       compilation.getUnscheduledFunction(),
       {.allowsTf32 = manifest.problem && manifest.problem->allowsTf32});
@@ -95,12 +98,29 @@ void addChecks(Compilation &compilation, Manifest &manifest,
                const Arguments &arguments) {
   Bindings sizes = getSizes(manifest, arguments);
   auto reference = createReference(compilation, manifest);
+  std::vector<Adjustment> adjustments =
+      reference->findAdjustments(manifest, sizes);
   // Small integers show any wrong term, and normal values any lost precision.
   for (Distribution distribution :
        {Distribution::SmallIntegers, Distribution::Normal})
-    manifest.checks.push_back(
-        reference->makeCheck(manifest, {.distribution = distribution}, sizes,
-                             reference::Options().sampleCount));
+    manifest.checks.push_back(reference->makeCheck(
+        manifest, {.distribution = distribution, .adjustments = adjustments},
+        sizes, reference::Options().sampleCount));
+
+  auto isTelling = [](const Check &check) {
+    reference::Expectation::Output all;
+    for (const Check::Sample &sample : check.samples)
+      all.elements.push_back({sample.index, sample.value, sample.tolerance});
+    double loose = all.getLooseTolerance();
+    return llvm::any_of(check.samples, [&](const Check::Sample &sample) {
+      return !std::isnan(sample.value) && sample.tolerance <= loose;
+    });
+  };
+  if (llvm::none_of(manifest.checks, isTelling))
+    mlir::emitWarning(compilation.getUnscheduledFunction().getLoc())
+        << "the bundle's checks say little: no sample is a number with a "
+           "narrow bound; 'heddle check' follows a deep function kernel by "
+           "kernel";
 }
 
 } // namespace heddle::driver

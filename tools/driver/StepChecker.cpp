@@ -26,7 +26,7 @@ bool needsGpu(ModuleOp payload) {
   return result.wasInterrupted();
 }
 
-bool isSampled(const reference::Expectation &wanted) {
+static bool isSampled(const reference::Expectation &wanted) {
   return llvm::any_of(wanted.outputs, [](const auto &output) {
     return std::ssize(output.elements) < runtime::countElements(output.shape);
   });

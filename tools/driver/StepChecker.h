@@ -68,8 +68,6 @@ private:
   int checkedCount = 0;
 };
 
-bool isSampled(const reference::Expectation &wanted);
-
 /// Whether the payload has ops that only a GPU, or the simulator, can run.
 bool needsGpu(mlir::ModuleOp payload);
 

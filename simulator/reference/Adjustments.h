@@ -1,0 +1,28 @@
+// Fits random inputs to what a payload does with them, so that its outputs are
+// numbers that a check can tell from wrong ones.
+//
+//  - An integer that indexes something, such as a token id, takes the values at
+//    which every access is in bounds and every assertion holds.
+//  - A float that goes under a root or a logarithm, or divides, is positive, if
+//    a reduction could spread the NaN.
+//  - Where one sum feeds another, weights shrink by a power of two, so that
+//  each
+//    layer's outputs are about as large as its inputs.
+
+#ifndef HEDDLE_SIMULATOR_REFERENCE_ADJUSTMENTS_H
+#define HEDDLE_SIMULATOR_REFERENCE_ADJUSTMENTS_H
+
+#include "simulator/reference/Signature.h"
+#include "simulator/reference/Trace.h"
+
+namespace heddle::reference {
+
+/// `given` are the first inputs, which are not random. `types` are those of
+/// all.
+std::vector<runtime::Adjustment>
+findAdjustments(mlir::func::FuncOp function, llvm::ArrayRef<ArrayType> types,
+                llvm::ArrayRef<LazyTensor> given);
+
+} // namespace heddle::reference
+
+#endif // HEDDLE_SIMULATOR_REFERENCE_ADJUSTMENTS_H
