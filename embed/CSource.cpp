@@ -2,10 +2,10 @@
 
 #include "embed/CSource.h"
 
-#include "embed/Run.h"
+#include "embed/Interface.h"
 #include "embed/Syntax.h"
+#include "embed/Tables.h"
 #include "runtime/Message.h"
-#include "runtime/Workspace.h"
 
 #include <algorithm>
 #include <cctype>
@@ -17,7 +17,7 @@ namespace {
 
 using Texts = std::map<std::string, std::string>;
 
-/// The files of parts/, by their names after a `$`.
+/// The files of parts/, by their names after a `$`, and those of the launcher.
 Texts getParts() {
   return {
 #include "embed/Parts.inc"
@@ -42,81 +42,34 @@ std::string expand(std::string_view text, const Texts &values) {
   return expanded.append(text);
 }
 
-/// One of the bundle's files, as an array.
-struct File {
-  std::string declare() const {
-    return concat("static _Alignas(16) const char ", variable, "[",
-                  contents.size() + 1, "]");
-  }
-
-  std::string variable;
-  std::string_view contents;
-  bool isText = false;
-};
-
-Phrase describe(const Kernel &kernel) {
-  auto list = [](const std::array<int64_t, 3> &sizes) {
-    return concat("{", join(sizes), "}");
-  };
-  return {"{",
-          {field("name", quote(kernel.name)),
-           field("block", list(kernel.block)),
-           field("cluster", list(kernel.cluster)),
-           field("sharedBytes", concat(kernel.sharedBytes)),
-           field("parameterCount", concat(kernel.parameters.size())),
-           field("overlaps", kernel.overlaps ? "true" : "false")},
-          "}"};
+/// The launcher's files follow one another, so none has to include another.
+std::string dropOwnIncludes(std::string text) {
+  constexpr std::string_view kInclude = "#include \"runtime/";
+  for (size_t at; (at = text.find(kInclude)) != std::string::npos;)
+    text.erase(at, text.find_first_not_of('\n', text.find('\n', at)) - at);
+  return text;
 }
 
-/// What the fixed parts know about the bundle. Adds the files that it names.
-std::string printTables(const Bundle &bundle, std::vector<File> &files) {
-  const Manifest &manifest = bundle.manifest;
-  std::vector<Phrase> code = {field("target", quote(manifest.target))};
-  for (const auto &[extension, contents] : bundle.code) {
-    files.push_back({extension + "File", contents, extension == "ptx"});
-    code.push_back(field(extension, files.back().variable));
-  }
-  std::vector<Phrase> kernels, constants;
-  for (const auto &[buffer, contents] : bundle.constants) {
-    files.push_back({concat("constant", buffer, "File"), contents});
-    constants.push_back(
-        {"{", {files.back().variable, concat(contents.size())}, "}"});
-  }
-  size_t mostParameters = 1;
-  for (const Variant &variant : manifest.variants)
-    for (const Kernel &kernel : variant.kernels) {
-      kernels.push_back(describe(kernel));
-      mostParameters = std::max(mostParameters, kernel.parameters.size());
-    }
-  kernels.emplace_back("{0}");
-  constants.emplace_back("{0}");
-
-  std::string text;
-  for (const File &file : files)
-    text += file.declare() + ";\n";
-  for (const Phrase &table :
-       {Phrase("static const Code code = {", code, "};"),
-        Phrase("static const Kernel kernels[] = {", kernels, "};"),
-        Phrase("static const Constant constants[] = {", constants, "};")})
-    text += concat("\n", table.print(0), "\n");
-  return concat(text, "\nenum { kMostParameters = ", mostParameters,
-                ", kWorkspaceAlignment = ", Workspace::kAlignment, " };\n");
+/// An array of the items, or null if there are none.
+Phrase listOrNull(const std::string &type, std::vector<Phrase> items) {
+  if (items.empty())
+    return "NULL";
+  return {"(" + type + "[]){", std::move(items), "}"};
 }
 
-/// The `Call` that a launch starts with.
-std::string printCall(const Interface &interface) {
-  std::vector<Phrase> pointers, fields = {field("module", "module")};
+Phrase listSizes(const launcher::Function &function) {
+  std::vector<Phrase> sizes;
+  for (int i = 0; i < function.sizeCount; ++i)
+    sizes.emplace_back("sizes." + toIdentifier(function.sizeNames[i]));
+  return listOrNull("const int64_t", sizes);
+}
+
+Phrase listPointers(const Interface &interface) {
+  std::vector<Phrase> pointers;
   for (int argument : interface.arguments)
     pointers.emplace_back(
         toIdentifier(interface.manifest.buffers[argument].name));
-  if (!interface.sizes.empty())
-    fields.push_back(field("sizes", "&sizes"));
-  if (!pointers.empty())
-    fields.push_back(field("arguments", {"(const void *[]){", pointers, "}"}));
-  fields.insert(fields.end(), {field("workspace", "workspace"),
-                               field("workspaceBytes", "workspace_bytes"),
-                               field("stream", "stream")});
-  return Phrase("Call call = {", fields, "};").print(2);
+  return listOrNull("const void *", pointers);
 }
 
 /// An `#include` has no escapes, so it cannot name every file.
@@ -136,11 +89,14 @@ std::map<std::string, std::string> printCSources(const Bundle &bundle) {
   Texts values = getParts();
   for (auto &[name, part] : values)
     part = expand(part, {{"NAME", interface.prefix}});
+  LaunchTables tables(bundle);
   std::vector<File> files;
+  Phrase sizes = listSizes(tables.function);
   values.insert({
       {"$TARGET", toIdentifier(manifest.target)},
       {"$LIBRARY", isAmd ? "-lamdhip64" : "-lcuda"},
-      {"$PLATFORM", values.at(isAmd ? "$Hip.c" : "$Cuda.c")},
+      {"$PLATFORM", dropOwnIncludes(values.at(isAmd ? "$HIP" : "$CUDA"))},
+      {"$DRIVER", isAmd ? "launcherHip" : "launcherCuda"},
       {"$STREAM", interface.stream},
       {"$STREAM_ALIASES",
        isAmd ? "a hipStream_t points" : "a CUstream and a cudaStream_t point"},
@@ -148,11 +104,18 @@ std::map<std::string, std::string> printCSources(const Bundle &bundle) {
       {"$BUFFERS", interface.describeArguments()},
       {"$WORKSPACE_SIZE", interface.declareWorkspaceSize()},
       {"$LAUNCH", interface.declareLaunch()},
-      {"$PASS_SIZES", interface.sizes.empty() ? "" : ", .sizes = &sizes"},
-      {"$CALL", printCall(interface)},
-      {"$TABLES", printTables(bundle, files)},
-      {"$RUN", printRun(interface)},
+      {"$CALL_MEASURE",
+       Phrase("return measureWorkspace(", {"module", sizes, "bytes"}, ");")
+           .print(2)},
+      {"$CALL_LAUNCH", Phrase("return launchFunction(",
+                              {"module", sizes, listPointers(interface),
+                               "workspace", "workspace_bytes", "stream"},
+                              ");")
+                           .print(2)},
+      {"$TABLES", printTables(tables, bundle, files)},
   });
+
+  values["$LAUNCHER"] = dropOwnIncludes(values.at("$LAUNCHER"));
 
   Texts sources;
   sources["h"] = expand(values.at("$Header.h.in"), values);

@@ -5,9 +5,9 @@
 //     matmul_load  matmul_workspace_size  matmul_launch  matmul_unload
 //     matmul_error
 //
-// and `matmul.c` does what `DeviceExecutor` would do with the manifest, with
-// the code and the constants inside it. Most of both is fixed, and lies in
-// `parts/`. docs/c.md describes the interface.
+// and `matmul.c` has the text of runtime/launcher, its tables, the code and the
+// constants. The templates of both lie in `parts/`. docs/c.md describes the
+// interface.
 
 #ifndef HEDDLE_EMBED_CSOURCE_H
 #define HEDDLE_EMBED_CSOURCE_H

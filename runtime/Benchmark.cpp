@@ -25,19 +25,22 @@ constexpr int kRounds = 15;
 constexpr int kFewRounds = 5;
 constexpr double kSlowSampleSeconds = 0.1;
 
-using Enqueue = VendorLibrary::Algorithm;
+using Enqueue = std::function<void(const DeviceBuffers &)>;
 
 int64_t ceilDiv(int64_t lhs, int64_t rhs) { return (lhs + rhs - 1) / rhs; }
 
 /// Copies of an invocation's buffers.
 struct Rotation {
-  Rotation(Device &device, const Invocation &invocation) {
+  Rotation(Device &device, const Invocation &invocation,
+           int64_t workspaceBytes) {
     const Manifest &manifest = invocation.manifest;
-    int64_t inputBytes = 0, allBytes = 1;
+    int64_t inputBytes = 0, allBytes = 1 + workspaceBytes;
     for (size_t i = 0; i < manifest.buffers.size(); ++i) {
       Buffer::Role role = manifest.buffers[i].role;
+      if (role == Buffer::Role::Scratch)
+        continue;
       allBytes += invocation.images[i].size();
-      if (role != Buffer::Role::Output && role != Buffer::Role::Scratch)
+      if (role != Buffer::Role::Output)
         inputBytes += invocation.images[i].size();
     }
     int64_t wanted =
@@ -47,9 +50,10 @@ struct Rotation {
     bytes = count * inputBytes;
 
     copies.reserve(count);
-    copies.emplace_back(device, manifest, invocation.images).upload();
+    copies.emplace_back(device, manifest, invocation.images, workspaceBytes)
+        .upload();
     while (std::ssize(copies) < count)
-      copies.emplace_back(device, manifest, invocation.images)
+      copies.emplace_back(device, manifest, invocation.images, workspaceBytes)
           .copyFrom(copies.front());
   }
 
@@ -94,14 +98,14 @@ std::vector<Timing> race(Device &device, std::span<const Contender> contenders,
 Contender enter(Device &device, const Rotation &rotation,
                 const Enqueue &enqueue) {
   // A first call may load code or allocate, which a recording does not allow.
-  enqueue(rotation.copies.front().addresses);
+  enqueue(rotation.copies.front());
   device.wait();
 
   int64_t copies = rotation.copies.size();
   auto record = [&](int64_t turns) {
     return device.record([&] {
       for (int64_t call = 0; call < turns * copies; ++call)
-        enqueue(rotation.copies[call % copies].addresses);
+        enqueue(rotation.copies[call % copies]);
     });
   };
   Contender once = {record(1), copies, 0};
@@ -117,13 +121,16 @@ Contender enter(Device &device, const Rotation &rotation,
 /// The fastest of the library's choices, and its position among them.
 std::pair<Contender, int> enterVendor(Device &device, const Rotation &rotation,
                                       const Gemm &gemm) {
-  std::vector<Enqueue> algorithms = device.getVendorLibrary().getAlgorithms(
+  auto algorithms = device.getVendorLibrary(gemm).getAlgorithms(
       gemm, VendorLibrary::Rounding::Any);
   std::vector<Contender> contenders;
   std::vector<int> choices;
   for (int choice = 0; choice < std::ssize(algorithms); ++choice) {
     try {
-      contenders.push_back(enter(device, rotation, algorithms[choice]));
+      contenders.push_back(
+          enter(device, rotation, [&](const DeviceBuffers &copy) {
+            algorithms[choice](copy.addresses);
+          }));
       choices.push_back(choice);
     } catch (const Error &) {
       // A heuristic may offer an algorithm that then refuses to run.
@@ -162,21 +169,21 @@ Measurement measure(DeviceExecutor &executor, const Bindings &sizes,
   const Manifest &manifest = executor.getBundle().manifest;
   Invocation invocation(
       executor, drawInputs(manifest, {seed, Distribution::Normal}, sizes));
-  Rotation rotation(device, invocation);
+  LauncherCall call = executor.prepareCall(invocation.bindings);
+  Rotation rotation(device, invocation, call.getWorkspaceBytes());
   measurement.rotatedBytes = rotation.bytes;
 
   std::vector<Contender> contenders;
-  contenders.push_back(
-      enter(device, rotation, [&](std::span<std::byte *const> buffers) {
-        executor.enqueue(invocation.variant, invocation.bindings, buffers,
-                         device.getStream());
-      }));
+  contenders.push_back(enter(device, rotation, [&](const DeviceBuffers &copy) {
+    call.launch(copy.addresses, copy.workspace, device.getStream());
+  }));
   try {
     Gemm gemm(manifest, sizes);
     if (gemm.bias)
       confirmEpilogue(executor);
     auto [vendor, choice] = enterVendor(device, rotation, gemm);
-    measurement.baseline = {device.getVendorLibrary().getName(), choice, {}};
+    measurement.baseline = {
+        device.getVendorLibrary(gemm).getName(), choice, {}};
     contenders.push_back(std::move(vendor));
   } catch (const Error &error) {
     measurement.whyNoBaseline = error.what();

@@ -17,43 +17,9 @@ static uintptr_t toInteger(const std::byte *address) {
   return reinterpret_cast<uintptr_t>(address);
 }
 
-/// Whether each stride steps over all that the smaller ones reach.
-static bool keepsElementsApart(const ArrayView &view) {
-  std::multimap<int64_t, int64_t> sizeByStride;
-  for (size_t dim = 0; dim < view.shape.size(); ++dim)
-    if (view.shape[dim] > 1)
-      sizeByStride.emplace(view.strides[dim], view.shape[dim]);
-  int64_t reach = 0;
-  for (auto [stride, size] : sizeByStride) {
-    if (stride <= reach)
-      return false;
-    reach += stride * (size - 1);
-  }
-  return true;
-}
-
-/// Whether each element of the one lies where that of the other does.
-static bool coincide(const ArrayView &lhs, const ArrayView &rhs) {
-  if (lhs.address != rhs.address || lhs.shape != rhs.shape)
-    return false;
-  for (size_t dim = 0; dim < lhs.shape.size(); ++dim)
-    if (lhs.shape[dim] > 1 && lhs.strides[dim] != rhs.strides[dim])
-      return false;
-  return true;
-}
-
-std::string Call::describe(int buffer) const {
-  bool isResult = manifest.buffers[buffer].role == Role::Output;
-  std::vector<int> peers =
-      isResult ? manifest.getOutputs() : manifest.getInputs();
-  return concat(isResult ? "output " : "input ",
-                std::ranges::find(peers, buffer) - peers.begin(), " ('",
-                manifest.buffers[buffer].name, "')");
-}
-
 template <typename... Parts>
 void Call::refuse(int buffer, const Parts &...parts) const {
-  throw ArgumentError(concat(describe(buffer), " ", parts...));
+  throw ArgumentError(concat(describeBuffer(manifest, buffer), " ", parts...));
 }
 
 Call::Call(const Manifest &manifest, std::span<const ArrayView> arrays)
@@ -78,9 +44,6 @@ Call::Call(const Manifest &manifest, std::span<const ArrayView> arrays)
     checkLayout(buffer);
     images[buffer] = findImage(buffer);
   }
-  for (const auto &[buffer, view] : views)
-    if (manifest.buffers[buffer].role == Role::Output)
-      checkOverwrites(buffer);
 }
 
 /// `bindSizes` has laid the inputs out densely. That stands where an array has
@@ -126,32 +89,14 @@ void Call::checkLayout(int buffer) const {
     if (strides[dim] < 1 && !needed.strides[dim].getConstant())
       refuse(buffer, "has the strides ", formatList(view.strides),
              ", but none may be zero or negative; pass a copy");
-    strides[dim] = std::abs(strides[dim]);
   }
-  if (needed.role != Role::Input &&
-      !keepsElementsApart({view.address, view.shape, strides}))
-    refuse(buffer, "is written, but its strides ", formatList(view.strides),
-           " let elements share memory; pass a copy");
 }
 
-/// A result may take the very place of an input, as an accumulator's does. A
-/// product reads each element of its operands many times, so not of those.
-void Call::checkOverwrites(int result) const {
-  std::span<std::byte> written = images.at(result);
-  const std::optional<Problem> &problem = manifest.problem;
-  for (auto [other, image] : images) {
-    if (other == result || image.empty() || written.empty() ||
-        toInteger(image.data()) >= toInteger(written.data()) + written.size() ||
-        toInteger(written.data()) >= toInteger(image.data()) + image.size())
-      continue;
-    if (manifest.buffers[other].role != Role::Input ||
-        getByteWidth(manifest.buffers[other].type) !=
-            getByteWidth(manifest.buffers[result].type) ||
-        !coincide(views.at(other), views.at(result)) ||
-        (problem && (other == problem->a || other == problem->b)))
-      refuse(result, "shares memory with ", describe(other),
-             "; give it memory of its own");
-  }
+void Call::checkOverlaps(const LaunchTables &tables) const {
+  std::vector<std::byte *> addresses(manifest.buffers.size());
+  for (auto [buffer, image] : images)
+    addresses[buffer] = image.data();
+  LauncherCall(tables, nullptr, bindings).checkOverlaps(addresses);
 }
 
 std::span<std::byte> Call::findImage(int buffer) const {
@@ -209,7 +154,8 @@ void Call::writeOutputs(std::span<const Array> outputs) const {
   for (size_t i = 0; i < buffers.size(); ++i) {
     ImageLayout layout(manifest.buffers[buffers[i]], bindings);
     if (outputs[i].shape != layout.shape || outputs[i].type != layout.type)
-      throw std::logic_error(describe(buffers[i]) + " has changed its form");
+      throw std::logic_error(describeBuffer(manifest, buffers[i]) +
+                             " has changed its form");
     layout.pack(outputs[i], images.at(buffers[i]));
   }
 }

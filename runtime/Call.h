@@ -12,8 +12,7 @@
 #ifndef HEDDLE_RUNTIME_CALL_H
 #define HEDDLE_RUNTIME_CALL_H
 
-#include "runtime/Error.h"
-#include "runtime/Manifest.h"
+#include "runtime/LauncherCall.h"
 
 #include <span>
 
@@ -28,17 +27,10 @@ struct ArrayView {
   std::vector<int64_t> strides;
 };
 
-/// An array does not fit the function. The message names it.
-class ArgumentError : public Error {
-public:
-  using Error::Error;
-};
-
 class Call {
 public:
   /// `arrays` has the inputs and then, unless they are yet to be allocated, the
-  /// results. Throws an `ArgumentError` for a wrong shape or stride, and for a
-  /// result that would overwrite what the kernels have still to read.
+  /// results. Throws an `ArgumentError` for a wrong shape or stride.
   Call(const Manifest &manifest, std::span<const ArrayView> arrays);
 
   /// Of every name but `multiprocessors`.
@@ -51,19 +43,20 @@ public:
   /// caller's. Throws an `ArgumentError` for a misaligned array.
   std::vector<std::byte *> getAddresses() const;
 
-  /// For arrays on the host: dense copies of the inputs, and the way back.
+  /// For arrays on the host, which the launcher never sees: throws the
+  /// `ArgumentError` that it would for a written array that shares memory.
+  void checkOverlaps(const LaunchTables &tables) const;
+  /// Dense copies of the inputs, and the way back.
   std::vector<Array> readInputs() const;
   void writeOutputs(std::span<const Array> outputs) const;
 
 private:
   void bindLayouts();
   void checkLayout(int buffer) const;
-  void checkOverwrites(int result) const;
   std::span<std::byte> findImage(int buffer) const;
 
   template <typename... Parts>
   [[noreturn]] void refuse(int buffer, const Parts &...parts) const;
-  std::string describe(int buffer) const;
 
   const Manifest &manifest;
   /// By the buffer's position.

@@ -2,8 +2,8 @@
 
 #include "runtime/Device.h"
 
+#include "runtime/LauncherCall.h"
 #include "runtime/Message.h"
-#include "runtime/ParseInteger.h"
 
 #include <ranges>
 
@@ -15,22 +15,17 @@ static constexpr std::string_view kTargets[] = {
     "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201",
 };
 
-/// 86 for "sm_86". Nothing for a name of any other form, "sm_90a" included.
-static std::optional<int> parseComputeCapability(std::string_view name) {
-  if (!name.starts_with("sm_"))
-    return std::nullopt;
-  return parseInteger<int>(name.substr(3));
+Device::Properties Device::identify(const launcher::Driver &driver,
+                                    int device) {
+  launcher::Gpu gpu = {.device = device};
+  callLauncher(
+      [&](launcher::Outcome *outcome) { driver.identify(outcome, &gpu); });
+  return {gpu.name, gpu.architecture, gpu.multiprocessors, gpu.l2Bytes};
 }
 
 bool Device::suits(std::string_view target) const {
-  // PTX runs on every later GPU, unless its target ends in "a". For Heddle,
-  // sm_90 means sm_90a.
-  const std::string &own = getProperties().architecture;
-  std::optional<int> needed = parseComputeCapability(target);
-  std::optional<int> found = parseComputeCapability(own);
-  if (needed && found && *needed != 90)
-    return *needed <= *found;
-  return target == own || (found && target == own + "a");
+  return launcher::launcherSuits(std::string(target).c_str(),
+                                 getProperties().architecture.c_str());
 }
 
 std::string Device::getTarget() const {

@@ -16,6 +16,10 @@
 
 namespace heddle::runtime {
 
+namespace launcher {
+struct Driver;
+} // namespace launcher
+
 /// An address on the device, which the host must not dereference. The memory is
 /// freed with the last copy.
 using DeviceMemory = std::shared_ptr<std::byte>;
@@ -26,42 +30,6 @@ using Stream = void *;
 /// While it lives, a device is the current one of the thread that entered it.
 /// Then the one before is again.
 using DeviceScope = std::shared_ptr<void>;
-
-/// A `TensorMapParameter`, once the sizes and the address are known.
-struct TensorMapLayout {
-  std::byte *address;
-  ElementType type;
-  std::vector<int64_t> sizes, strides, box;
-  int64_t swizzleBytes;
-  bool tf32;
-};
-
-/// The bytes of one kernel parameter. The largest is a tensor map.
-struct alignas(128) ParameterBytes {
-  std::byte bytes[128] = {};
-};
-
-/// A `Kernel` on the device, with its block, cluster and shared memory.
-class DeviceKernel {
-public:
-  virtual ~DeviceKernel() = default;
-
-  /// What `multiprocessors` means for this kernel. A cluster cannot straddle
-  /// two groups of multiprocessors, so clusters may leave some unused.
-  virtual int64_t getUsableMultiprocessors() const = 0;
-
-  /// `parameters` has the address of each parameter's bytes. Several threads
-  /// may launch at once.
-  virtual void launch(const std::array<int64_t, 3> &grid, void **parameters,
-                      Stream stream) const = 0;
-};
-
-/// A bundle's code on the device. It must outlive its kernels.
-class DeviceModule {
-public:
-  virtual ~DeviceModule() = default;
-  virtual std::unique_ptr<DeviceKernel> getKernel(const Kernel &kernel) = 0;
-};
 
 /// Recorded launches, which the device repeats with no help from the host.
 class Graph {
@@ -86,12 +54,15 @@ public:
     /// Such as "sm_90" or "gfx942".
     std::string architecture;
     int64_t multiprocessors = 0;
+    /// Of the last cache before the GPU's memory.
     int64_t cacheBytes = 0;
   };
 
   virtual ~Device() = default;
 
   virtual const Properties &getProperties() const = 0;
+  /// What the launcher loads and launches kernels with.
+  virtual const launcher::Driver &getDriver() const = 0;
 
   /// The target that serves this GPU best. Throws if there is none.
   std::string getTarget() const;
@@ -115,17 +86,19 @@ public:
   /// Within the device.
   virtual void copy(std::byte *to, const std::byte *from, int64_t bytes) = 0;
 
-  virtual std::unique_ptr<DeviceModule> load(const Bundle &bundle) = 0;
-  virtual ParameterBytes encode(const TensorMapLayout &layout) = 0;
-
   /// Records the launches that `enqueue` makes, instead of running them.
   virtual std::unique_ptr<Graph>
   record(const std::function<void()> &enqueue) = 0;
   virtual std::unique_ptr<Timestamp> mark() = 0;
   virtual void wait() = 0;
 
-  /// Loads it on the first call. Throws if it is not installed.
-  virtual VendorLibrary &getVendorLibrary() = 0;
+  /// The one to compare this product with. Loads it on the first call. Throws
+  /// if none is installed.
+  virtual VendorLibrary &getVendorLibrary(const Gemm &gemm) = 0;
+
+protected:
+  /// Of the driver's device of that number.
+  static Properties identify(const launcher::Driver &driver, int device);
 };
 
 } // namespace heddle::runtime

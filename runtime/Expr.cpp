@@ -3,6 +3,7 @@
 #include "runtime/Expr.h"
 
 #include "runtime/Message.h"
+#include "runtime/launcher/Arithmetic.h"
 
 #include <algorithm>
 #include <cctype>
@@ -36,42 +37,16 @@ constexpr Syntax kSyntax[] = {
     {Op::AtMost, "<=", Comparison},
 };
 
-std::optional<int64_t> divide(Op op, int64_t lhs, int64_t rhs) {
-  if (rhs == 0 || (lhs == INT64_MIN && rhs == -1))
-    return std::nullopt;
-  int64_t quotient = lhs / rhs, remainder = lhs % rhs;
-  if (remainder != 0 && (remainder < 0) != (rhs < 0)) {
-    --quotient;
-    remainder += rhs;
-  }
-  if (op == Op::Mod)
-    return remainder;
-  return quotient + (op == Op::CeilDiv && remainder != 0);
-}
+#define HEDDLE_CHECK_ORDER(name)                                               \
+  static_assert(static_cast<int>(Op::name) == launcher::k##name);
+HEDDLE_OPERATORS(HEDDLE_CHECK_ORDER)
 
 /// Nothing on an overflow or a division by zero.
 std::optional<int64_t> apply(Op op, int64_t lhs, int64_t rhs) {
-  int64_t result = 0;
-  switch (op) {
-  case Op::Add:
-    if (__builtin_add_overflow(lhs, rhs, &result))
-      return std::nullopt;
-    return result;
-  case Op::Mul:
-    if (__builtin_mul_overflow(lhs, rhs, &result))
-      return std::nullopt;
-    return result;
-  case Op::Min:
-    return std::min(lhs, rhs);
-  case Op::Max:
-    return std::max(lhs, rhs);
-  case Op::Equal:
-    return lhs == rhs;
-  case Op::AtMost:
-    return lhs <= rhs;
-  default:
-    return divide(op, lhs, rhs);
-  }
+  int64_t result = compute(static_cast<launcher::Operator>(op), lhs, rhs);
+  if (result == launcher::kUndefined)
+    return std::nullopt;
+  return result;
 }
 
 class Parser {

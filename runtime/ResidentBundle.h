@@ -6,7 +6,6 @@
 
 #include "runtime/Call.h"
 #include "runtime/DeviceExecutor.h"
-#include "runtime/Workspace.h"
 
 namespace heddle::runtime {
 
@@ -32,13 +31,8 @@ public:
   void runFromHost(const Call &call);
 
 private:
-  Bindings bindAll(const Call &call) const;
-
   std::shared_ptr<Device> device;
   std::unique_ptr<DeviceExecutor> executor;
-  std::map<const Variant *, Workspace> layouts;
-  /// By the buffer's position.
-  std::map<int, DeviceMemory> constants;
 };
 
 } // namespace heddle::runtime

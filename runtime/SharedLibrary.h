@@ -14,13 +14,21 @@
 
 namespace heddle::runtime {
 
+/// Where a toolkit lies: in the folder that the environment variable names, or
+/// in the usual one.
+struct InstallRoot {
+  const char *variable = nullptr, *usual = nullptr;
+};
+
 /// It is never unloaded: GPU drivers do not survive that.
 class SharedLibrary {
 public:
-  /// Loads the first of `files` that the dynamic linker finds, or else that
-  /// lies in the `lib64` or `lib` of `root`. Throws if there is none.
+  /// `files` are its versions, from the newest. One that is loaded already
+  /// comes first. Next is one in a folder that the user names, by
+  /// LD_LIBRARY_PATH or the root's variable. Last is the newest of the system's
+  /// and the usual root's. Throws if there is none.
   SharedLibrary(std::string description, const std::vector<std::string> &files,
-                const std::string &root = "");
+                InstallRoot root = {});
 
   /// Throws if the library is too old to have it.
   template <typename Function>
@@ -34,9 +42,6 @@ private:
   std::string description;
   void *handle = nullptr;
 };
-
-/// The folder that the environment variable names, or else the usual one.
-std::string getInstallRoot(const char *variable, const char *usual);
 
 } // namespace heddle::runtime
 

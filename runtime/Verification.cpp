@@ -77,7 +77,7 @@ public:
     output = std::ranges::find(outputs, gemm.d.buffer) - outputs.begin();
 
     Device &device = executor.getDevice();
-    VendorLibrary &library = device.getVendorLibrary();
+    VendorLibrary &library = device.getVendorLibrary(gemm);
     name = library.getName();
     auto algorithms =
         library.getAlgorithms(gemm, VendorLibrary::Rounding::Once);
@@ -164,8 +164,9 @@ void confirmEpilogue(DeviceExecutor &executor) {
     sample.tolerance += std::sqrt(squares / check.samples.size()) / 256;
 
   Device &device = executor.getDevice();
-  auto algorithms = device.getVendorLibrary().getAlgorithms(
-      Gemm(manifest, check.sizes), VendorLibrary::Rounding::Once);
+  Gemm gemm(manifest, check.sizes);
+  auto algorithms = device.getVendorLibrary(gemm).getAlgorithms(
+      gemm, VendorLibrary::Rounding::Once);
   Invocation invocation(executor,
                         drawInputs(manifest, check.inputs, check.sizes));
   DeviceBuffers(device, manifest, invocation.images).run(algorithms.front());

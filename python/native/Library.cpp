@@ -33,6 +33,7 @@ struct Function {
   }
 
   const Bundle bundle;
+  const LaunchTables tables{bundle};
   std::mutex mutex;
   std::map<int, ResidentBundle *> residents;
 };
@@ -123,6 +124,7 @@ Status heddleLaunch(Function *function, const int64_t *arrays, int gpu,
 Status heddleRunFromHost(Function *function, const int64_t *arrays) {
   return guard([&] {
     Call call = decode(*function, arrays);
+    call.checkOverlaps(function->tables);
     function->load(0).runFromHost(call);
   });
 }
@@ -131,7 +133,9 @@ Status heddleRunFromHost(Function *function, const int64_t *arrays) {
 Status heddleSaveInputs(const Function *function, const int64_t *arrays,
                         const char *const *files) {
   return guard([&] {
-    for (const Array &input : decode(*function, arrays).readInputs())
+    Call call = decode(*function, arrays);
+    call.checkOverlaps(function->tables);
+    for (const Array &input : call.readInputs())
       writeNpy(*files++, input);
   });
 }

@@ -19,9 +19,9 @@ constexpr uint64_t kWorkspaceBytes = 32 << 20;
 constexpr int kCandidates = 8;
 
 const SharedLibrary &getLibrary() {
-  static const SharedLibrary library(
-      "cuBLASLt", {"libcublasLt.so.13", "libcublasLt.so.12"},
-      getInstallRoot("CUDA_HOME", "/usr/local/cuda"));
+  static const SharedLibrary library("cuBLASLt",
+                                     {"libcublasLt.so.13", "libcublasLt.so.12"},
+                                     {"CUDA_HOME", "/usr/local/cuda"});
   return library;
 }
 

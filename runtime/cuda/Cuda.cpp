@@ -6,13 +6,24 @@
 #include "runtime/Message.h"
 #include "runtime/cuda/CublasLt.h"
 #include "runtime/cuda/Driver.h"
-#include "runtime/cuda/Module.h"
+#include "runtime/launcher/CudaSymbols.h"
 
 #include <bit>
 #include <mutex>
 
 namespace heddle::runtime {
+
+launcher::CudaSymbols launcher::launcherCudaSymbols;
+
 namespace {
+
+/// Throws if the driver lacks a function that the launcher calls.
+const launcher::Driver &bindLauncher() {
+#define HEDDLE_FIND(name) cuda::getDriver().get<void>(HEDDLE_SYMBOL_NAME(name)),
+  [[maybe_unused]] static const launcher::CudaSymbols &bound =
+      launcher::launcherCudaSymbols = {HEDDLE_CUDA_SYMBOLS(HEDDLE_FIND)};
+  return launcher::launcherCuda;
+}
 
 CUdeviceptr toCuda(const std::byte *address) {
   return std::bit_cast<CUdeviceptr>(address);
@@ -46,9 +57,13 @@ public:
 
   double getSecondsSince(const Timestamp &earlier) const override {
     float milliseconds = 0;
-    HEDDLE_CUDA_CALL(cuEventElapsedTime, &milliseconds,
-                     static_cast<const CudaTimestamp &>(earlier).event.get(),
-                     event.get());
+    // The header renames it to a version that needs the driver of CUDA 12.8.
+    auto *measure = cuda::getDriver().get<decltype(cuEventElapsedTime)>(
+        "cuEventElapsedTime");
+    cuda::check(measure(&milliseconds,
+                        static_cast<const CudaTimestamp &>(earlier).event.get(),
+                        event.get()),
+                "cuEventElapsedTime");
     return milliseconds / 1e3;
   }
 
@@ -61,17 +76,11 @@ public:
   explicit CudaDevice(int index) {
     HEDDLE_CUDA_CALL(cuInit, 0);
     HEDDLE_CUDA_CALL(cuDeviceGet, &ordinal, index);
-    char name[256] = {};
-    HEDDLE_CUDA_CALL(cuDeviceGetName, name, sizeof name - 1, ordinal);
-    properties = {name,
-                  concat("sm_",
-                         get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                         get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
-                  get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                  get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+    properties = identify(bindLauncher(), ordinal);
   }
 
   const Properties &getProperties() const override { return properties; }
+  const launcher::Driver &getDriver() const override { return bindLauncher(); }
 
   DeviceScope enter() override {
     std::scoped_lock lock(mutex);
@@ -126,14 +135,6 @@ public:
     wait();
   }
 
-  std::unique_ptr<DeviceModule> load(const Bundle &bundle) override {
-    return cuda::loadModule(bundle, *this, ordinal);
-  }
-
-  ParameterBytes encode(const TensorMapLayout &layout) override {
-    return cuda::encodeTensorMap(layout);
-  }
-
   std::unique_ptr<Graph> record(const std::function<void()> &enqueue) override {
     HEDDLE_CUDA_CALL(cuStreamBeginCapture, stream.get(),
                      CU_STREAM_CAPTURE_MODE_RELAXED);
@@ -160,19 +161,13 @@ public:
       fail("a kernel failed on the ", describe(), ": ", cuda::describe(result));
   }
 
-  VendorLibrary &getVendorLibrary() override {
+  VendorLibrary &getVendorLibrary(const Gemm &) override {
     if (!library)
       library = cuda::openCublasLt(*this, stream.get());
     return *library;
   }
 
 private:
-  int get(CUdevice_attribute attribute) const {
-    int value = 0;
-    HEDDLE_CUDA_CALL(cuDeviceGetAttribute, &value, attribute, ordinal);
-    return value;
-  }
-
   CUdevice ordinal = 0;
   Properties properties;
   std::mutex mutex;

@@ -1,12 +1,13 @@
-// A `Device` on the HIP runtime of ROCm 5 or later.
+// A `Device` on the HIP runtime of ROCm 5.3 or later.
 
 #include "runtime/hip/Hip.h"
 
 #include "runtime/Message.h"
 #include "runtime/SharedLibrary.h"
+#include "runtime/hip/HipblasLt.h"
 #include "runtime/hip/Rocblas.h"
+#include "runtime/launcher/HipSymbols.h"
 
-#include <algorithm>
 #include <hip/hip_runtime_api.h>
 #include <mutex>
 
@@ -14,14 +15,25 @@
 #define HEDDLE_HIP_CALL(name, ...) check(HEDDLE_HIP(name)(__VA_ARGS__), #name)
 
 namespace heddle::runtime {
+
+launcher::HipSymbols launcher::launcherHipSymbols;
+
 namespace {
 
 const SharedLibrary &getRuntime() {
   static const SharedLibrary runtime(
       "the HIP runtime",
       {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"},
-      getInstallRoot("ROCM_PATH", "/opt/rocm"));
+      {"ROCM_PATH", "/opt/rocm"});
   return runtime;
+}
+
+/// Throws if the runtime lacks a function that the launcher calls.
+const launcher::Driver &bindLauncher() {
+#define HEDDLE_FIND(name) getRuntime().get<void>(HEDDLE_SYMBOL_NAME(name)),
+  [[maybe_unused]] static const launcher::HipSymbols &bound =
+      launcher::launcherHipSymbols = {HEDDLE_HIP_SYMBOLS(HEDDLE_FIND)};
+  return launcher::launcherHip;
 }
 
 const char *getErrorName(hipError_t error) {
@@ -39,59 +51,15 @@ std::shared_ptr<T> own(T *handle, hipError_t (*destroy)(Handle)) {
   return {handle, [destroy](T *owned) { static_cast<void>(destroy(owned)); }};
 }
 
-class HipKernel : public DeviceKernel {
-public:
-  HipKernel(hipFunction_t function, const Kernel &kernel, const Device &device)
-      : function(function), block(kernel.block),
-        sharedBytes(kernel.sharedBytes), device(device) {
-    if (std::ranges::max(kernel.cluster) > 1)
-      fail("AMD's GPUs have no clusters");
-  }
-
-  int64_t getUsableMultiprocessors() const override {
-    return device.getProperties().multiprocessors;
-  }
-
-  void launch(const std::array<int64_t, 3> &grid, void **parameters,
-              Stream stream) const override {
-    HEDDLE_HIP_CALL(hipModuleLaunchKernel, function, grid[0], grid[1], grid[2],
-                    block[0], block[1], block[2], sharedBytes,
-                    static_cast<hipStream_t>(stream), parameters, nullptr);
-  }
-
-private:
-  hipFunction_t function;
-  std::array<int64_t, 3> block;
-  int64_t sharedBytes;
-  const Device &device;
-};
-
-class HipModule : public DeviceModule {
-public:
-  HipModule(const Bundle &bundle, const Device &device) : device(device) {
-    std::string file = bundle.manifest.name + ".hsaco";
-    if (!bundle.code.contains("hsaco"))
-      fail("the ", device.describe(), " needs ", file,
-           ", which the bundle lacks; compile it again");
-    hipModule_t loaded = nullptr;
-    hipError_t error =
-        HEDDLE_HIP(hipModuleLoadData)(&loaded, bundle.code.at("hsaco").data());
-    if (error != hipSuccess)
-      fail("the HIP runtime refuses ", file, ": ", getErrorName(error));
-    module = own(loaded, HEDDLE_HIP(hipModuleUnload));
-  }
-
-  std::unique_ptr<DeviceKernel> getKernel(const Kernel &kernel) override {
-    hipFunction_t function = nullptr;
-    HEDDLE_HIP_CALL(hipModuleGetFunction, &function, module.get(),
-                    kernel.name.c_str());
-    return std::make_unique<HipKernel>(function, kernel, device);
-  }
-
-private:
-  const Device &device;
-  std::shared_ptr<ihipModule_t> module;
-};
+/// The Infinity Cache lies behind the L2, which is all that HIP reports. These
+/// are the sizes on each architecture's largest GPU.
+int64_t getInfinityCacheBytes(std::string_view architecture) {
+  if (architecture == "gfx942" || architecture == "gfx950")
+    return 256 << 20;
+  return architecture == "gfx1100"   ? 96 << 20
+         : architecture == "gfx1201" ? 64 << 20
+                                     : 0;
+}
 
 class HipGraph : public Graph {
 public:
@@ -141,16 +109,13 @@ public:
     if (error != hipSuccess || count == 0)
       fail("the HIP runtime finds no device (", getErrorName(error),
            "); it needs the amdgpu driver, and access to /dev/kfd");
-    // Later runtimes keep each layout of this struct under a symbol of its own.
-    hipDeviceProp_t found = {};
-    HEDDLE_HIP_CALL(hipGetDeviceProperties, &found, index);
-    // Such as "gfx942:sramecc+:xnack-".
-    std::string architecture = found.gcnArchName;
-    properties = {found.name, architecture.substr(0, architecture.find(':')),
-                  found.multiProcessorCount, found.l2CacheSize};
+    properties = identify(bindLauncher(), index);
+    properties.cacheBytes = std::max(
+        properties.cacheBytes, getInfinityCacheBytes(properties.architecture));
   }
 
   const Properties &getProperties() const override { return properties; }
+  const launcher::Driver &getDriver() const override { return bindLauncher(); }
 
   DeviceScope enter() override {
     int before = 0;
@@ -192,14 +157,6 @@ public:
     transfer(to, from, bytes, hipMemcpyDeviceToDevice);
   }
 
-  std::unique_ptr<DeviceModule> load(const Bundle &bundle) override {
-    return std::make_unique<HipModule>(bundle, *this);
-  }
-
-  ParameterBytes encode(const TensorMapLayout &) override {
-    fail("AMD's GPUs have no tensor maps");
-  }
-
   std::unique_ptr<Graph> record(const std::function<void()> &enqueue) override {
     HEDDLE_HIP_CALL(hipStreamBeginCapture, stream.get(),
                     hipStreamCaptureModeRelaxed);
@@ -225,10 +182,16 @@ public:
       fail("a kernel failed on the ", describe(), ": ", getErrorName(error));
   }
 
-  VendorLibrary &getVendorLibrary() override {
-    if (!library)
-      library = hip::openRocblas(stream.get());
-    return *library;
+  /// As PyTorch does, it leaves to rocBLAS what hipBLASLt cannot do.
+  VendorLibrary &getVendorLibrary(const Gemm &gemm) override try {
+    if (!hipblasLt)
+      hipblasLt = hip::openHipblasLt(*this);
+    hipblasLt->getAlgorithms(gemm, VendorLibrary::Rounding::Any);
+    return *hipblasLt;
+  } catch (const Error &) {
+    if (!rocblas)
+      rocblas = hip::openRocblas(stream.get());
+    return *rocblas;
   }
 
 private:
@@ -241,7 +204,7 @@ private:
   Properties properties;
   std::mutex mutex;
   std::shared_ptr<ihipStream_t> stream;
-  std::unique_ptr<VendorLibrary> library;
+  std::unique_ptr<VendorLibrary> hipblasLt, rocblas;
 };
 
 } // namespace

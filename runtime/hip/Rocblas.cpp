@@ -57,7 +57,7 @@ public:
   explicit Rocblas(void *stream)
       : library("rocBLAS",
                 {"librocblas.so.5", "librocblas.so.4", "librocblas.so.3"},
-                getInstallRoot("ROCM_PATH", "/opt/rocm")) {
+                {"ROCM_PATH", "/opt/rocm"}) {
     Handle made = nullptr;
     call<Status(Handle *)>("rocblas_create_handle", &made);
     handle.reset(made, library.get<Status(Handle)>("rocblas_destroy_handle"));

@@ -1,4 +1,4 @@
-// AMD's vendor library.
+// AMD's vendor library, where hipBLASLt is absent or has no algorithm.
 
 #ifndef HEDDLE_RUNTIME_HIP_ROCBLAS_H
 #define HEDDLE_RUNTIME_HIP_ROCBLAS_H

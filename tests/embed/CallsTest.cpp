@@ -67,13 +67,13 @@ struct Calls : ::testing::TestWithParam<std::string> {
 
 TEST_P(Calls, WrongSizesLaunchNothing) {
   EXPECT_STATUS(launchWith("M", -2), kInvalidArgument,
-                "dimension 0 of 'a' has the negative size -2");
+                "dimension 0 of input 0 ('a') has the negative size -2");
   EXPECT_STATUS(launchWith("M", 3), kInvalidArgument,
                 "M = 3, pitch = 8, start = 0; it needs mod(M, 2) == 0");
   EXPECT_STATUS(launchWith("pitch", 0), kInvalidArgument,
                 "needs a positive stride, but has 0");
   EXPECT_STATUS(launchWith("start", -1), kInvalidArgument,
-                "'a' has elements before its address");
+                "('a') has elements before its address");
   // These two are wrong only for the second kernel.
   EXPECT_STATUS(launchWith("M", 1LL << 31), kInvalidArgument,
                 "give second a grid of 2147483648 blocks along x");
@@ -96,21 +96,22 @@ TEST_P(Calls, AStrideOfZeroInTheTypeExcusesNoOther) {
   ASSERT_EQ(other.load(), kOk);
   EXPECT_EQ(other.launch(other.makeRequest({{"pitch", 8}})), kOk);
   EXPECT_EQ(other.launch(other.makeRequest({{"pitch", 0}})), kInvalidArgument);
-  EXPECT_THAT(other.getError(),
-              HasSubstr("dimension 1 of 'a' needs a positive stride"));
+  EXPECT_THAT(
+      other.getError(),
+      HasSubstr("dimension 1 of input 0 ('a') needs a positive stride"));
 }
 
 TEST_P(Calls, WrongPointersLaunchNothing) {
   request.pointers[1] += 8;
   EXPECT_STATUS(c.launch(request), kInvalidArgument,
-                "'d' must be aligned to 16 bytes, but is at 0x20000000008");
+                "('d') must be aligned to 16 bytes, but is at 0x20000000008");
   request.pointers[1] = 0;
   EXPECT_STATUS(c.launch(request), kInvalidArgument,
-                "'d' is null, but must hold 1200 bytes");
+                "('d') is null, but must hold 1200 bytes");
   request = c.makeRequest(request.sizes);
   request.workspaceBytes = 511;
   EXPECT_STATUS(c.launch(request), kInvalidArgument,
-                "must have 512 bytes, but has 511; ask f_workspace_size");
+                "must have 512 bytes, but has 511");
   request.workspaceBytes = 512;
   request.workspace += 128;
   EXPECT_STATUS(c.launch(request), kInvalidArgument, "aligned to 256 bytes");
@@ -122,6 +123,38 @@ TEST_P(Calls, WrongPointersLaunchNothing) {
   c.unload();
   EXPECT_STATUS(c.launch(request), kInvalidArgument, "f_load gives one");
   EXPECT_THAT(gpu.launches, IsEmpty());
+}
+
+TEST_P(Calls, WhatIsWrittenSharesMemoryWithNothing) {
+  // `a` has 9600 bytes, `d` 1200, and the workspace 512.
+  const uintptr_t a = request.pointers[0], d = request.pointers[1];
+  for (auto [address, status] : {std::pair{a - 1200, kOk},
+                                 {a - 1184, kInvalidArgument},
+                                 {a + 9584, kInvalidArgument},
+                                 {a + 9600, kOk}}) {
+    request.pointers[1] = address;
+    EXPECT_EQ(c.launch(request), status);
+  }
+  EXPECT_THAT(c.getError(),
+              HasSubstr("output 0 ('d') shares memory with input 0"));
+  // The bytes before an offset are not the buffer's.
+  request.pointers[1] = a;
+  EXPECT_EQ(launchWith("start", 300), kOk);
+  EXPECT_EQ(launchWith("start", 299), kInvalidArgument);
+
+  // Nor are those of the workspace that this launch does not need.
+  request.pointers[1] = d;
+  for (auto [address, status] : {std::pair{d - 512, kOk},
+                                 {d - 256, kInvalidArgument},
+                                 {d + 1024, kInvalidArgument},
+                                 {d + 1280, kOk},
+                                 {a, kInvalidArgument}}) {
+    request.workspace = address;
+    EXPECT_EQ(c.launch(request), status);
+  }
+  EXPECT_THAT(c.getError(),
+              HasSubstr("the workspace shares memory with input 0"));
+  EXPECT_EQ(gpu.launches.size(), 5 * 2);
 }
 
 TEST_P(Calls, EmptyBuffersMayBeNull) {
@@ -220,7 +253,7 @@ TEST(CudaCalls, FallsBackOnThePtx) {
   gpu.failures["load cubin"] = 200;
   EXPECT_EQ(loadOn(86), "the PTX");
   gpu.failures["load"] = 218;
-  EXPECT_THAT(loadOn(86), HasSubstr("(218)\nline 1: bad PTX"));
+  EXPECT_THAT(loadOn(86), HasSubstr("CUDA error 218\nline 1: bad PTX"));
   EXPECT_EQ(gpu.liveHandles, 0);
 }
 

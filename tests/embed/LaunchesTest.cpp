@@ -1,9 +1,8 @@
-// The generated C makes the launches that heddle-run makes.
+// The generated C makes the launches that the manifest describes.
 
-#include "runtime/DeviceExecutor.h"
+#include "runtime/Executor.h"
 #include "runtime/Image.h"
 #include "runtime/Message.h"
-#include "runtime/Platform.h"
 #include "runtime/Workspace.h"
 #include "tests/embed/Embedded.h"
 #include "tests/runtime/Fixtures.h"
@@ -21,7 +20,7 @@ std::string describe(const FakeLaunch &launch, const Variant &variant,
   std::string text =
       concat(launch.kernel, formatList(launch.grid), formatList(launch.block),
              formatList(launch.cluster), launch.sharedBytes,
-             " bytes, overlaps ", launch.overlaps, ", GPU ", launch.device);
+             " bytes, overlaps ", launch.overlaps);
   auto locate = [&](int buffer, const std::byte *address) {
     return concat("\n  buffer ", buffer, " + ",
                   address - getBase(buffer, address));
@@ -34,13 +33,40 @@ std::string describe(const FakeLaunch &launch, const Variant &variant,
       text += locate(pointer->buffer, launch.get<std::byte *>(i));
     } else if (const auto *map = std::get_if<TensorMapParameter>(&parameter)) {
       auto made = launch.get<FakeTensorMap>(i);
-      text += concat(made.rank ? locate(map->buffer, made.address) : "",
-                     formatList(std::array{made.type, made.swizzle,
-                                           made.promotion, made.rank}),
-                     formatList(made.sizes), formatList(made.strides),
-                     formatList(made.box));
+      if (made.rank > 0)
+        text += concat(locate(map->buffer, made.address),
+                       formatList(std::span(made.sizes).first(made.rank)),
+                       formatList(std::span(made.strides).first(made.rank - 1)),
+                       formatList(std::span(made.box).first(made.rank)),
+                       made.swizzle ? 16 << made.swizzle : 0);
     } else {
       text += concat("\n  ", launch.get<int64_t>(i));
+    }
+  }
+  return text;
+}
+
+/// The same, from the manifest alone.
+std::string describe(const Manifest &manifest, const Kernel &kernel,
+                     const Bindings &sizes) {
+  std::string text =
+      concat(kernel.name, formatList(evaluate(kernel.grid, sizes)),
+             formatList(kernel.block), formatList(kernel.cluster),
+             kernel.sharedBytes, " bytes, overlaps ", kernel.overlaps);
+  for (const Parameter &parameter : kernel.parameters) {
+    if (const auto *pointer = std::get_if<PointerParameter>(&parameter)) {
+      text += concat("\n  buffer ", pointer->buffer, " + 0");
+    } else if (const auto *map = std::get_if<TensorMapParameter>(&parameter)) {
+      if (countElements(evaluate(map->sizes, sizes)) > 0)
+        text += concat("\n  buffer ", map->buffer, " + ",
+                       map->offset.evaluate(sizes) *
+                           getByteWidth(manifest.buffers[map->buffer].type),
+                       formatList(evaluate(map->sizes, sizes)),
+                       formatList(evaluate(map->strides, sizes)),
+                       formatList(map->box), map->swizzleBytes);
+    } else {
+      text += concat(
+          "\n  ", std::get<ScalarParameter>(parameter).value.evaluate(sizes));
     }
   }
   return text;
@@ -57,27 +83,21 @@ struct Launches : ::testing::Test {
     EXPECT_EQ(gpu.liveHandles, 0);
   }
 
-  std::vector<std::string> launchByRuntime(const Bundle &bundle,
-                                           const Variant &variant,
-                                           const Bindings &sizes) {
+  std::vector<std::string> predict(const Manifest &manifest,
+                                   const Variant &variant,
+                                   const Bindings &all) {
     std::vector<std::string> launches;
-    for (auto &[name, kernel] : gpu.kernels)
-      kernel.body = [&](const FakeLaunch &launch) {
-        launches.push_back(
-            describe(launch, variant, [&](int, const std::byte *address) {
-              return std::prev(gpu.allocations.upper_bound(address))->first;
-            }));
-      };
-    std::vector<std::vector<std::byte>> memory;
-    std::vector<std::span<std::byte>> images;
-    images.reserve(bundle.manifest.buffers.size());
-    for (const Buffer &buffer : bundle.manifest.buffers)
-      images.emplace_back(
-          memory.emplace_back(ImageLayout(buffer, sizes).bytes));
-    DeviceExecutor executor(openDevice(std::nullopt, bundle.manifest.target),
-                            bundle);
-    executor.launch(executor.getBundle().manifest.selectVariant(sizes), sizes,
-                    images);
+    for (const Kernel &kernel : variant.kernels) {
+      Bindings sizes = all;
+      if (int blocks =
+              kernel.cluster[0] * kernel.cluster[1] * kernel.cluster[2];
+          blocks > 1)
+        sizes[std::string(kMultiprocessors)] =
+            std::min(gpu.residentClusters, gpu.multiprocessors / blocks) *
+            blocks;
+      if (countElements(evaluate(kernel.grid, sizes)) > 0)
+        launches.push_back(describe(manifest, kernel, sizes));
+    }
     return launches;
   }
 
@@ -86,8 +106,6 @@ struct Launches : ::testing::Test {
     const Manifest &manifest = c.bundle.manifest;
     Workspace workspace(manifest, variant);
     Request request = c.makeRequest(sizes);
-    // Forgets the shared memory that the runtime asked for.
-    prepareGpu(manifest);
     EXPECT_EQ(c.load(), kOk) << c.getError();
     EXPECT_EQ(c.getWorkspaceSize(sizes, &request.workspaceBytes), kOk);
     EXPECT_EQ(request.workspaceBytes, workspace.bytes.evaluate(sizes));
@@ -121,14 +139,17 @@ struct Launches : ::testing::Test {
   }
 
   void compareAt(Embedded &c, Bindings sizes) {
-    sizes.emplace(kMultiprocessors, gpu.multiprocessors);
+    // On RDNA, HIP counts half of them.
+    bool isRdna = c.bundle.manifest.target.starts_with("gfx1");
+    sizes.emplace(kMultiprocessors, gpu.multiprocessors * (isRdna ? 2 : 1));
     const Variant &variant = c.bundle.manifest.selectVariant(sizes);
     variants.insert(&variant);
     std::vector<std::string> expected =
-        launchByRuntime(c.bundle, variant, sizes);
-    std::string code = gpu.loadedCode;
+        predict(c.bundle.manifest, variant, sizes);
     EXPECT_EQ(launchByC(c, variant, sizes), expected);
-    EXPECT_EQ(gpu.loadedCode, code);
+    for (const auto &[extension, code] : c.bundle.code)
+      if (extension != "ptx" || c.bundle.code.size() == 1)
+        EXPECT_EQ(gpu.loadedCode, code.c_str());
     compared += expected.size();
   }
 

@@ -9,10 +9,6 @@
 
 #include <nlohmann/json.hpp>
 
-#if HEDDLE_HAS_CUDA
-#include <cublasLt.h>
-#endif
-
 namespace heddle::testing {
 namespace {
 
@@ -56,12 +52,21 @@ void multiply(const Manifest &manifest, const Matmul &matmul,
 }
 
 struct Bench : ::testing::TestWithParam<std::string> {
+  /// Each target stands for a library: cuBLASLt, rocBLAS or hipBLASLt.
+  Bench() {
+    if (GetParam().starts_with("gfx"))
+      gpu.amdArchitecture = GetParam();
+    if (GetParam() == "gfx1201")
+      gpu.hipblasLtVersion = 100'200;
+  }
+
   void TearDown() override {
     EXPECT_THAT(gpu.allocations, IsEmpty());
     EXPECT_EQ(gpu.liveHandles, 0);
   }
 
   bool isCuda() const { return GetParam() == "sm_90a"; }
+  bool isRocblas() const { return GetParam() == "gfx90a"; }
 
   /// Also gives the fake GPU its kernel.
   Bundle make(const Matmul &matmul, const std::string &name = "matmul") {
@@ -157,12 +162,19 @@ TEST_P(Bench, TheVendorComputesEveryLayout) {
 TEST_P(Bench, TheVendorComputesEveryType) {
   std::vector<Matmul> types = {
       {F16, F16}, {BF16, BF16}, {F32, F32}, {F64, F64}, {I8, I32}};
-  if (isCuda())
+  if (!isRocblas())
     types.insert(types.end(), {{F8E4M3FN, BF16}, {F8E5M2, F32}});
   for (const Matmul &matmul : types)
     EXPECT_THAT(verifyBundle(make(matmul)),
                 ElementsAre(HasSubstr("all 35 elements equal to")));
-  EXPECT_ERROR(verifyBundle(make({F8E4M3FNUZ})), "has no f8E4M3FNUZ");
+  if (isCuda() || isRocblas()) {
+    EXPECT_ERROR(verifyBundle(make({F8E4M3FNUZ})), "has no f8E4M3FNUZ");
+    return;
+  }
+  EXPECT_THAT(verifyBundle(make({F8E4M3FNUZ})),
+              ElementsAre(HasSubstr("equal to hipBLASLt 1.2.0's")));
+  EXPECT_THAT(verifyBundle(make({F64, F64})),
+              ElementsAre(HasSubstr("equal to rocBLAS")));
 }
 
 TEST_P(Bench, OneWrongElementIsNotTimed) {
@@ -235,9 +247,9 @@ TEST_P(Bench, TheBaselineIsTheFastestOfEightChoices) {
                     6e-6, 9e-6,         5e-6, 1e-6};
   Measurement measurement = measureBundle(make({}));
   // rocBLAS offers one.
-  EXPECT_EQ(measurement.baseline->choice, isCuda() ? 3 : 0);
-  EXPECT_NEAR(measurement.baseline->timing.getMedian(), isCuda() ? 4e-6 : 9e-6,
-              1e-10);
+  EXPECT_EQ(measurement.baseline->choice, isRocblas() ? 0 : 3);
+  EXPECT_NEAR(measurement.baseline->timing.getMedian(),
+              isRocblas() ? 9e-6 : 4e-6, 1e-10);
 }
 
 TEST_P(Bench, VerifyGoesOnAfterAFault) {
@@ -269,8 +281,9 @@ TEST_P(Bench, PrintsJson) {
   auto &result = report["results"][1];
   EXPECT_EQ(result["label"], good);
   EXPECT_EQ(result["problem"]["in"], "bf16");
-  EXPECT_EQ(result["vendor"]["library"],
-            isCuda() ? "cuBLASLt 13.1.2" : "rocBLAS 4.3.0");
+  EXPECT_EQ(result["vendor"]["library"], isCuda()      ? "cuBLASLt 13.1.2"
+                                         : isRocblas() ? "rocBLAS 4.3.0"
+                                                       : "hipBLASLt 1.2.0");
   EXPECT_NEAR(result["heddle"]["median_us"], 1000, 1e-2);
   EXPECT_NEAR(result["heddle"]["tflops"], 2 * 2 * kM * kN * kK / 1e9, 1e-10);
   EXPECT_NEAR(result["ratio"], 2, 1e-5);
@@ -311,19 +324,20 @@ TEST_P(Bench, PrintsATable) {
   EXPECT_THAT(out.str(), HasSubstr("first: the inputs are so small"));
 }
 
-#if HEDDLE_HAS_CUDA
-using CudaBench = Bench;
+/// With cuBLASLt or hipBLASLt.
+using LtBench = Bench;
 
-TEST_P(CudaBench, F32IsTf32OnlyOnRequest) {
+TEST_P(LtBench, F32IsTf32OnlyOnRequest) {
   Bundle bundle = make({F32, F32});
   verifyBundle(bundle);
-  EXPECT_EQ(gpu.computeType, CUBLAS_COMPUTE_32F);
+  // CUBLAS_COMPUTE_32F or HIPBLAS_COMPUTE_32F, and then their FAST_TF32.
+  EXPECT_EQ(gpu.computeType, isCuda() ? 68 : 2);
   bundle.manifest.problem->allowsTf32 = true;
   verifyBundle(bundle);
-  EXPECT_EQ(gpu.computeType, CUBLAS_COMPUTE_32F_FAST_TF32);
+  EXPECT_EQ(gpu.computeType, isCuda() ? 77 : 6);
 }
 
-TEST_P(CudaBench, AnEpilogueIsABaselineOnlyIfTheChecksConfirmIt) {
+TEST_P(LtBench, AnEpilogueIsABaselineOnlyIfTheChecksConfirmIt) {
   Bundle bundle = make({F16, F32, "nt", 1, false, Role::Input});
   Manifest &manifest = bundle.manifest;
   manifest.buffers.push_back(makeBuffer("bias", Role::Input, F32, {kN}));
@@ -352,13 +366,26 @@ TEST_P(CudaBench, AnEpilogueIsABaselineOnlyIfTheChecksConfirmIt) {
   EXPECT_THAT(measurement.whyNoBaseline, HasSubstr("is not this function"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Cuda, CudaBench, ::testing::Values("sm_90a"));
+#if HEDDLE_HAS_CUDA
+INSTANTIATE_TEST_SUITE_P(Cuda, LtBench, ::testing::Values("sm_90a"));
 INSTANTIATE_TEST_SUITE_P(Cuda, Bench, ::testing::Values("sm_90a"));
 #endif
 #if HEDDLE_HAS_HIP
-INSTANTIATE_TEST_SUITE_P(Hip, Bench, ::testing::Values("gfx942"));
+using Mi300Bench = Bench;
+
+TEST_P(Mi300Bench, RotatesTwiceTheInfinityCache) {
+  Bundle bundle = make({});
+  bundle.manifest.buffers.push_back(
+      makeBuffer("ballast", Role::Input, I64, {2'000'000}));
+  EXPECT_GE(measureBundle(bundle).rotatedBytes, 512 << 20);
+}
+
+INSTANTIATE_TEST_SUITE_P(Hip, Mi300Bench, ::testing::Values("gfx942"));
+INSTANTIATE_TEST_SUITE_P(Hip, LtBench, ::testing::Values("gfx1201"));
+INSTANTIATE_TEST_SUITE_P(Hip, Bench, ::testing::Values("gfx90a", "gfx1201"));
 #endif
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Bench);
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(LtBench);
 
 TEST(Timing, HasTheMedianAndTheInterquartileRange) {
   Timing timing = {{9, 100, 10, 11, 1}};

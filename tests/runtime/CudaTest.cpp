@@ -6,6 +6,7 @@
 #include "tests/runtime/Fixtures.h"
 #include "tests/runtime/fake/FakeGpu.h"
 
+#include <cmath>
 #include <cuda.h>
 
 namespace heddle::testing {
@@ -107,7 +108,7 @@ TEST_F(Cuda, APersistentGridOfClustersIsOneWave) {
   EXPECT_EQ(gpu.launches.at(0).grid[0], 112);
 
   gpu.residentClusters = 0;
-  EXPECT_ERROR(run(), "not even one cluster of [2, 1, 1] blocks fits");
+  EXPECT_ERROR(run(), "not even one cluster of 2 blocks fits");
   kernel.cluster = {1, 1, 1};
   run(40000);
   EXPECT_EQ(gpu.launches.at(0).grid[0], 113);
@@ -115,15 +116,89 @@ TEST_F(Cuda, APersistentGridOfClustersIsOneWave) {
 
 TEST_F(Cuda, RefusesWhatTheGpuCannotLaunch) {
   kernel.grid[0] = 3;
-  EXPECT_ERROR(run(), "does not divide into clusters of [2, 1, 1]");
+  EXPECT_ERROR(run(), "3 blocks along x, which must be whole clusters of 2");
   kernel.grid[0] = (1LL << 32) + 2;
-  EXPECT_ERROR(run(), "is out of range");
+  EXPECT_ERROR(run(), "under 2^31");
   kernel.sharedBytes = 245760;
   EXPECT_ERROR(run(), "245760 bytes of shared memory, but the Fake GPU "
                       "(sm_90) has 232448");
 }
 
+/// Each limit of cuda.h, from both sides.
+TEST_F(Cuda, TheStandInRefusesWhatTheDriverDoes) {
+  auto accepts = [&](const std::function<void()> &change) {
+    Kernel original = kernel;
+    change();
+    bool isAccepted = true;
+    try {
+      run();
+    } catch (const Error &error) {
+      EXPECT_THAT(error.what(), HasSubstr("CUDA error"));
+      isAccepted = false;
+    }
+    kernel = original;
+    return isAccepted;
+  };
+  auto withBox = [&](int64_t columns, int64_t swizzleBytes) {
+    return accepts([&] {
+      map.box[0] = columns;
+      map.swizzleBytes = swizzleBytes;
+    });
+  };
+  for (int64_t swizzleBytes : {32, 64, 128}) {
+    EXPECT_TRUE(withBox(swizzleBytes / 2, swizzleBytes));
+    EXPECT_FALSE(withBox(swizzleBytes / 2 + 8, swizzleBytes));
+  }
+  EXPECT_TRUE(withBox(256, 0));
+  EXPECT_FALSE(withBox(12, 0));
+  EXPECT_TRUE(accepts([&] { map.sizes[1] = 1LL << 32; }));
+  EXPECT_FALSE(accepts([&] { map.sizes[1] = (1LL << 32) + 1; }));
+  EXPECT_TRUE(accepts([&] { map.strides = {(1LL << 40) - 16}; }));
+  EXPECT_FALSE(accepts([&] { map.strides = {1LL << 40}; }));
+  EXPECT_FALSE(accepts([&] { map.offset = 4; }));
+  EXPECT_TRUE(accepts([&] { kernel.block = {8, 2, 64}; }));
+  EXPECT_FALSE(accepts([&] { kernel.block = {1, 1, 65}; }));
+  EXPECT_FALSE(accepts([&] { kernel.block = {33, 32, 1}; }));
+  EXPECT_TRUE(accepts([&] { kernel.grid[1] = 65535; }));
+  EXPECT_FALSE(accepts([&] { kernel.grid[1] = 65536; }));
+  auto withCluster = [&](int64_t blocks) {
+    return accepts([&] { kernel.grid[0] = kernel.cluster[0] = blocks; });
+  };
+  EXPECT_TRUE(withCluster(16));
+  EXPECT_FALSE(withCluster(17));
+}
+
+TEST_F(Cuda, ScratchLiesInOneWorkspace) {
+  bundle.manifest.buffers.push_back(makeBuffer("more", Role::Scratch, I8, {1}));
+  kernel.parameters.emplace_back(PointerParameter{4});
+  gpu.kernels["matmul"] = {{128, 8, 8, 8, 8}, [&](const FakeLaunch &launch) {
+                             auto *first = launch.get<std::byte *>(3);
+                             EXPECT_EQ(launch.get<std::byte *>(4), first + 512);
+                             EXPECT_EQ(gpu.allocations.at(first), 768);
+                             EXPECT_TRUE(std::isnan(loadElement(F32, first)));
+                           }};
+  run();
+  EXPECT_EQ(gpu.launches.size(), 1);
+}
+
+TEST_F(Cuda, FallsBackOnThePtxIfTheCubinIsRefused) {
+  bundle.code["cubin"] = "\177ELF";
+  run();
+  EXPECT_EQ(gpu.loadedCode, "\177ELF");
+  for (const char *when : {"load cubin", "load cubin lazily"}) {
+    gpu.failures = {{when, CUDA_ERROR_INVALID_IMAGE}};
+    run();
+    EXPECT_EQ(gpu.loadedCode, bundle.code["ptx"]);
+    EXPECT_EQ(gpu.launches.size(), 1);
+  }
+  bundle.code.erase("ptx");
+  EXPECT_ERROR(run(), "refuses the cubin: CUDA error 200; the Fake GPU (sm_90) "
+                      "needs the PTX");
+}
+
 TEST_F(Cuda, LoadsTheCubinOnlyOnItsOwnGeneration) {
+  kernel = {.name = "matmul"};
+  gpu.kernels["matmul"] = {};
   run();
   EXPECT_EQ(gpu.loadedCode, bundle.code["ptx"]);
   bundle.code["cubin"] = "the cubin";
@@ -133,7 +208,7 @@ TEST_F(Cuda, LoadsTheCubinOnlyOnItsOwnGeneration) {
   run();
   EXPECT_EQ(gpu.loadedCode, bundle.code["ptx"]);
   bundle.code.erase("ptx");
-  EXPECT_ERROR(run(), "needs matmul.ptx, which the bundle lacks");
+  EXPECT_ERROR(run(), "needs the PTX, which the bundle lacks");
   gpu.major = 8;
   gpu.minor = 6;
   run();
@@ -169,9 +244,10 @@ TEST_F(Cuda, ReportsEachFailureOfTheDriver) {
   EXPECT_ERROR(run(), "no NVIDIA GPU to run on: cuInit failed: its meaning "
                       "(CUDA_ERROR_NO_DEVICE)");
   gpu.failures = {{"load", CUDA_ERROR_INVALID_PTX}};
-  EXPECT_ERROR(run(), "refuses matmul.ptx: CUDA error 218\nline 1: bad PTX");
+  EXPECT_ERROR(run(), "refuses the PTX: CUDA error 218\nline 1: bad PTX");
   gpu.failures = {{"allocate", CUDA_ERROR_OUT_OF_MEMORY}};
-  EXPECT_ERROR(run(), "cannot allocate 25600 bytes");
+  EXPECT_ERROR(run(),
+               "cuMemAlloc failed: its meaning (CUDA_ERROR_OUT_OF_MEMORY)");
   gpu.failures = {};
   gpu.kernels["matmul"].body = [&](const FakeLaunch &) {
     gpu.failures["synchronize"] = CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -179,7 +255,7 @@ TEST_F(Cuda, ReportsEachFailureOfTheDriver) {
   EXPECT_ERROR(run(), "a kernel failed on the Fake GPU (sm_90): its meaning "
                       "(CUDA_ERROR_ILLEGAL_ADDRESS)");
   kernel.name = "other";
-  EXPECT_ERROR(run(), "cannot load the kernel 'other'");
+  EXPECT_ERROR(run(), "(loading the kernel 'other')");
 }
 
 } // namespace

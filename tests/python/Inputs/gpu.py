@@ -29,8 +29,9 @@ class Case(unittest.TestCase):
     def check_no_copy(self, matmul, library):
         library.streams = [0, 0x1230]
         for ordinal in (1, 0):
-            launches.clear()
             a, b, c = self.operands(library, 24, 64, 40, ordinal)
+            matmul(a, b, c)
+            launches.clear()
             allocations = gpu.countAllocations()
             d = matmul(a, b, c)
             self.assertEqual((d.data.shape, d.name, d.device), ((24, 40), "float32", a.device))
@@ -121,7 +122,8 @@ class Cuda(Case):
         before = gpu.countAllocations()
         mlp(x)
         mlp(x)
-        self.assertEqual(gpu.countAllocations() - before, 6)
+        # The launcher has one more, for empty buffers.
+        self.assertEqual(gpu.countAllocations() - before, 6 + 1)
         # The first element of each of the model's resources, after its alignment.
         text = Path("examples/mlp/mlp.mlir").read_text()
         constants = [value for key, value in arguments().items() if str(key).startswith("constant")]
@@ -163,6 +165,9 @@ class Cuda(Case):
         self.refuse("('arg1') must have the strides", f, a, b.like(b.data.T), c)
         skewed = b.like(torch.make((65,), "float16").data[1:].reshape(8, 8))
         self.refuse("('arg1') must start at a multiple of 16 bytes", f, a, skewed, c)
+        rows = torch.make((9, 8), "float32")
+        upper, lower = rows.like(rows.data[:8]), rows.like(rows.data[1:])
+        self.refuse("('result0') shares memory with input 2", f, a, b, upper, out=lower)
         self.refuse("the simulator needs the source", f, a, b, c, device="sim")
         compiled = heddle.compile(payloads.transpose("f16"), target="sm_80")
         self.refuse("('arg0') is on cuda:0, but the simulator takes", compiled, a, device="sim")

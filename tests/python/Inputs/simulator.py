@@ -149,7 +149,7 @@ class Refusals(unittest.TestCase):
         x, transpose = draw(2, 3), build(payloads.transpose("f32"))
         self.refuse("shares memory with input 0", transpose, x, out=x.reshape(3, 2))
         x, both = draw(4), build(payloads.sum_and_product("f32"))
-        self.refuse("shares memory with output 1", both, x, x, out=(a[0], a[0]))
+        self.refuse("shares memory with output 0", both, x, x, out=(a[0], a[0]))
 
     def test_scalars_and_memrefs(self):
         f, x, y = build(payloads.scale()), draw(4, 4), draw(4, 4)

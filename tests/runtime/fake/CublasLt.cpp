@@ -2,7 +2,6 @@
 
 #include "tests/runtime/fake/FakeGpu.h"
 
-#include <cmath>
 #include <cublasLt.h>
 
 using namespace heddle::testing;
@@ -47,21 +46,6 @@ cublasStatus_t assign(T &field, const void *value, size_t bytes) {
   if (bytes == sizeof field)
     std::memcpy(static_cast<void *>(&field), value, bytes);
   return require(bytes == sizeof field);
-}
-
-/// In place, on one matrix. The bias has an element for each row.
-void applyEpilogue(const Operation &operation, const FakeMatrix &d,
-                   std::byte *data) {
-  int width = getByteWidth(d.type);
-  for (int64_t index = 0; index < d.rows * d.columns; ++index) {
-    int64_t row = index % d.rows;
-    std::byte *element = data + (index / d.rows * d.leading + row) * width;
-    double x = loadElement(d.type, element) +
-               loadElement(d.type, operation.bias + row * width);
-    if (operation.epilogue == CUBLASLT_EPILOGUE_GELU_BIAS)
-      x *= 0.5 + 0.5 * std::tanh(0.7978845608 * (x + 0.044715 * x * x * x));
-    storeElement(d.type, element, x);
-  }
 }
 
 } // namespace
@@ -200,9 +184,8 @@ cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description,
                              place(bLayout, b, operation.opB), load(beta),
                              place(cLayout, c, CUBLAS_OP_N),
                              place(dLayout, d, CUBLAS_OP_N));
-  if (isDone && !gpu.recording &&
-      operation.epilogue != CUBLASLT_EPILOGUE_DEFAULT)
-    applyEpilogue(operation, getHandle<Layout>(dLayout).matrix,
-                  static_cast<std::byte *>(d));
+  if (isDone && operation.epilogue != CUBLASLT_EPILOGUE_DEFAULT)
+    gpu.addBias(place(dLayout, d, CUBLAS_OP_N), operation.bias,
+                operation.epilogue == CUBLASLT_EPILOGUE_GELU_BIAS);
   return require(isDone);
 }

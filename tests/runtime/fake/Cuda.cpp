@@ -1,4 +1,5 @@
 // Stands in for libcuda, and refuses what its header says that it refuses.
+// It has only functions that the driver of CUDA 12.0 has.
 
 #include "tests/runtime/fake/FakeGpu.h"
 
@@ -9,7 +10,15 @@
 using namespace heddle::testing;
 
 static FakeGpu &gpu = FakeGpu::get();
-static constexpr int kMaxSharedBytes = 232448;
+
+/// From the CUDA programming guide's "Technical Specifications".
+static int getMaxSharedBytes() {
+  return gpu.major == 9 || gpu.major == 10  ? 227 << 10
+         : gpu.major == 8 && gpu.minor == 0 ? 163 << 10
+                                            : 99 << 10;
+}
+
+static bool hasContext() { return FakeGpu::getCurrentDevice() >= 0; }
 
 using Function = std::pair<const std::string, FakeKernel>;
 
@@ -50,13 +59,29 @@ static bool overlaps(const CUlaunchConfig &config) {
       });
 }
 
-static bool isValid(const CUlaunchConfig &config, CUfunction function) {
-  auto [x, y, z] = getCluster(config);
-  return config.gridDimX && config.gridDimY && config.gridDimZ &&
-         config.gridDimX % x == 0 && config.gridDimY % y == 0 &&
-         config.gridDimZ % z == 0 &&
-         static_cast<int>(config.sharedMemBytes) <=
-             getHandle<Function>(function).second.sharedLimit;
+static CUresult validate(const CUlaunchConfig &config, CUfunction function) {
+  if (!hasContext())
+    return CUDA_ERROR_INVALID_CONTEXT;
+  const FakeKernel &kernel = getHandle<Function>(function).second;
+  std::array grid = {config.gridDimX, config.gridDimY, config.gridDimZ};
+  std::array block = {config.blockDimX, config.blockDimY, config.blockDimZ};
+  std::array cluster = getCluster(config);
+  constexpr unsigned kMaxGrid[] = {INT32_MAX, 65535, 65535};
+  constexpr unsigned kMaxBlock[] = {1024, 1024, 64};
+  uint64_t threads = 1, blocks = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (grid[axis] == 0 || grid[axis] > kMaxGrid[axis] || block[axis] == 0 ||
+        block[axis] > kMaxBlock[axis])
+      return CUDA_ERROR_INVALID_VALUE;
+    if (cluster[axis] == 0 || grid[axis] % cluster[axis] != 0)
+      return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    threads *= block[axis];
+    blocks *= cluster[axis];
+  }
+  if (blocks > (gpu.major < 9 ? 1 : kernel.allowsLargeClusters ? 16 : 8))
+    return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+  return require(threads <= 1024 &&
+                 config.sharedMemBytes <= unsigned(kernel.sharedLimit));
 }
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
@@ -91,7 +116,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute,
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu.minor},
       {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu.multiprocessors},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
-      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kMaxSharedBytes}};
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+       getMaxSharedBytes()}};
   *value = values.at(attribute);
   return CUDA_SUCCESS;
 }
@@ -162,6 +188,8 @@ CUresult cuStreamSynchronize(CUstream) {
 }
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
+  if (!hasContext())
+    return CUDA_ERROR_INVALID_CONTEXT;
   if (CUresult result = getPlannedResult("allocate"))
     return result;
   *address = std::bit_cast<CUdeviceptr>(gpu.allocate(bytes));
@@ -190,6 +218,8 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *code, unsigned count,
                             CUjit_option *options, void **values) {
+  if (!hasContext())
+    return CUDA_ERROR_INVALID_CONTEXT;
   gpu.loadedCode = static_cast<const char *>(code);
   if (CUresult result = getPlannedResult(
           gpu.loadedCode.starts_with("\177ELF") ? "load cubin" : "load")) {
@@ -208,6 +238,9 @@ CUresult cuModuleUnload(CUmodule module) {
 }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *name) {
+  if (gpu.loadedCode.starts_with("\177ELF"))
+    if (CUresult result = getPlannedResult("load cubin lazily"))
+      return result;
   if (!gpu.kernels.contains(name))
     return CUDA_ERROR_NOT_FOUND;
   *function = reinterpret_cast<CUfunction>(&*gpu.kernels.find(name));
@@ -222,21 +255,29 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute,
 
 CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
                             int value) {
-  if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
-    getHandle<Function>(function).second.sharedLimit = value;
-  return require(value <= kMaxSharedBytes);
+  FakeKernel &kernel = getHandle<Function>(function).second;
+  if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+    kernel.allowsLargeClusters = value;
+  else if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+           value <= getMaxSharedBytes())
+    kernel.sharedLimit = value;
+  else
+    return CUDA_ERROR_INVALID_VALUE;
+  return CUDA_SUCCESS;
 }
 
 CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction function,
                                       const CUlaunchConfig *config) {
   *clusters = gpu.residentClusters;
-  return require(config->numAttrs > 0 && isValid(*config, function));
+  return config->numAttrs > 0 ? validate(*config, function)
+                              : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                           void **parameters, void **extra) {
-  if (extra || !isValid(*config, function))
-    return CUDA_ERROR_INVALID_VALUE;
+  if (CUresult result =
+          extra ? CUDA_ERROR_INVALID_VALUE : validate(*config, function))
+    return result;
   gpu.launch({getHandle<Function>(function).first,
               {config->gridDimX, config->gridDimY, config->gridDimZ},
               {config->blockDimX, config->blockDimY, config->blockDimZ},
@@ -248,12 +289,49 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
   return CUDA_SUCCESS;
 }
 
+static unsigned getElementBytes(CUtensorMapDataType type) {
+  switch (type) {
+  case CU_TENSOR_MAP_DATA_TYPE_UINT8:
+    return 1;
+  case CU_TENSOR_MAP_DATA_TYPE_UINT16:
+  case CU_TENSOR_MAP_DATA_TYPE_FLOAT16:
+  case CU_TENSOR_MAP_DATA_TYPE_BFLOAT16:
+    return 2;
+  case CU_TENSOR_MAP_DATA_TYPE_UINT64:
+  case CU_TENSOR_MAP_DATA_TYPE_INT64:
+  case CU_TENSOR_MAP_DATA_TYPE_FLOAT64:
+    return 8;
+  default:
+    return 4;
+  }
+}
+
 CUresult cuTensorMapEncodeTiled(
     CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
     const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
     const cuuint32_t *steps, CUtensorMapInterleave interleave,
     CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
     CUtensorMapFloatOOBfill fill) {
+  if (!hasContext())
+    return CUDA_ERROR_INVALID_CONTEXT;
+  if (gpu.major < 9)
+    return CUDA_ERROR_NOT_SUPPORTED;
+  // Heddle asks for no interleaving, other fill or step, so none is modelled.
+  bool isValid = std::bit_cast<uintptr_t>(map) % 64 == 0 && address &&
+                 std::bit_cast<uintptr_t>(address) % 16 == 0 && rank >= 1 &&
+                 rank <= 5 && interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&
+                 fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE &&
+                 swizzle <= CU_TENSOR_MAP_SWIZZLE_128B;
+  for (cuuint32_t i = 0; isValid && i < rank; ++i)
+    isValid =
+        sizes[i] >= 1 && sizes[i] <= 1ULL << 32 && box[i] >= 1 &&
+        box[i] <= 256 && steps[i] == 1 &&
+        (i + 1 == rank || (strides[i] % 16 == 0 && strides[i] < 1ULL << 40));
+  unsigned rowBytes = isValid ? box[0] * getElementBytes(type) : 0;
+  if (!isValid || rowBytes % 16 != 0 ||
+      (swizzle != CU_TENSOR_MAP_SWIZZLE_NONE && rowBytes > 16U << swizzle))
+    return CUDA_ERROR_INVALID_VALUE;
+
   FakeTensorMap fields = {static_cast<std::byte *>(address), type, swizzle,
                           promotion, static_cast<int>(rank)};
   std::copy_n(sizes, rank, fields.sizes.begin());
@@ -261,14 +339,7 @@ CUresult cuTensorMapEncodeTiled(
   std::copy_n(box, rank, fields.box.begin());
   static_assert(sizeof fields <= sizeof *map);
   std::memcpy(map, &fields, sizeof fields);
-  return require(
-      std::bit_cast<uintptr_t>(map) % 64 == 0 && address &&
-      std::bit_cast<uintptr_t>(address) % 16 == 0 &&
-      std::count(sizes, sizes + rank, 0) == 0 &&
-      std::count(steps, steps + rank, 1) == rank &&
-      std::ranges::none_of(fields.strides, [](uint64_t s) { return s % 16; }) &&
-      interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&
-      fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+  return CUDA_SUCCESS;
 }
 
 CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) {
@@ -320,7 +391,10 @@ CUresult cuEventRecord(CUevent event, CUstream) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+// The header may rename it to a version that came with CUDA 12.8.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent start,
+                                       CUevent end) {
   *milliseconds = (getHandle<double>(end) - getHandle<double>(start)) * 1e3;
   return CUDA_SUCCESS;
 }

@@ -2,6 +2,7 @@
 
 #include "tests/runtime/fake/FakeGpu.h"
 
+#include <cmath>
 #include <dlfcn.h>
 #include <filesystem>
 #include <mutex>
@@ -106,6 +107,21 @@ bool FakeGpu::multiply(int algorithm, int64_t batch, double alpha,
           compute(z, i, j);
   });
   return true;
+}
+
+void FakeGpu::addBias(const FakeMatrix &d, const std::byte *bias,
+                      bool hasGelu) const {
+  auto *data = static_cast<std::byte *>(const_cast<void *>(d.address));
+  int width = getByteWidth(d.type);
+  for (int64_t index = 0; !recording && index < d.rows * d.columns; ++index) {
+    int64_t row = index % d.rows;
+    std::byte *element = data + (index / d.rows * d.leading + row) * width;
+    double x =
+        loadElement(d.type, element) + loadElement(d.type, bias + row * width);
+    if (hasGelu)
+      x *= 0.5 + 0.5 * std::tanh(0.7978845608 * (x + 0.044715 * x * x * x));
+    storeElement(d.type, element, x);
+  }
 }
 
 } // namespace heddle::testing

@@ -47,6 +47,7 @@ struct FakeKernel {
   std::function<void(const FakeLaunch &)> body = [](const FakeLaunch &) {};
   double seconds = 1e-3;
   int sharedLimit = 48 << 10;
+  bool allowsLargeClusters = false;
 };
 
 /// What the stand-in for CUDA puts in a tensor map.
@@ -101,12 +102,18 @@ struct FakeGpu {
   bool multiply(int algorithm, int64_t batch, double alpha, const FakeMatrix &a,
                 const FakeMatrix &b, double beta, const FakeMatrix &c,
                 const FakeMatrix &d);
+  /// In place, on one matrix. The bias has an element for each row.
+  void addBias(const FakeMatrix &d, const std::byte *bias, bool hasGelu) const;
 
   // What a test sets.
   /// They are alike, and share their memory.
   int devices = 1;
   int major = 9, minor = 0;
   std::string amdArchitecture = "gfx942:sramecc+:xnack-";
+  /// As `HIP_VERSION` has it.
+  int hipVersion = 60'342'134;
+  /// As `hipblasLtGetVersion` gives it. This is too old, so rocBLAS serves.
+  int hipblasLtVersion = 800;
   int multiprocessors = 132;
   int residentClusters = 66;
   std::map<std::string, FakeKernel> kernels;
@@ -121,7 +128,8 @@ struct FakeGpu {
   std::string loadedCode;
   std::vector<FakeLaunch> launches;
   std::vector<Graph> replays;
-  /// Of the last product, as cuBLASLt's `cublasComputeType_t`.
+  /// Of the last product, as a `cublasComputeType_t` or a
+  /// `hipblasComputeType_t`.
   int computeType = 0;
   std::map<const std::byte *, size_t> allocations;
   /// Contexts, streams, modules, graphs and events.

@@ -9,10 +9,6 @@ using namespace heddle::testing;
 
 static FakeGpu &gpu = FakeGpu::get();
 
-static hipError_t require(bool condition) {
-  return condition ? hipSuccess : hipErrorInvalidValue;
-}
-
 static hipError_t getPlannedResult(const char *call) {
   return static_cast<hipError_t>(gpu.failures[call]);
 }
@@ -21,6 +17,11 @@ const char *hipGetErrorName(hipError_t error) {
   return error == hipErrorIllegalAddress ? "hipErrorIllegalAddress"
          : error == hipErrorOutOfMemory  ? "hipErrorOutOfMemory"
                                          : "hipErrorUnknown";
+}
+
+hipError_t hipRuntimeGetVersion(int *version) {
+  *version = gpu.hipVersion;
+  return hipSuccess;
 }
 
 hipError_t hipGetDeviceCount(int *count) {
@@ -112,6 +113,15 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned gridX,
                                  unsigned blockZ, unsigned sharedBytes,
                                  hipStream_t stream, void **parameters,
                                  void **extra) {
+  for (uint64_t threads : {uint64_t{gridX} * blockX, uint64_t{gridY} * blockY,
+                           uint64_t{gridZ} * blockZ})
+    if (threads == 0 || threads > UINT32_MAX)
+      return hipErrorInvalidValue;
+  unsigned ldsBytes =
+      gpu.amdArchitecture.starts_with("gfx950") ? 160 << 10 : 64 << 10;
+  if (extra || uint64_t{blockX} * blockY * blockZ > 1024 ||
+      sharedBytes > ldsBytes)
+    return hipErrorInvalidValue;
   gpu.launch({getHandle<decltype(gpu.kernels)::value_type>(function).first,
               {gridX, gridY, gridZ},
               {blockX, blockY, blockZ},
@@ -119,7 +129,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned gridX,
               sharedBytes,
               stream},
              parameters);
-  return require(!extra);
+  return hipSuccess;
 }
 
 hipError_t hipStreamBeginCapture(hipStream_t, hipStreamCaptureMode) {
