@@ -107,17 +107,27 @@ Invocation::Invocation(const Executor &executor, std::span<const Array> inputs)
     : manifest(executor.getBundle().manifest),
       bindings(bindAll(executor, inputs)),
       variant(manifest.selectVariant(bindings)) {
-  Workspace workspace(manifest, variant);
-  for (int i = 0; i < std::ssize(manifest.buffers); ++i) {
-    const Buffer &buffer = manifest.buffers[i];
-    bool isUnused =
-        buffer.role == Buffer::Role::Scratch && !workspace.offsets.contains(i);
-    int64_t bytes = isUnused ? 0 : ImageLayout(buffer, bindings).bytes;
+  auto allocate = [&](int64_t bytes, ElementType type) {
     auto *image =
         static_cast<std::byte *>(::operator new(bytes, kImageAlignment));
     memory.emplace_back(image, FreeImage());
-    images.emplace_back(image, bytes);
-    std::memset(image, std::to_integer<int>(getPoisonByte(buffer.type)), bytes);
+    std::memset(image, std::to_integer<int>(getPoisonByte(type)), bytes);
+    return image;
+  };
+  // Scratch buffers share their memory here just as they do on a GPU.
+  Workspace workspace(manifest, variant);
+  std::byte *scratch =
+      allocate(workspace.bytes.evaluate(bindings), ElementType::F32);
+  for (int i = 0; i < std::ssize(manifest.buffers); ++i) {
+    const Buffer &buffer = manifest.buffers[i];
+    auto offset = workspace.offsets.find(i);
+    bool isUnused = buffer.role == Buffer::Role::Scratch &&
+                    offset == workspace.offsets.end();
+    int64_t bytes = isUnused ? 0 : ImageLayout(buffer, bindings).bytes;
+    images.emplace_back(offset == workspace.offsets.end()
+                            ? allocate(bytes, buffer.type)
+                            : scratch + offset->second.evaluate(bindings),
+                        bytes);
   }
   for (const auto &[buffer, contents] : executor.getBundle().constants)
     contents.copy(reinterpret_cast<char *>(images.at(buffer).data()),

@@ -21,6 +21,34 @@ namespace {
 
 using Role = runtime::Buffer::Role;
 
+/// Throws if a kernel names a buffer whose memory another buffer has been given
+/// since it was first named. It goes by the addresses, not by the layout.
+void checkSharing(const runtime::Manifest &manifest,
+                  const runtime::Variant &variant,
+                  std::span<const std::span<std::byte>> images) {
+  std::set<int> seen;
+  // For each buffer that has lost its memory, one that took it.
+  std::map<int, int> takers;
+  for (const runtime::Kernel &kernel : variant.kernels) {
+    std::set<int> named = kernel.getBuffers();
+    seen.insert(named.begin(), named.end());
+    for (int buffer : named)
+      for (int other : seen) {
+        std::span a = images[buffer], b = images[other];
+        if (other != buffer &&
+            std::max(a.data(), b.data()) <
+                std::min(a.data() + a.size(), b.data() + b.size()))
+          takers.emplace(other, buffer);
+      }
+    for (int buffer : named)
+      if (takers.contains(buffer))
+        runtime::fail("the workspace gives '",
+                      manifest.buffers[takers[buffer]].name,
+                      "' the memory of '", manifest.buffers[buffer].name,
+                      "', which '", kernel.name, "' still needs");
+  }
+}
+
 /// Zeros, which take memory only where they are touched.
 std::shared_ptr<std::byte> mapZeros(size_t bytes) {
   void *start = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE,
@@ -93,6 +121,9 @@ void JitSimulator::forEachLaunch(const runtime::Variant &variant,
                                  const runtime::Bindings &bindings,
                                  std::span<const std::span<std::byte>> buffers,
                                  function_ref<void(const Launch &)> run) {
+  checkSharing(bundle.manifest, variant, buffers);
+  // Each buffer has a history and bounds of its own, even where scratch buffers
+  // share memory. So what one left there is no value to the next.
   std::vector<History> histories;
   for (auto [buffer, image] : llvm::zip(bundle.manifest.buffers, buffers))
     histories.emplace_back(buffer.role == Role::Output ||

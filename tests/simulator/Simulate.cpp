@@ -1,7 +1,8 @@
 // simulate KERNELS.mlir MANIFEST.json BUFFER...
 //
 // Runs hand-written per-thread IR in the simulator. Each BUFFER is a file with
-// the image of one of the manifest's buffers, and is updated in place.
+// the image of one of the manifest's buffers, and is updated in place. Buffers
+// with the same file share their memory.
 
 #include "runtime/Error.h"
 #include "runtime/File.h"
@@ -18,11 +19,13 @@ using namespace heddle;
 static void launch(runtime::Executor &executor, std::span<char *> files) {
   llvm::BumpPtrAllocator memory;
   std::vector<std::span<std::byte>> buffers;
+  std::map<std::string, std::span<std::byte>> images;
   for (const char *file : files) {
     std::string contents = runtime::readFile(file);
     void *image = memory.Allocate(contents.size(), 256);
     contents.copy(static_cast<char *>(image), contents.size());
-    buffers.emplace_back(static_cast<std::byte *>(image), contents.size());
+    images.try_emplace(file, static_cast<std::byte *>(image), contents.size());
+    buffers.push_back(images[file]);
   }
 
   runtime::Bindings bindings;
