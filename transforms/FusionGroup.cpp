@@ -8,7 +8,17 @@ namespace heddle {
 
 using TileLoops = std::array<int, 2>;
 
-static bool isElementwise(Operation *op) {
+bool isReshape(Operation *op) {
+  return isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp,
+                         tensor::CastOp>(op);
+}
+
+bool needsOnlySizes(Operation *user) {
+  return isa<tensor::DimOp>(user) ||
+         (isReshape(user) && llvm::all_of(user->getUsers(), needsOnlySizes));
+}
+
+bool isElementwise(Operation *op) {
   auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op);
   return linalgOp && linalgOp.hasPureTensorSemantics() &&
          op->getNumResults() == 1 && linalgOp.getNumReductionLoops() == 0 &&
@@ -61,37 +71,62 @@ static void sortInBlock(MutableArrayRef<Operation *> ops) {
   });
 }
 
+/// Whether a kernel of the user's can compute its operand as it reads.
+static bool computesOperands(Operation *user) {
+  if (isReshape(user))
+    return llvm::all_of(user->getUsers(), computesOperands);
+  return needsOnlySizes(user) ||
+         (isa<linalg::LinalgOp>(user) && !Contraction::matches(user));
+}
+
+size_t countFusible(ArrayRef<Operation *> ops) {
+  llvm::SmallPtrSet<Operation *, 8> pendingUsers;
+  size_t count = 0;
+  for (auto [position, op] : llvm::enumerate(ops)) {
+    // A wider result is more to store, and to read again.
+    auto getBytes = [](Operation *op) {
+      return tile::getElementBytes(op->getResultTypes()[0]);
+    };
+    bool isLeftToUsers = count > 0 && getBytes(op) > getBytes(ops[count - 1]) &&
+                         llvm::all_of(op->getUsers(), computesOperands);
+    pendingUsers.erase(op);
+    if (pendingUsers.empty() && !isLeftToUsers)
+      count = position + 1;
+    for (Operation *user : op->getUsers())
+      if (!needsOnlySizes(user))
+        pendingUsers.insert(user);
+  }
+  return count;
+}
+
+/// Whether the op reads no tensor that another computes, as a fill or the
+/// broadcast of an argument does. Any number of kernels can repeat it.
+static bool isFirstToCompute(Operation *op) {
+  return llvm::none_of(
+      cast<linalg::LinalgOp>(op).getDpsInputs(), [](Value input) {
+        return isa<TensorType>(input.getType()) && input.getDefiningOp() &&
+               !matchPattern(input, m_Constant());
+      });
+}
+
 FusionGroup FusionGroup::around(const Contraction &contraction) {
   llvm::MapVector<Operation *, TileLoops> consumers =
       findConsumers(contraction);
-
-  // The last op is the latest one through which every use of the others passes.
-  SetVector<Operation *> ops;
-  llvm::SmallPtrSet<Operation *, 8> pendingUsers;
+  auto reached = llvm::to_vector(llvm::make_first_range(consumers));
+  reached.truncate(countFusible(reached));
   FusionGroup group;
-  size_t count = 0;
-  for (auto [op, loops] : consumers) {
-    ops.insert(op);
-    pendingUsers.erase(op);
-    if (pendingUsers.empty()) {
-      count = ops.size();
-      group.tileLoops = loops;
-    }
-    for (Operation *user : op->getUsers())
-      if (!isa<tensor::DimOp>(user))
-        pendingUsers.insert(user);
-  }
-  while (ops.size() > count)
-    ops.pop_back();
+  group.tileLoops = consumers[reached.back()];
 
-  // Elementwise producers are cheap enough to repeat if they have other users.
-  // The contraction's inputs span K, and so have no tile here.
-  for (size_t next = 0; next < ops.size(); ++next) {
-    Operation *op = ops[next];
+  // Other producers may be another contraction's epilogue. The builder computes
+  // in the kernel whichever of them no kernel stores. The contraction's inputs
+  // span K, and so have no tile here.
+  SetVector<Operation *> ops(llvm::from_range, reached);
+  for (Operation *op : reached) {
     for (Value operand :
          op->getOperands().drop_front(op == contraction.op ? 2 : 0)) {
       Operation *producer = operand.getDefiningOp();
-      if (isElementwise(producer) && producer->getBlock() == op->getBlock())
+      if (isElementwise(producer) && producer->getBlock() == op->getBlock() &&
+          isFirstToCompute(producer))
         ops.insert(producer);
     }
   }

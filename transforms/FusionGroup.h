@@ -31,6 +31,19 @@ struct FusionGroup {
   std::array<int, 2> tileLoops;
 };
 
+/// Whether the op computes each element of one tensor from those that its
+/// operands have there, broadcast or transposed.
+bool isElementwise(mlir::Operation *op);
+
+bool isReshape(mlir::Operation *op);
+
+/// Whether the op needs no more of a tensor than its sizes.
+bool needsOnlySizes(mlir::Operation *user);
+
+/// Of an op and some of its consumers, in the order of their block: how many
+/// from the front go in one kernel. Only the last of those has users elsewhere.
+size_t countFusible(llvm::ArrayRef<mlir::Operation *> ops);
+
 /// Whether two contractions are alike, share an input, and have groups that end
 /// in the same tiles of the same op. Then neither depends on the other.
 bool areSiblings(const Contraction &first, const Contraction &second);

@@ -2,6 +2,7 @@
 
 #include "gpu/scheduled/Limits.h"
 #include "transforms/FusionGroup.h"
+#include "transforms/NarrowInputs.h"
 #include "transforms/Step.h"
 #include "transforms/Workload.h"
 
@@ -44,6 +45,10 @@ static llvm::Error checkInputs(const Contraction &contraction,
   };
   if (llvm::is_contained(contraction.tileLoops, -1))
     return refuse("an input of this contraction is a vector");
+  if (llvm::is_contained(
+          types, TypeAttr::get(FloatTF32Type::get(types.getContext()))) &&
+      typeOf(2).isF32() && isExactInTf32(contraction))
+    return llvm::Error::success();
   if (!areAlike(typeOf(0), typeOf(1)) || tile::getElementBytes(typeOf(2)) < 4 ||
       !llvm::is_contained(types, TypeAttr::get(typeOf(0))) ||
       !llvm::is_contained(types, TypeAttr::get(typeOf(1))))

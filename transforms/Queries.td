@@ -27,7 +27,8 @@ def MatchUntiledOp : Query<"match_untiled"> {
   let description = [{
     For matchers that choose a schedule. With `inputs`, the contraction must multiply
     matrices of one type from the list, or of two kinds of fp8 from it, and sum in 32
-    bits or more. With `computed`, an elementwise op must (`true`) or must not (`false`)
+    bits or more. `tf32` in the list stands for f32 that was widened from values which TF32
+    holds exactly. With `computed`, an elementwise op must (`true`) or must not (`false`)
     compute an input; transposes and reshapes do not count. With `paired`, it must or
     must not have a sibling, as `tile_to_blocks` defines one.
 

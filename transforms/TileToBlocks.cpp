@@ -106,7 +106,7 @@ static FailureOr<scf::ForallOp> tileGroup(RewriterBase &rewriter,
     // A use for its size alone would keep the untiled op alive.
     rewriter.replaceUsesWithIf(
         op->getResult(0), cast<linalg::LinalgOp>(op).getDpsInits()[0],
-        [](OpOperand &use) { return isa<tensor::DimOp>(use.getOwner()); });
+        [](OpOperand &use) { return needsOnlySizes(use.getOwner()); });
     if (op->use_empty())
       rewriter.eraseOp(op);
   }

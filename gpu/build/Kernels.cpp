@@ -194,7 +194,7 @@ LogicalResult buildPlainKernel(Program &program, Value tensor,
                                const Storage &storage, Source source) {
   SmallVector<linalg::LinalgOp> reductions;
   if (source == Source::Op ||
-      (source == Source::Either && !TileBuilder::isLoaded(tensor)))
+      (source == Source::Either && !program.isLoaded(tensor)))
     reductions = findReductions(tensor.getDefiningOp());
   int64_t elements = reductions.empty() ? kPlainElements
                      : llvm::all_of(reductions, TileBuilder::countStackedTiles)

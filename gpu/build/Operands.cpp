@@ -76,7 +76,7 @@ TileBuilder::findWindow(const Element &source, Frame frame,
     return *direct;
   if (direct) {
     minor = minor.value_or(direct->view.getMinorDim());
-  } else if (isLoaded(element.tensor)) {
+  } else if (program.isLoaded(element.tensor)) {
     FailureOr<Storage> storage = program.getStorage(element.tensor);
     if (failed(storage))
       return failure();
@@ -151,7 +151,7 @@ Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
     }
     source = *earlier;
   }
-  if (!space.areAbsolute(source.at) && isLoaded(source.tensor))
+  if (!space.areAbsolute(source.at) && program.isLoaded(source.tensor))
     return refuseTiling(loc);
 
   bool isFma = usesFma(mma);
@@ -205,7 +205,7 @@ Value TileBuilder::buildShared(const Element &operand, Frame frame, int kDim,
   };
 
   Element source = space.traceBack(operand);
-  if (isAsynchronous(copy) || isLoaded(source.tensor) ||
+  if (isAsynchronous(copy) || program.isLoaded(source.tensor) ||
       ZeroPadding::match(source.tensor)) {
     CopyEngine engine;
     if (isAsynchronous(copy) &&

@@ -1,6 +1,7 @@
 #include "gpu/build/Program.h"
 
 #include "gpu/build/Kernels.h"
+#include "gpu/build/Reuse.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -17,10 +18,29 @@ static constexpr int64_t kRepackedPitchBytes = 128;
 
 Program::Program(func::FuncOp function, const Sizes &sizes, AffineMap guards,
                  Shared &shared)
-    : function(function), sizes(sizes), guards(guards), shared(shared) {
+    : function(function), sizes(sizes), guards(guards), shared(shared),
+      worthStoring(findValuesWorthStoring(function)) {
   for (BlockArgument argument : function.getArguments())
     stored[argument] =
         Storage::getExternal(argument.getArgNumber(), argument, sizes);
+}
+
+bool isInGrid(Value value) {
+  return !isa<func::FuncOp>(value.getParentBlock()->getParentOp());
+}
+
+bool isUndefined(Value tensor) {
+  return isa_and_present<tensor::EmptyOp, bufferization::AllocTensorOp>(
+      tensor.getDefiningOp());
+}
+
+bool Program::isLoaded(Value tensor) const {
+  if (isInGrid(tensor) || isUndefined(tensor))
+    return false;
+  if (SplatElementsAttr splat; matchPattern(tensor, m_Constant(&splat)))
+    return false;
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  return !op || op.getNumReductionLoops() > 0 || worthStoring.contains(tensor);
 }
 
 /// The tensor that has the same elements in the same order, and computes them.
@@ -118,10 +138,29 @@ static std::optional<Storage> collapse(const Storage &source,
   storage.sizes.assign(sizes);
   storage.strides.clear();
   for (const ReassociationIndices &group : op.getReassociationIndices()) {
-    for (int64_t dim : llvm::drop_begin(group))
-      if (source.strides[dim - 1] != source.strides[dim] * source.sizes[dim])
+    // The stride of a dimension of size 1 means nothing.
+    auto dims = llvm::filter_to_vector(
+        group, [&](int64_t dim) { return source.sizes[dim] != 1; });
+    for (auto [outer, inner] :
+         llvm::zip(dims, llvm::drop_begin(dims, !dims.empty())))
+      if (source.strides[outer] != source.strides[inner] * source.sizes[inner])
         return std::nullopt;
-    storage.strides.push_back(source.strides[group.back()]);
+    storage.strides.push_back(
+        source.strides[dims.empty() ? group.back() : dims.back()]);
+  }
+  return storage;
+}
+
+static Storage expand(const Storage &source, tensor::ExpandShapeOp op,
+                      ArrayRef<AffineExpr> sizes) {
+  Storage storage = source;
+  storage.sizes.assign(sizes);
+  storage.strides.resize(sizes.size());
+  for (auto [group, whole] :
+       llvm::zip(op.getReassociationIndices(), source.strides)) {
+    AffineExpr stride = whole;
+    for (int64_t dim : llvm::reverse(group))
+      stride = (storage.strides[dim] = stride) * sizes[dim];
   }
   return storage;
 }
@@ -134,6 +173,13 @@ FailureOr<Storage> Program::findStorage(Value value) {
   if (auto argument = dyn_cast<bufferization::ToTensorOp>(op))
     return getStorage(argument.getBuffer());
 
+  if (auto reshape = dyn_cast<tensor::ExpandShapeOp>(op);
+      reshape && reshape.getSrcType().getRank() > 0) {
+    FailureOr<Storage> source = getStorage(reshape.getSrc());
+    if (failed(source))
+      return failure();
+    return expand(*source, reshape, sizes.getShape(value));
+  }
   if (auto reshape = dyn_cast<tensor::CollapseShapeOp>(op)) {
     FailureOr<Storage> source = getStorage(reshape.getSrc());
     if (failed(source))

@@ -3,7 +3,7 @@
 // The program is built on demand, from the results backwards. Asking where a
 // tensor lies adds the kernel that computes it, after the kernels that this one
 // asks for in turn. A tensor that nobody asks for this way, an elementwise
-// producer say, is computed inside each kernel that reads it.
+// producer say, is computed inside each kernel that reads it: but see Reuse.h.
 
 #ifndef HEDDLE_GPU_BUILD_PROGRAM_H
 #define HEDDLE_GPU_BUILD_PROGRAM_H
@@ -21,6 +21,12 @@ mlir::LogicalResult buildTiles(mlir::ModuleOp payload, const Target &target);
 /// A C identifier, which every assembler takes.
 std::string getKernelName(mlir::func::FuncOp function, int64_t number);
 
+/// Whether the value is made inside a block's tile.
+bool isInGrid(mlir::Value value);
+
+/// Whether nothing has written the tensor's elements.
+bool isUndefined(mlir::Value tensor);
+
 class Program {
 public:
   /// What the variants of one function share.
@@ -36,6 +42,11 @@ public:
   mlir::LogicalResult build(llvm::ArrayRef<Update> updates);
 
   const Sizes &getSizes() const { return sizes; }
+
+  /// Whether kernels read the tensor from memory, rather than compute it where
+  /// they need it.
+  bool isLoaded(mlir::Value tensor) const;
+  bool isStored(mlir::Value tensor) const { return stored.contains(tensor); }
 
   /// Where a value from outside any loop lies.
   mlir::FailureOr<Storage> getStorage(mlir::Value value);
@@ -61,6 +72,7 @@ private:
   const Sizes &sizes;
   mlir::AffineMap guards;
   Shared &shared;
+  llvm::DenseSet<mlir::Value> worthStoring;
   /// Values that have been computed, and where outputs are to go.
   llvm::DenseMap<mlir::Value, Storage> stored, destinations;
   llvm::DenseMap<std::pair<mlir::Value, unsigned>, Storage> repacked;

@@ -203,6 +203,21 @@ Element Space::traceBack(Element element) const {
   return element;
 }
 
+Element Space::splitIndices(tensor::CollapseShapeOp op,
+                            ArrayRef<AffineExpr> at) const {
+  Coordinates shape = sizes.getShape(op.getSrc());
+  Element source = {op.getSrc(), shape};
+  for (auto [group, whole] : llvm::zip(op.getReassociationIndices(), at)) {
+    AffineExpr index = whole;
+    for (int64_t dim : llvm::reverse(llvm::drop_begin(group))) {
+      source.at[dim] = index % shape[dim];
+      index = index.floorDiv(shape[dim]);
+    }
+    source.at[group.front()] = index;
+  }
+  return source;
+}
+
 //===----------------------------------------------------------------------===//
 // Views
 //===----------------------------------------------------------------------===//
@@ -229,6 +244,24 @@ static bool addLinear(AffineExpr expr, AffineExpr factor,
          addLinear(lhs, factor * rhs, sum);
 }
 
+/// Replaces each pair of a quotient and its remainder by their dividend, where
+/// the storage has those two dimensions next to each other.
+static void joinIndices(MutableArrayRef<AffineExpr> at,
+                        ArrayRef<AffineExpr> strides) {
+  for (auto [inner, stride] : llvm::zip(at, strides)) {
+    auto remainder = dyn_cast<AffineBinaryOpExpr>(inner);
+    if (!remainder || remainder.getKind() != AffineExprKind::Mod)
+      continue;
+    AffineExpr whole = remainder.getLHS(), size = remainder.getRHS();
+    for (auto [outer, outerStride] : llvm::zip(at, strides))
+      if (outer == whole.floorDiv(size) && outerStride == stride * size) {
+        outer = whole * 0;
+        inner = whole;
+        break;
+      }
+  }
+}
+
 bool Space::areAbsolute(ArrayRef<AffineExpr> at) const {
   for (AffineExpr index : at)
     for (unsigned axis = 0; axis < axes.size(); ++axis)
@@ -242,7 +275,9 @@ std::optional<Window> Space::getWindow(OpBuilder &b, const Storage &storage,
                                        Frame frame) const {
   Coordinates sum(2 * axes.size(), b.getAffineConstantExpr(0));
   sum.push_back(storage.offset);
-  for (auto [index, stride] : llvm::zip(at, storage.strides))
+  Coordinates joined(at);
+  joinIndices(joined, storage.strides);
+  for (auto [index, stride] : llvm::zip(joined, storage.strides))
     if (!areAbsolute(index) || !addLinear(index, stride, sum))
       return std::nullopt;
 

@@ -22,6 +22,8 @@
 #include "gpu/build/Storage.h"
 #include "gpu/ir/Tile.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace heddle {
 
 using Coordinates = llvm::SmallVector<mlir::AffineExpr>;
@@ -74,6 +76,10 @@ public:
   /// there is one.
   std::optional<Element> stepBack(const Element &element) const;
   Element traceBack(Element element) const;
+  /// The same element of the tensor whose dimensions `op` joins. It takes
+  /// divisions, which `getWindow` cancels if those dimensions are adjacent.
+  Element splitIndices(mlir::tensor::CollapseShapeOp op,
+                       llvm::ArrayRef<mlir::AffineExpr> at) const;
 
   /// Whether no origin is left in the coordinates.
   bool areAbsolute(llvm::ArrayRef<mlir::AffineExpr> at) const;

@@ -18,24 +18,6 @@ void copyChoices(Operation *from, Operation *to) {
       to->setAttr(choice.getName(), choice.getValue());
 }
 
-bool TileBuilder::isInGrid(Value value) {
-  return !isa<func::FuncOp>(value.getParentBlock()->getParentOp());
-}
-
-static bool isUndefined(Value tensor) {
-  return isa_and_present<tensor::EmptyOp, bufferization::AllocTensorOp>(
-      tensor.getDefiningOp());
-}
-
-bool TileBuilder::isLoaded(Value tensor) {
-  if (isInGrid(tensor) || isUndefined(tensor))
-    return false;
-  if (SplatElementsAttr splat; matchPattern(tensor, m_Constant(&splat)))
-    return false;
-  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
-  return !op || op.getNumReductionLoops() > 0;
-}
-
 Value TileBuilder::refuseTiling(Location loc) {
   emitError(loc) << "inside a block's tile, only K may be tiled further, and "
                     "once; use transform.heddle.tile_k";
@@ -49,11 +31,16 @@ RankedTensorType TileBuilder::getType(Value tensor, Frame frame) const {
 
 Value TileBuilder::build(Element element, Frame frame) {
   element = space.traceBack(element);
+  // Joining dimensions would have a kernel of its own store this source.
+  if (auto collapse = element.tensor.getDefiningOp<tensor::CollapseShapeOp>();
+      collapse && !program.isStored(collapse) &&
+      !program.isLoaded(collapse.getSrc()) && !isInGrid(collapse))
+    return build(space.splitIndices(collapse, element.at), frame);
   for (const Built &earlier : built)
     if (earlier.element == element && earlier.frame == frame)
       return earlier.tile;
   bool isComputed =
-      !isLoaded(element.tensor) ||
+      !program.isLoaded(element.tensor) ||
       llvm::is_contained(reductions,
                          element.tensor.getDefiningOp<linalg::LinalgOp>());
   Value tile = isComputed ? compute(element, frame) : load(element, frame);

@@ -34,8 +34,6 @@ public:
   /// The same, always from its storage.
   mlir::Value load(const Element &element, Frame frame);
 
-  /// Whether the tensor is read from memory, rather than computed where needed.
-  static bool isLoaded(mlir::Value tensor);
   /// For a short reduction along its input's outermost dimension, such as the
   /// sum of `split_k`, its length. Otherwise 0.
   static int64_t countStackedTiles(mlir::linalg::LinalgOp op);
@@ -53,7 +51,6 @@ private:
     mlir::Attribute engine;
   };
 
-  static bool isInGrid(mlir::Value value);
   static mlir::Value refuseTiling(mlir::Location loc);
 
   mlir::RankedTensorType getType(mlir::Value tensor, Frame frame) const;

@@ -36,6 +36,21 @@ planLayout(MmaChoiceAttr choice, const MmaShape &shape, const Target &target) {
   return instruction->planAccumulator(shape, sizes, target);
 }
 
+bool hasMatrixInstruction(Type a, Type b, Type sum, const Target &target) {
+  MLIRContext *context = a.getContext();
+  // A tile and warps that suit them all.
+  MmaShape shape = {64, 64, 128, a, b, sum};
+  std::array<Attribute, 4> all = {
+      WgmmaAttr::get(context), MmaSyncAttr::get(context),
+      MfmaAttr::get(context), WmmaAttr::get(context)};
+  return llvm::any_of(all, [&](Attribute instruction) {
+    auto model =
+        llvm::expectedToOptional(getModel<MatrixInstruction>(instruction));
+    return model && llvm::expectedToOptional(
+                        model->planAccumulator(shape, {4, 1}, target));
+  });
+}
+
 bool keepsFewBits(MmaChoiceAttr choice, const MmaShape &shape,
                   const Target &target) {
   return !usesFma(choice) && shape.a.isFloat(8) &&

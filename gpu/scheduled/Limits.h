@@ -14,6 +14,10 @@ llvm::Expected<tile::Layout> planAccumulator(tile::MmaChoiceAttr choice,
                                              const tile::MmaShape &shape,
                                              const Target &target);
 
+/// Whether any of the target's matrix instructions sums such products.
+bool hasMatrixInstruction(mlir::Type a, mlir::Type b, mlir::Type sum,
+                          const Target &target);
+
 /// Whether the instruction sums in fewer bits than its accumulator has, as
 /// NVIDIA's are reported to do for fp8.
 bool keepsFewBits(tile::MmaChoiceAttr choice, const tile::MmaShape &shape,

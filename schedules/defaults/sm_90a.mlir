@@ -161,7 +161,7 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, tf32, i8, f8E4M3FN, f8E5M2] : !op
     transform.yield %op : !op
   }
 

@@ -103,7 +103,7 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence private @has_narrow_inputs(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, tf32, i8] : !op
     transform.yield %op : !op
   }
 

@@ -14,6 +14,7 @@
 #include "schedules/BuiltIn.h"
 #include "tools/driver/Crash.h"
 #include "tools/driver/Registration.h"
+#include "transforms/Prepare.h"
 
 using namespace mlir;
 
@@ -118,6 +119,7 @@ func::FuncOp Compilation::getUnscheduledFunction() {
 void Compilation::applySchedule(interpreter::StepObserver *observer) {
   if (!schedule)
     return;
+  prepareForScript(*payload, *schedule);
   CrashWitness witness;
   interpreter::Tracer tracer(sources, llvm::errs());
   SmallVector<interpreter::StepObserver *> observers = {&witness};

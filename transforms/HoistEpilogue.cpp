@@ -1,0 +1,166 @@
+#include "transforms/HoistEpilogue.h"
+
+#include "transforms/FusionGroup.h"
+
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace heddle {
+
+/// Whether the op has a loop for each of the operand's dimensions, in order.
+/// Exporters index a dimension of size 1 by a constant 0.
+static bool isInOrder(OpOperand &operand) {
+  auto op = cast<LinalgOp>(operand.getOwner());
+  AffineMap map = op.getMatchingIndexingMap(&operand);
+  SmallVector<int64_t> ranges = op.getStaticLoopRanges();
+  return map.getNumResults() == ranges.size() &&
+         llvm::all_of(llvm::seq(map.getNumResults()), [&](unsigned dim) {
+           AffineExpr index = map.getResult(dim);
+           return index == getAffineDimExpr(dim, op.getContext()) ||
+                  (index == 0 && ranges[dim] == 1 &&
+                   op.getShape(&operand)[dim] == 1);
+         });
+}
+
+/// The contraction, and the reshapes and elementwise ops that its kernel could
+/// take.
+static SetVector<Operation *> findEpilogue(Operation *contraction) {
+  SetVector<Operation *> reached;
+  reached.insert(contraction);
+  for (Operation *op = contraction->getNextNode(); op; op = op->getNextNode()) {
+    auto uses = llvm::make_filter_range(op->getOpOperands(), [&](auto &use) {
+      return reached.contains(use.get().getDefiningOp());
+    });
+    if (!uses.empty() && !needsOnlySizes(op) &&
+        (isReshape(op) ||
+         (isElementwise(op) && isInOrder(op->getOpOperands().back()) &&
+          llvm::all_of(uses, isInOrder))))
+      reached.insert(op);
+  }
+  size_t count = countFusible(reached.getArrayRef());
+  while (reached.size() > count)
+    reached.pop_back();
+  return reached;
+}
+
+/// Gives a tensor that is shaped like the reshape's result that of its source.
+static Value undo(ImplicitLocOpBuilder &b, Operation *reshape, Value tensor) {
+  auto like = [&](Value shaped) {
+    return cast<ShapedType>(shaped.getType())
+        .clone(getElementTypeOrSelf(tensor));
+  };
+  Value source = reshape->getOperand(0);
+  tensor = b.createOrFold<tensor::CastOp>(like(reshape->getResult(0)), tensor);
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(reshape))
+    return b.createOrFold<tensor::CollapseShapeOp>(
+        like(source), tensor, expand.getReassociationIndices());
+  if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(reshape))
+    return b.createOrFold<tensor::ExpandShapeOp>(
+        like(source), tensor, collapse.getReassociationIndices(),
+        tensor::getMixedSizes(b, b.getLoc(), source));
+  return b.createOrFold<tensor::CastOp>(like(source), tensor);
+}
+
+/// An elementwise op whose result has the shape of `like`.
+static Value createMap(ImplicitLocOpBuilder &b, Value like, Type element,
+                       ValueRange inputs, SmallVector<AffineMap> maps,
+                       function_ref<Value(ValueRange)> body) {
+  Value empty = tensor::EmptyOp::create(
+      b, tensor::getMixedSizes(b, b.getLoc(), like), element);
+  int64_t rank = cast<ShapedType>(like.getType()).getRank();
+  maps.resize(inputs.size() + 1, b.getMultiDimIdentityMap(rank));
+  return linalg::GenericOp::create(
+             b, empty.getType(), inputs, empty, maps,
+             SmallVector<utils::IteratorType>(rank,
+                                              utils::IteratorType::parallel),
+             [&](OpBuilder &, Location, ValueRange elements) {
+               linalg::YieldOp::create(b, body(elements));
+             })
+      .getResult(0);
+}
+
+/// Returns the op that now does the work, on the reshape's source.
+static LinalgOp hoist(RewriterBase &rewriter, LinalgOp op, Operation *reshape) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value reshaped = reshape->getResult(0), source = reshape->getOperand(0);
+
+  // What the body reads at each point becomes a whole tensor: indices too.
+  SmallVector<Value> scalars, inputs;
+  auto read = [&](Value scalar, Value whole) {
+    scalars.push_back(scalar);
+    inputs.push_back(whole == reshaped ? source : undo(b, reshape, whole));
+  };
+  for (OpOperand *operand : op.getOpOperandsMatchingBBargs()) {
+    Value scalar = op.getMatchingBlockArgument(operand);
+    if (!scalar.use_empty())
+      read(scalar,
+           isInOrder(*operand)
+               ? operand->get()
+               : createMap(b, reshaped, scalar.getType(), operand->get(),
+                           {op.getMatchingIndexingMap(operand)},
+                           [](ValueRange elements) { return elements[0]; }));
+  }
+  for (auto index : tile::collect<linalg::IndexOp>(op))
+    read(index,
+         createMap(b, reshaped, b.getIndexType(), {}, {},
+                   [&](ValueRange) { return b.clone(*index)->getResult(0); }));
+
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  Value result =
+      createMap(b, source, element, inputs, {}, [&](ValueRange elements) {
+        IRMapping mapping;
+        mapping.map(scalars, elements);
+        for (auto index : tile::collect<linalg::IndexOp>(op)) {
+          rewriter.replaceOp(index, mapping.lookup(index.getResult()));
+        }
+        for (Operation &inner : op.getBlock()->without_terminator())
+          b.clone(inner, mapping);
+        return mapping.lookupOrDefault(op.getBlock()->back().getOperand(0));
+      });
+
+  Operation *after = b.clone(*reshape);
+  after->setOperand(0, result);
+  after->getResult(0).setType(
+      cast<ShapedType>(reshaped.getType()).clone(element));
+  rewriter.replaceOp(op, b.createOrFold<tensor::CastOp>(op->getResultTypes()[0],
+                                                        after->getResult(0)));
+  return result.getDefiningOp<LinalgOp>();
+}
+
+/// The reshape of a value of the epilogue that the op reads, if there is one.
+static Operation *findReshape(Operation *op,
+                              const SetVector<Operation *> &epilogue) {
+  for (Value operand : op->getOperands()) {
+    Operation *source = operand.getDefiningOp();
+    if (!isReshape(source))
+      continue;
+    while (isReshape(source))
+      source = source->getOperand(0).getDefiningOp();
+    if (epilogue.contains(source))
+      return operand.getDefiningOp();
+  }
+  return nullptr;
+}
+
+bool hoistEpilogue(RewriterBase &rewriter, const Contraction &contraction) {
+  if (!contraction.op.hasPureTensorSemantics())
+    return false;
+  bool changed = false;
+  SetVector<Operation *> hoisted;
+  for (Operation *op : findEpilogue(contraction.op)) {
+    if (isReshape(op))
+      continue;
+    while (Operation *reshape = findReshape(op, hoisted)) {
+      op = hoist(rewriter, cast<LinalgOp>(op), reshape);
+      changed = true;
+    }
+    hoisted.insert(op);
+  }
+  return changed;
+}
+
+} // namespace heddle

@@ -1,0 +1,224 @@
+#include "transforms/NarrowInputs.h"
+
+#include "gpu/scheduled/Limits.h"
+#include "transforms/FusionGroup.h"
+#include "transforms/Step.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace heddle {
+namespace {
+
+/// A type of element, and how to read it if it is an integer.
+struct Number {
+  Type type;
+  bool isUnsigned = false;
+};
+
+/// Where an input's values are at their narrowest.
+struct Origin {
+  Number number;
+  /// The uses by which they reach the contraction, from its own backwards.
+  SmallVector<OpOperand *> path;
+};
+
+} // namespace
+
+static bool holdsExactly(Type type, Number number) {
+  auto wide = dyn_cast<FloatType>(type);
+  if (auto narrow = dyn_cast<FloatType>(number.type))
+    return wide && APFloat::isRepresentableBy(narrow.getFloatSemantics(),
+                                              wide.getFloatSemantics());
+  return wide && number.type.isInteger() &&
+         number.type.getIntOrFloatBitWidth() - !number.isUnsigned <=
+             wide.getFPMantissaWidth();
+}
+
+/// Follows a scalar back through the casts that keep its value.
+static Value skipWidening(Value scalar, bool &isUnsigned) {
+  while (Operation *op = scalar.getDefiningOp()) {
+    bool readsUnsigned = isa<arith::ExtUIOp, arith::UIToFPOp>(op);
+    bool keepsValue =
+        isa<arith::SIToFPOp, arith::UIToFPOp>(op)
+            ? holdsExactly(scalar.getType(),
+                           {op->getOperandTypes()[0], readsUnsigned})
+            : isa<arith::ExtFOp, arith::ExtUIOp>(op) ||
+                  (isa<arith::ExtSIOp>(op) && !isUnsigned);
+    if (!keepsValue)
+      break;
+    isUnsigned = readsUnsigned;
+    scalar = op->getOperand(0);
+  }
+  return scalar;
+}
+
+/// The operand whose values the op only moves or widens, or null.
+static OpOperand *findSource(Operation *op, bool &isUnsigned) {
+  if (isReshape(op) || isa_and_present<tensor::ExtractSliceOp>(op))
+    return &op->getOpOperand(0);
+  if (!isElementwise(op))
+    return nullptr;
+  Block *body = cast<LinalgOp>(op).getBlock();
+  auto argument = dyn_cast<BlockArgument>(
+      skipWidening(body->back().getOperand(0), isUnsigned));
+  if (!argument || argument.getOwner() != body)
+    return nullptr;
+  OpOperand *source = cast<LinalgOp>(op).getMatchingOpOperand(argument);
+  return isa<TensorType>(source->get().getType()) ? source : nullptr;
+}
+
+/// Nothing if the contraction's own cast of the input rounds it.
+static std::optional<Origin> findOrigin(const Contraction &contraction,
+                                        unsigned input) {
+  OpOperand *use = &contraction.op->getOpOperand(input);
+  Number number = {getElementTypeOrSelf(use->get()), contraction.isUnsigned};
+  Type sum = getElementTypeOrSelf(contraction.op.getDpsInits()[0]);
+  if (sum.isFloat() && !holdsExactly(sum, number))
+    return std::nullopt;
+  Origin origin = {number, {use}};
+  SmallVector<OpOperand *> path = origin.path;
+  while ((use = findSource(use->get().getDefiningOp(), number.isUnsigned))) {
+    path.push_back(use);
+    number.type = getElementTypeOrSelf(use->get());
+    if (number.type != origin.number.type)
+      origin = {number, path};
+  }
+  return origin;
+}
+
+/// The types in which the matrix unit should get the inputs, if it can.
+static std::optional<std::array<Type, 2>>
+chooseTypes(Number a, Number b, Type sum, const Target *target) {
+  auto isTaken = [&](Type a, Type b) {
+    return !target || hasMatrixInstruction(a, b, sum, *target);
+  };
+  if (sum.isInteger(32) && a.type.isInteger(8) && b.type.isInteger(8) &&
+      a.isUnsigned == b.isUnsigned)
+    return {{a.type, b.type}};
+  if (!sum.isF32())
+    return std::nullopt;
+  if (a.type.isFloat(8) && b.type.isFloat(8) && isTaken(a.type, b.type))
+    return {{a.type, b.type}};
+  Builder builder(sum.getContext());
+  for (Type type : {a.type, b.type, Type(builder.getF16Type()),
+                    Type(builder.getBF16Type())})
+    if (type.isFloat(16) && holdsExactly(type, a) && holdsExactly(type, b))
+      return {{type, type}};
+  if (holdsExactly(builder.getTF32Type(), a) &&
+      holdsExactly(builder.getTF32Type(), b))
+    return {{sum, sum}};
+  return std::nullopt;
+}
+
+/// An op with these maps that converts each element of `source`.
+static Value createCopy(ImplicitLocOpBuilder &b, Value source, Value like,
+                        ArrayRef<AffineMap> maps, Number to) {
+  Value empty = tensor::EmptyOp::create(
+      b, tensor::getMixedSizes(b, b.getLoc(), like), to.type);
+  return linalg::GenericOp::create(
+             b, empty.getType(), source, empty, maps,
+             SmallVector<utils::IteratorType>(maps[0].getNumDims(),
+                                              utils::IteratorType::parallel),
+             [&](OpBuilder &, Location loc, ValueRange x) {
+               linalg::YieldOp::create(
+                   b,
+                   convertScalarToDtype(b, loc, x[0], to.type, to.isUnsigned));
+             })
+      .getResult(0);
+}
+
+/// The input in that type: moved as before, and converted last if at all.
+static Value rebuild(ImplicitLocOpBuilder &b, const Origin &origin, Type type) {
+  if (Value input = origin.path.front()->get();
+      getElementTypeOrSelf(input) == type)
+    return input;
+  Value tensor = origin.path.back()->get();
+  for (OpOperand *use : llvm::reverse(llvm::drop_begin(origin.path))) {
+    Operation *op = use->getOwner();
+    Type narrow =
+        cast<ShapedType>(op->getResultTypes()[0]).clone(origin.number.type);
+    if (auto linalgOp = dyn_cast<LinalgOp>(op)) {
+      AffineMap read = linalgOp.getMatchingIndexingMap(use),
+                written = linalgOp.getIndexingMapsArray().back();
+      tensor = read == written
+                   ? b.createOrFold<tensor::CastOp>(narrow, tensor)
+                   : createCopy(b, tensor, linalgOp.getDpsInits()[0],
+                                {read, written}, origin.number);
+      continue;
+    }
+    Operation *clone = b.clone(*op);
+    clone->setOperand(0, tensor);
+    tensor = clone->getResult(0);
+    tensor.setType(narrow);
+  }
+  if (type == origin.number.type)
+    return tensor;
+  AffineMap same =
+      b.getMultiDimIdentityMap(cast<ShapedType>(tensor.getType()).getRank());
+  return createCopy(b, tensor, tensor, {same, same},
+                    {type, origin.number.isUnsigned});
+}
+
+static void buildProductSum(OpBuilder &b, Location loc, ValueRange x,
+                            bool isUnsigned) {
+  Type type = x[2].getType();
+  Value lhs = convertScalarToDtype(b, loc, x[0], type, isUnsigned);
+  Value rhs = convertScalarToDtype(b, loc, x[1], type, isUnsigned);
+  ArithBuilder arithmetic(b, loc);
+  linalg::YieldOp::create(b, loc,
+                          arithmetic.add(x[2], arithmetic.mul(lhs, rhs)));
+}
+
+bool narrowInputs(RewriterBase &rewriter, const Contraction &contraction) {
+  std::optional<Origin> lhs = findOrigin(contraction, 0),
+                        rhs = findOrigin(contraction, 1);
+  LinalgOp op = contraction.op;
+  auto getType = [&](unsigned operand) {
+    return getElementTypeOrSelf(op->getOperand(operand));
+  };
+  auto types = lhs && rhs ? chooseTypes(lhs->number, rhs->number, getType(2),
+                                        Target::of(op))
+                          : std::nullopt;
+  if (!types || *types == std::array{getType(0), getType(1)})
+    return false;
+
+  op = raiseToTensors(rewriter, op);
+  lhs->path.front() = &op->getOpOperand(0);
+  rhs->path.front() = &op->getOpOperand(1);
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<Value> inputs = {rebuild(b, *lhs, (*types)[0]),
+                               rebuild(b, *rhs, (*types)[1])};
+  bool isUnsigned = getType(2).isInteger() && lhs->number.isUnsigned;
+  auto narrow = linalg::GenericOp::create(
+      b, op->getResultTypes(), inputs, op.getDpsInits(),
+      op.getIndexingMapsArray(), op.getIteratorTypesArray(),
+      [&](OpBuilder &b, Location loc, ValueRange x) {
+        buildProductSum(b, loc, x, isUnsigned);
+      });
+  // A script may match a named op, whose body follows from its types and from
+  // whether it says that its casts are unsigned.
+  if (isUnsigned != contraction.isUnsigned) {
+    rewriter.replaceOp(op, narrow);
+    return true;
+  }
+  op->setOperands(0, 2, inputs);
+  op->getRegion(0).takeBody(narrow.getRegion());
+  narrow.erase();
+  return true;
+}
+
+bool isExactInTf32(const Contraction &contraction) {
+  return llvm::all_of(llvm::seq(2u), [&](unsigned input) {
+    std::optional<Origin> origin = findOrigin(contraction, input);
+    return getElementTypeOrSelf(contraction.op->getOperand(input)).isF32() &&
+           origin &&
+           holdsExactly(FloatTF32Type::get(contraction.op.getContext()),
+                        origin->number);
+  });
+}
+
+} // namespace heddle
