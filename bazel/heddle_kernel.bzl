@@ -36,7 +36,7 @@ def _bundle(ctx):
     bundle = ctx.actions.declare_directory(ctx.label.name)
     stem = ctx.outputs.header.basename.removesuffix(".h")
     ctx.actions.run_shell(
-        command = 'b=$1 n=$2 to=$3; shift 3; "$@" --name="$n" -o "$b" && cp "$b/$n.h" "$b/$n.c" "$to"',
+        command = 'b=$1 n=$2 to=$3; shift 3; "$@" --quiet --name="$n" -o "$b" && cp "$b/$n.h" "$b/$n.c" "$to"',
         arguments = [ctx.actions.args().add_all(
             [bundle.path, stem, ctx.outputs.header.dirname, ctx.executable._compiler, "compile"] + request,
         )],

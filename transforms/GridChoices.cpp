@@ -28,6 +28,16 @@ static StepResult record(Operation *step, TransformRewriter &rewriter,
 
 StepResult AlternateTilesOp::apply(TransformRewriter &rewriter,
                                    TransformResults &, TransformState &state) {
+  if (Value count = getTeams()) {
+    SmallVector<int64_t> teams;
+    if (StepResult result =
+            resolveSizes(*this, ShapedType::kDynamic, count, state, teams);
+        !result.succeeded() || teams[0] == 1)
+      return result;
+    if (teams[0] != 2)
+      return emitSilenceableError()
+             << "a block has 1 team or 2, but this asks for " << teams[0];
+  }
   return record(*this, rewriter, state,
                 rewriter.getAttr<tile::AlternateChoiceAttr>(getLoc()));
 }

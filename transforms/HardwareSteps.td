@@ -149,7 +149,7 @@ class GridSwitch<string mnemonic> : HardwareStep<mnemonic> {
   let assemblyFormat = "$target attr-dict `:` type(operands)";
 }
 
-def AlternateTilesOp : GridSwitch<"alternate_tiles"> {
+def AlternateTilesOp : HardwareStep<"alternate_tiles"> {
   let summary = "Hides one tile's epilogue behind the next tile's product";
   let description = [{
     A block gets two teams of consumers, each as `map_to_mma` laid it out, which take
@@ -159,8 +159,11 @@ def AlternateTilesOp : GridSwitch<"alternate_tiles"> {
     transform.heddle.alternate_tiles %grid : !op
     ```
 
-    Needs `persist` and `specialize_warps`.
+    Needs `persist` and `specialize_warps`. With `teams %count`, the count is 2, or 1 to
+    change nothing.
   }];
+  let arguments = (ins Handle:$target, Optional<Param>:$teams);
+  let assemblyFormat = "$target (`teams` $teams^)? attr-dict `:` type(operands)";
 }
 
 def FetchAheadOp : GridSwitch<"fetch_ahead"> {

@@ -19,6 +19,14 @@ struct Number {
   bool isUnsigned = false;
 };
 
+/// What the casts on a value's way to the contraction do to it.
+struct Casts {
+  /// How the first of them reads an integer.
+  bool isUnsigned = false;
+  /// The float that it first becomes, if it is an integer.
+  Type converted;
+};
+
 /// Where an input's values are at their narrowest.
 struct Origin {
   Number number;
@@ -38,53 +46,50 @@ static bool holdsExactly(Type type, Number number) {
              wide.getFPMantissaWidth();
 }
 
-/// Follows a scalar back through the casts that keep its value.
-static Value skipWidening(Value scalar, bool &isUnsigned) {
+/// Follows a scalar back through extensions, and conversions of integers.
+static Value skipWidening(Value scalar, Casts &casts) {
   while (Operation *op = scalar.getDefiningOp()) {
-    bool readsUnsigned = isa<arith::ExtUIOp, arith::UIToFPOp>(op);
-    bool keepsValue =
-        isa<arith::SIToFPOp, arith::UIToFPOp>(op)
-            ? holdsExactly(scalar.getType(),
-                           {op->getOperandTypes()[0], readsUnsigned})
-            : isa<arith::ExtFOp, arith::ExtUIOp>(op) ||
-                  (isa<arith::ExtSIOp>(op) && !isUnsigned);
-    if (!keepsValue)
+    if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+      casts.converted = scalar.getType();
+    else if (!isa<arith::ExtFOp, arith::ExtUIOp>(op) &&
+             !(isa<arith::ExtSIOp>(op) && !casts.isUnsigned))
       break;
-    isUnsigned = readsUnsigned;
+    casts.isUnsigned = isa<arith::ExtUIOp, arith::UIToFPOp>(op);
     scalar = op->getOperand(0);
   }
   return scalar;
 }
 
 /// The operand whose values the op only moves or widens, or null.
-static OpOperand *findSource(Operation *op, bool &isUnsigned) {
+static OpOperand *findSource(Operation *op, Casts &casts) {
   if (isReshape(op) || isa_and_present<tensor::ExtractSliceOp>(op))
     return &op->getOpOperand(0);
   if (!isElementwise(op))
     return nullptr;
   Block *body = cast<LinalgOp>(op).getBlock();
-  auto argument = dyn_cast<BlockArgument>(
-      skipWidening(body->back().getOperand(0), isUnsigned));
+  auto argument =
+      dyn_cast<BlockArgument>(skipWidening(body->back().getOperand(0), casts));
   if (!argument || argument.getOwner() != body)
     return nullptr;
   OpOperand *source = cast<LinalgOp>(op).getMatchingOpOperand(argument);
   return isa<TensorType>(source->get().getType()) ? source : nullptr;
 }
 
-/// Nothing if the contraction's own cast of the input rounds it.
+/// Nothing if the contraction's own cast of the input may round it.
 static std::optional<Origin> findOrigin(const Contraction &contraction,
                                         unsigned input) {
   OpOperand *use = &contraction.op->getOpOperand(input);
-  Number number = {getElementTypeOrSelf(use->get()), contraction.isUnsigned};
-  Type sum = getElementTypeOrSelf(contraction.op.getDpsInits()[0]);
-  if (sum.isFloat() && !holdsExactly(sum, number))
-    return std::nullopt;
-  Origin origin = {number, {use}};
-  SmallVector<OpOperand *> path = origin.path;
-  while ((use = findSource(use->get().getDefiningOp(), number.isUnsigned))) {
+  Casts casts = {contraction.isUnsigned, {}};
+  if (Type sum = getElementTypeOrSelf(contraction.op.getDpsInits()[0]);
+      sum.isFloat())
+    casts.converted = sum;
+  std::optional<Origin> origin;
+  SmallVector<OpOperand *> path;
+  for (; use; use = findSource(use->get().getDefiningOp(), casts)) {
     path.push_back(use);
-    number.type = getElementTypeOrSelf(use->get());
-    if (number.type != origin.number.type)
+    Number number = {getElementTypeOrSelf(use->get()), casts.isUnsigned};
+    if ((!casts.converted || holdsExactly(casts.converted, number)) &&
+        (!origin || number.type != origin->number.type))
       origin = {number, path};
   }
   return origin;

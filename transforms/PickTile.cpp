@@ -19,9 +19,7 @@ namespace {
 
 /// The numbers that start a row of the table.
 struct Candidate {
-  static constexpr size_t kNumbers = 3;
-
-  int64_t rows, columns, clusterBlocks;
+  int64_t rows, columns, clusterBlocks, teams;
 };
 
 struct Machine {
@@ -35,8 +33,8 @@ struct Machine {
 static constexpr double kMisalignedByte = 1.8, kMemoryByte = 3;
 /// The share of the copies' time that the products cannot hide.
 static constexpr double kExposedCopies = 1.0 / 32;
-/// The epilogue, for each element of a tile.
-static constexpr double kElement = 4;
+/// The epilogue, for each element of a tile, and for each operation on it.
+static constexpr double kElement = 4, kOperation = 0.5;
 /// Forming clusters, and launching the kernel that adds the parts of K.
 static constexpr double kClusters = 60e3, kSecondKernel = 160e3;
 
@@ -69,9 +67,13 @@ static double estimateTime(const Workload &work, Candidate tile, int64_t parts,
                       double(tile.clusterBlocks);
   auto depth = double(llvm::alignTo(llvm::divideCeil(work.depth.value, parts),
                                     Workload::kCacheLineBytes));
+  double sum = depth * (std::max(products, copies) + copies * kExposedCopies);
+  double operations = parts == 1 ? double(work.epilogue) : 0;
+  double whole = sum + elements * (kElement + operations * kOperation);
+  // Teams start a tile as soon as the matrix units are free, and one of them
+  // is.
   double blocks =
-      waves * (depth * (std::max(products, copies) + copies * kExposedCopies) +
-               elements * kElement);
+      (waves - 1) * std::max(sum, whole / double(tile.teams)) + whole;
 
   // The inputs come from memory once, whatever the tile.
   auto rows = double(work.rows.value), columns = double(work.columns.value);
@@ -96,17 +98,17 @@ static SmallVector<int64_t> getNumbers(Attribute row) {
 LogicalResult PickTileOp::verify() {
   if (getTable().empty())
     return emitOpError("needs at least one row to pick");
-  if (getRow().size() < Candidate::kNumbers)
-    return emitOpError("needs results for the parts, the rows, the columns and "
-                       "the cluster");
+  size_t known = getTeams() ? 4 : 3;
+  if (getRow().size() < known)
+    return emitOpError("needs results for the parts, the rows, the columns")
+           << (getTeams() ? ", the cluster and the teams" : " and the cluster");
   for (Attribute row : getTable()) {
     SmallVector<int64_t> numbers = getNumbers(row);
     if (numbers.size() != getRow().size())
       return emitOpError() << "returns rows of " << getRow().size()
                            << " numbers, but its table has " << row;
-    if (failed(verifySizes(*this,
-                           ArrayRef(numbers).take_front(Candidate::kNumbers),
-                           {}, Candidate::kNumbers)))
+    if (failed(
+            verifySizes(*this, ArrayRef(numbers).take_front(known), {}, known)))
       return failure();
   }
   return success();
@@ -135,8 +137,10 @@ StepResult PickTileOp::apply(transform::TransformRewriter &rewriter,
     for (Attribute row : getTable()) {
       SmallVector<int64_t> numbers = getNumbers(row);
       for (int64_t parts = 1; parts <= mostParts; ++parts) {
-        double time = estimateTime(work, {numbers[0], numbers[1], numbers[2]},
-                                   parts, machine);
+        double time = estimateTime(
+            work,
+            {numbers[0], numbers[1], numbers[2], getTeams() ? numbers[3] : 1},
+            parts, machine);
         if (time >= least)
           continue;
         least = time;

@@ -94,7 +94,8 @@ def PickTileOp : Query<"pick_tile"> {
   let summary = "Picks the tile and the split of K that should finish soonest";
   let description = [{
     Each row of the table starts with a tile's rows and columns, and the number of blocks
-    down a cluster. Further numbers, such as warps and stages, are carried along. Returns
+    down a cluster. With `teams`, the next number is the count for `alternate_tiles`.
+    Further numbers, such as warps and stages, are carried along. Returns
     the number of parts for `split_k`, then each number of the best row.
 
     ```mlir
@@ -106,18 +107,18 @@ def PickTileOp : Query<"pick_tile"> {
     The estimate counts waves of tiles over the `multiprocessors`. A tile takes as long as
     its products or its copies, whichever is slower. The two are level where its arithmetic
     intensity, rows x columns / (rows + columns), is `balance`. Copies of rows that start
-    inside a cache line are slower, and a cluster shares those of the second input. Of equal
-    rows, the first wins.
+    inside a cache line are slower, and a cluster shares those of the second input. The
+    epilogue comes on top, unless another team hides it. Of equal rows, the first wins.
 
     A dynamic size counts as its bound in a variant, and else as large. Fails silenceably
     on an op that is not a contraction.
   }];
   let arguments = (ins Handle:$target, TypedArrayAttrBase<I64ArrayAttr, "rows of integers">:$table,
                        ConfinedAttr<I64Attr, [IntPositive]>:$multiprocessors,
-                       ConfinedAttr<I64Attr, [IntPositive]>:$balance);
+                       ConfinedAttr<I64Attr, [IntPositive]>:$balance, UnitAttr:$teams);
   let results = (outs Param:$parts, Variadic<Param>:$row);
   let assemblyFormat = [{
-    $target `from` $table `multiprocessors` $multiprocessors `balance` $balance
+    $target `from` $table (`teams` $teams^)? `multiprocessors` $multiprocessors `balance` $balance
     attr-dict `:` functional-type(operands, results)
   }];
   let hasVerifier = 1;

@@ -11,6 +11,9 @@ using namespace mlir;
 
 namespace heddle::tile {
 
+/// Ample for a partial sum, operands and an epilogue beside it.
+static constexpr int64_t kRegistersPerAccumulator = 5;
+
 /// Moves the ops that fill rings from `block` to `b`, and clones the loops and
 /// the index arithmetic around them.
 static void moveFilling(OpBuilder &b, Block &block, IRMapping &mapping) {
@@ -61,6 +64,13 @@ static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
   if (llvm::Error refusal =
           checkRegisters(accumulators, plan->consumerRegisters))
     return refusal;
+  // Trading registers claims all of the multiprocessor's. A block that needs
+  // few leaves room for the next kernel's to start beside it.
+  int64_t even = getAvailableRegisters(
+      target,
+      int64_t(kernel.getThreads() * kernel.getTeams()) + plan->producerThreads);
+  if (accumulators * kRegistersPerAccumulator <= even)
+    plan->producerRegisters = plan->consumerRegisters = even;
   return plan;
 }
 

@@ -291,6 +291,7 @@ static void lower(ThreadBuilder &b, scf::ForOp op) {
 }
 
 LogicalResult distribute(KernelOp kernel, const Target &) {
+  llvm::for_each(collect<LoadOp>(kernel), widenUnalignedLoad);
   SmallVector<Operation *> ops;
   kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);

@@ -58,7 +58,7 @@ def _compile(request: Request) -> bytes:
     contents = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
         bundle = Path(folder, "bundle")
-        warnings = request.run("compile", ["--output", bundle], CompileError)
+        warnings = request.run("compile", ["--quiet", "--output", bundle], CompileError)
         with zipfile.ZipFile(contents, "w") as archive:
             archive.writestr(_WARNINGS, warnings)
             for file in bundle.iterdir():

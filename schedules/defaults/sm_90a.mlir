@@ -23,11 +23,9 @@ module attributes {transform.with_named_sequence} {
     %unaligned = transform.collect_matching @reads_unaligned_input_once in %root : (!op) -> !op
     transform.include @copy_narrowly failures(propagate) (%unaligned) : (!op) -> ()
 
-    // Here the epilogue is a large part of a tile's time.
-    %shallow = transform.collect_matching @has_short_sum in %root : (!op) -> !op
-    transform.include @alternate failures(propagate) (%shallow) : (!op) -> ()
-    %busy = transform.collect_matching @has_long_epilogue in %root : (!op) -> !op
-    transform.include @alternate failures(propagate) (%busy) : (!op) -> ()
+    // A product with few columns streams its first input from memory.
+    %thin = transform.collect_matching @has_few_columns in %root : (!op) -> !op
+    transform.include @stream failures(propagate) (%thin) : (!op) -> ()
 
     %common = transform.collect_matching @has_common_type in %root : (!op) -> !op
     transform.include @fill_the_waves failures(propagate) (%common) : (!op) -> ()
@@ -44,11 +42,11 @@ module attributes {transform.with_named_sequence} {
     transform.foreach %fp8 : !op {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
-        [128, 128, 2, 8, 6], [128, 128, 1, 8, 6], [128, 64, 1, 8, 8], [64, 64, 1, 4, 12],
-        [128, 16, 1, 8, 12]
+        [128, 192, 2, 8, 5], [128, 192, 1, 8, 5], [128, 128, 2, 8, 6], [128, 128, 1, 8, 6],
+        [128, 64, 1, 8, 8], [64, 64, 1, 4, 12], [64, 16, 1, 4, 10]
       ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
-      %grid = transform.include @wgmma failures(propagate)
-        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> !op
+      %grid, %a = transform.include @wgmma failures(propagate)
+        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
     }
 
     // TMA cannot compute, so these go through registers.
@@ -68,7 +66,7 @@ module attributes {transform.with_named_sequence} {
     transform.foreach %exact : !op {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %down, %across = transform.heddle.pick_tile %mm from [
-        [128, 256, 1, 8, 16], [128, 128, 1, 8, 8], [128, 64, 1, 8, 4], [128, 16, 1, 2, 4]
+        [256, 128, 1, 16, 8], [128, 128, 1, 8, 8], [128, 64, 1, 8, 4], [128, 16, 1, 2, 4]
       ] multiprocessors 132 balance 48 : (!op) -> (!n, !n, !n, !n, !n, !n)
       %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
       %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
@@ -80,31 +78,35 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  // Each row is a tile's rows and columns, the blocks in a cluster, the warps and the stages.
+  // Each row is a tile's rows and columns, the blocks in a cluster, the teams, the warps of
+  // each, and the stages.
   transform.named_sequence @fill_the_waves(%all: !op {transform.consumed}) {
     transform.foreach %all : !op {
     ^bb0(%mm: !op):
-      %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
-        [128, 256, 2, 8, 4], [128, 256, 1, 8, 4], [128, 192, 2, 8, 5], [128, 192, 1, 8, 5],
-        [128, 128, 2, 8, 6], [128, 128, 1, 8, 6], [128, 64, 1, 8, 8], [64, 128, 1, 4, 8],
-        [64, 64, 1, 4, 12], [128, 32, 1, 8, 10], [128, 16, 1, 8, 12], [64, 16, 1, 4, 16]
-      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
-      %grid = transform.include @wgmma failures(propagate)
-        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> !op
+      %parts, %rows, %columns, %cluster, %teams, %warps, %stages = transform.heddle.pick_tile %mm from [
+        [128, 256, 2, 1, 8, 4], [128, 256, 1, 1, 8, 4], [128, 224, 2, 1, 8, 4], [128, 192, 2, 1, 8, 5],
+        [128, 192, 1, 1, 8, 5], [128, 160, 2, 1, 8, 5], [128, 128, 2, 1, 8, 6], [128, 128, 1, 1, 8, 6],
+        [128, 128, 2, 2, 4, 6], [128, 128, 1, 2, 4, 6], [128, 64, 1, 1, 8, 8], [64, 128, 1, 1, 4, 8],
+        [64, 64, 1, 1, 4, 12], [128, 32, 1, 1, 8, 10], [128, 16, 1, 1, 8, 12], [64, 16, 1, 1, 4, 16]
+      ] teams multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n, !n)
+      %grid, %a = transform.include @wgmma failures(propagate)
+        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
+      transform.heddle.alternate_tiles %grid teams %teams : !op, !n
     }
     transform.yield
   }
 
-  // Two teams of one warpgroup each.
-  transform.named_sequence @alternate(%all: !op {transform.consumed}) {
+  // The stages take under half of the shared memory where they can, so that the next kernel
+  // starts beside this one. What is read once gives way in L2.
+  transform.named_sequence @stream(%all: !op {transform.consumed}) {
     transform.foreach %all : !op {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
-        [128, 128, 2, 4, 6], [128, 128, 1, 4, 6]
+        [64, 16, 1, 4, 10], [64, 32, 1, 4, 8], [64, 64, 1, 4, 8]
       ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
-      %grid = transform.include @wgmma failures(propagate)
-        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> !op
-      transform.heddle.alternate_tiles %grid : !op
+      %grid, %a = transform.include @wgmma failures(propagate)
+        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
+      transform.heddle.copy_with %a tma evict first : !op
     }
     transform.yield
   }
@@ -134,17 +136,19 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
+  // Returns the grid, and the promoted first input.
   transform.named_sequence @wgmma(%mm: !op {transform.consumed}, %parts: !n {transform.readonly},
       %rows: !n {transform.readonly}, %columns: !n {transform.readonly},
       %cluster: !n {transform.readonly}, %warps: !n {transform.readonly},
-      %stages: !n {transform.readonly}) -> !op {
+      %stages: !n {transform.readonly}) -> (!op, !op) {
     %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
     %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
     %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
     transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
     transform.heddle.pipeline %k stages %stages : !op, !n
     transform.heddle.cluster %grid [%cluster, 1] : !op, !n
-    transform.yield %grid : !op
+    %a = transform.get_producer_of_operand %op[0] : (!op) -> !op
+    transform.yield %grid, %a : !op, !op
   }
 
   // Returns the K loop, and the contraction in it.
@@ -212,25 +216,9 @@ module attributes {transform.with_named_sequence} {
     transform.yield %op : !op
   }
 
-  transform.named_sequence @has_short_sum(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @keeps_teams_busy failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm depth at_most 2048 : !op
-    transform.yield %mm : !op
-  }
-
-  transform.named_sequence @has_long_epilogue(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @keeps_teams_busy failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm epilogue at_least 2 : !op
-    transform.yield %mm : !op
-  }
-
-  // At least one tile for each team of each multiprocessor.
-  transform.named_sequence @keeps_teams_busy(%op: !op {transform.readonly}) -> !op {
+  transform.named_sequence @has_few_columns(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @has_common_type failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm columns at_least 65 : !op
-    %tiles = transform.heddle.count_tiles %mm [128, 128] : (!op) -> !n
-    %teams = transform.param.constant 264 : i64 -> !n
-    transform.match.param.cmpi ge %tiles, %teams : !n
+    transform.heddle.match_size %mm columns at_most 64 : !op
     transform.yield %mm : !op
   }
 }

@@ -7,6 +7,7 @@
 #include "runtime/Message.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
+#include "tools/driver/Summary.h"
 
 #include <iostream>
 
@@ -23,14 +24,31 @@ static std::vector<std::string> getStages() {
   return stages;
 }
 
-static Bundle lowerWithChecks(Compilation &compilation,
-                              const Arguments &arguments) {
-  Bundle bundle = scheduleAndLower(compilation);
+static void applyOptions(Compilation &compilation, const Arguments &arguments,
+                         Bundle &bundle) {
   if (std::optional<std::string> name = arguments.get("--name"))
     bundle.manifest.name = *name;
   if (arguments.has("--with-checks"))
     addChecks(compilation, bundle.manifest, arguments);
-  return bundle;
+}
+
+static void compileToBundle(Compilation &compilation,
+                            const Arguments &arguments) {
+  const Target &target = *compilation.request.target;
+  Manifest manifest = describe(compilation, target);
+  compilation.applySchedule();
+  mlir::OwningOpRef<mlir::ModuleOp> scheduled =
+      compilation.getPayload().clone();
+  Bundle bundle = lower(compilation, target, std::move(manifest));
+  applyOptions(compilation, arguments, bundle);
+  GeneratedCode code = generate(compilation, CodeLevel::Binary);
+  bundle.code = std::move(code.files);
+  writeBundle(bundle, *arguments.get("--output"), embed::printCSources(bundle));
+
+  warnOfScalarLoops(*scheduled, target);
+  if (!arguments.has("--quiet"))
+    printSummary(std::cerr, bundle.manifest, outlineKernels(*scheduled, target),
+                 code.report);
 }
 
 static std::string printStage(Compilation &compilation,
@@ -49,7 +67,8 @@ static std::string printStage(Compilation &compilation,
     return compilation.printPayload();
   }
 
-  Bundle bundle = lowerWithChecks(compilation, arguments);
+  Bundle bundle = scheduleAndLower(compilation);
+  applyOptions(compilation, arguments, bundle);
   if (stage == "manifest")
     return printManifest(bundle.manifest);
   if (stage == "llvm")
@@ -76,9 +95,7 @@ static int compile(const Arguments &arguments) {
   request.target = &chooseTarget(request.target);
   Compilation compilation(std::move(request));
   if (!stage) {
-    Bundle bundle = lowerWithChecks(compilation, arguments);
-    bundle.code = generate(compilation, CodeLevel::Binary).files;
-    writeBundle(bundle, *output, embed::printCSources(bundle));
+    compileToBundle(compilation, arguments);
   } else if (output) {
     writeFile(*output, printStage(compilation, *stage, arguments));
   } else {
@@ -106,6 +123,8 @@ Command getCompileCommand() {
                  .choices = getStages()},
                 {.name = "--with-checks",
                  .help = "Add samples of the right outputs, for 'bench'"},
+                {.name = "--quiet",
+                 .help = "Do not list the kernels; warnings stay"},
                 getShapeOption()}}),
           .example = "matmul.mlir --target sm_90a -o matmul",
           .run = compile};
