@@ -21,6 +21,11 @@ static llvm::Error checkIsKLoop(Operation *op) {
                 op->getName().getStringRef());
 }
 
+template <typename Engine>
+static bool has(const Target &target, MLIRContext *context) {
+  return !llvm::errorToBool(checkEngine(Engine::get(context), target));
+}
+
 static bool isQueued(Value operand) {
   Operation *alloc = operand.getDefiningOp<bufferization::AllocTensorOp>();
   auto copy = alloc ? tile::getChoice<tile::CopyChoiceAttr>(alloc) : nullptr;
@@ -61,6 +66,15 @@ StepResult PipelineOp::apply(transform::TransformRewriter &rewriter,
       !result.succeeded())
     return result;
   auto choice = rewriter.getAttr<tile::PipelineChoiceAttr>(sizes[0], getLoc());
+  const Target *target = Target::of(state.getTopLevel());
+  if (target && choice.getStages() > 2 &&
+      !state.getPayloadOps(getTarget()).empty() &&
+      !has<tile::CpAsyncAttr>(*target, getContext()))
+    mlir::emitWarning(getLoc())
+        << choice.getStages() << " stages give the same kernel as 2, since "
+        << target->name
+        << " copies through registers, which hold one step; for more in "
+           "flight, lengthen the step of transform.heddle.tile_k";
   auto checkFits = [&](Operation *op, const Target &target) {
     llvm::Expected<int64_t> bytes = getStageBytes(cast<scf::ForOp>(op));
     if (!bytes)
@@ -75,8 +89,15 @@ StepResult SpecializeWarpsOp::apply(transform::TransformRewriter &rewriter,
                                     transform::TransformResults &,
                                     transform::TransformState &state) {
   auto choice = rewriter.getAttr<tile::SpecializeChoiceAttr>(getLoc());
+  auto checkHasTma = [&](Operation *, const Target &target) -> llvm::Error {
+    if (has<tile::TmaAttr>(target, getContext()))
+      return llvm::Error::success();
+    return refuse("a producer issues TMA copies, which Heddle does not use on "
+                  "{0}; transform.heddle.pipeline overlaps copies without one",
+                  target.name);
+  };
   return recordChoice(*this, rewriter, state, choice.kName, choice,
-                      checkIsKLoop);
+                      checkIsKLoop, checkHasTma);
 }
 
 } // namespace heddle
