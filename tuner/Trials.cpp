@@ -74,7 +74,8 @@ std::optional<std::string> findSpill(const std::string &report) {
   std::istringstream lines(report);
   for (std::string line; std::getline(lines, line);)
     for (const char *phrase :
-         {" bytes spill stores", " bytes spill loads", " vector spills"}) {
+         {" bytes stack frame", " bytes spill stores", " bytes spill loads",
+          " vector spills", " bytes of scratch"}) {
       size_t end = line.find(phrase);
       if (end != std::string::npos &&
           !(" " + line.substr(0, end)).ends_with(" 0"))

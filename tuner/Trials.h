@@ -23,7 +23,8 @@ struct Compiled {
 /// printed on the standard error, if any, is taken for the reason.
 using Compiler = std::function<Compiled(const Settings &)>;
 
-/// The line of an assembler's report that tells of a spill, if there is one.
+/// The line of an assembler's report that tells of a spill, if there is one. A
+/// variable that never got a register counts too.
 std::optional<std::string> findSpill(const std::string &report);
 
 /// The target of the GPU present, if it also suits `wanted`. Unlike

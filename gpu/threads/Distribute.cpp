@@ -290,6 +290,28 @@ static void lower(ThreadBuilder &b, scf::ForOp op) {
   op.erase();
 }
 
+/// Where a result is stored in chunks, moves each chunk's arithmetic down to
+/// the one of `starts` at which its turn begins. Given it all in one block,
+/// ptxas begins so many elements at once that it spills.
+static void computeInTurn(ArrayRef<Operation *> starts) {
+  if (starts.empty())
+    return;
+  Operation *next = nullptr;
+  for (Operation *op = starts.back()->getPrevNode(); op; op = next) {
+    next = op->getPrevNode();
+    if (op->getNumRegions() > 0 || !isMemoryEffectFree(op))
+      continue;
+    Operation *user = findFirstUser(op);
+    for (Operation *start : llvm::reverse(starts)) {
+      if (start->getBlock() == op->getBlock() && op->isBeforeInBlock(start) &&
+          start->isBeforeInBlock(user)) {
+        op->moveAfter(start);
+        break;
+      }
+    }
+  }
+}
+
 LogicalResult distribute(KernelOp kernel, const Target &) {
   llvm::for_each(collect<LoadOp>(kernel), widenUnalignedLoad);
   SmallVector<Operation *> ops;
@@ -297,6 +319,12 @@ LogicalResult distribute(KernelOp kernel, const Target &) {
     ops.push_back(op);
     return isa<MapOp>(op) ? WalkResult::skip() : WalkResult::advance();
   });
+  // Unused constants mark the places.
+  SmallVector<Operation *> chunkStarts;
+  for (ExtractOp op : collect<ExtractOp>(kernel))
+    if (op.getSizes() == op.getType().getShape() &&
+        op.getSizes() != op.getSource().getType().getShape())
+      chunkStarts.push_back(ThreadBuilder(op).index(0).getDefiningOp());
   for (Operation *op : ops)
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp, ReadOp, WriteOp, ExtractOp, MapOp, CoordsOp,
@@ -305,6 +333,7 @@ LogicalResult distribute(KernelOp kernel, const Target &) {
           lower(b, op);
         });
   reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(kernel));
+  computeInTurn(chunkStarts);
   kernel.walk([](Operation *op) {
     if (isa<AllocOp, WindowOp>(op))
       op->erase();

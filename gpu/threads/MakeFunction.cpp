@@ -10,11 +10,27 @@ using namespace mlir;
 
 namespace heddle::tile {
 
+/// LLVM turns into registers only the variables of the entry block. Any other
+/// stays in local memory.
+static void hoistVariables(KernelOp kernel) {
+  OpBuilder top = OpBuilder::atBlockBegin(kernel.getBody());
+  for (auto variable : collect<LLVM::AllocaOp>(kernel)) {
+    Value count = variable.getArraySize();
+    if (!matchPattern(count, m_Constant()))
+      continue;
+    top.setInsertionPointToStart(kernel.getBody());
+    Operation *constant = top.clone(*count.getDefiningOp());
+    variable.getArraySizeMutable().set(constant->getResult(0));
+    variable->moveAfter(constant);
+  }
+}
+
 LogicalResult makeFunction(KernelOp kernel, const Target &target) {
   llvm::Expected<Platform> platform = getPlatform(kernel.getContext(), target);
   if (failed(report(kernel.getLoc(), platform.takeError())))
     return failure();
 
+  hoistVariables(kernel);
   // Each element had its own address arithmetic, and most of it is shared.
   IRRewriter b(kernel);
   DominanceInfo dominance;

@@ -5,7 +5,6 @@ using namespace mlir;
 namespace heddle::tile {
 
 RingCursor::RingCursor(ThreadBuilder &b, RingOp ring) : slots(ring.getSlots()) {
-  // LLVM promotes only the variables of the entry block.
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(b.getKernel().getBody());
   for (Value *variable : {&slot, &lap}) {

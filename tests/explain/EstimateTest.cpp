@@ -128,7 +128,15 @@ ptxas info    : Used 40 registers, used 0 barriers
       "3 vector spills, 0 scalar spills, 16 bytes of scratch\n",
       "f_0");
   EXPECT_EQ(amd->count, 96);
-  EXPECT_EQ(amd->spilledBytes, 12);
+  EXPECT_EQ(amd->spilledBytes, 16);
+}
+
+TEST(Registers, CountAStackFrameAsSpilled) {
+  std::string ptxas = R"(ptxas info    : Function properties for f
+    128 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads
+ptxas info    : Used 168 registers, used 1 barriers
+)";
+  EXPECT_EQ(findRegisters(ptxas, "f")->spilledBytes, 128);
 }
 
 TEST(Variants, GetTheNearestSizesThatSelectThem) {

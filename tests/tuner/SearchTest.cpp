@@ -89,11 +89,13 @@ TEST(Log, RefusesAnotherStudyOrFormat) {
 }
 
 TEST(Spills, AreFoundInEitherVendorsReport) {
-  EXPECT_FALSE(findSpill("  8 bytes stack frame, 0 bytes spill stores, 0 bytes "
+  EXPECT_FALSE(findSpill("  0 bytes stack frame, 0 bytes spill stores, 0 bytes "
                          "spill loads\nk: 0 vector spills, 3 scalar spills"));
   EXPECT_EQ(findSpill("Used 168 registers\n  40 bytes spill stores"),
             "40 bytes spill stores");
   EXPECT_TRUE(findSpill("k: 0 bytes of LDS, 10 vector spills"));
+  EXPECT_TRUE(findSpill("  80 bytes stack frame, 0 bytes spill stores"));
+  EXPECT_TRUE(findSpill("k: 0 vector spills, 16 bytes of scratch"));
 }
 
 } // namespace
