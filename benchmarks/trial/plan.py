@@ -20,7 +20,8 @@ FORMAT_VERSION = 2
 
 # In order of value.
 STAGES = ("mechanisms", "draws", "interfaces", "sanitizer", "suite", "rivals")
-SANITIZERS = ("memcheck", "racecheck", "synccheck", "initcheck")
+# Not initcheck, which would find nothing: heddle-run fills every buffer with poison.
+SANITIZERS = ("memcheck", "racecheck", "synccheck")
 
 Json = dict[str, Any]
 

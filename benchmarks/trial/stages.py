@@ -1,13 +1,14 @@
 """Puts each case before its judge: on many cores, or alone on the GPU if it is timed."""
 
 import asyncio
+import json
 import math
 import os
 import shutil
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -82,10 +83,11 @@ class Trial:
             return self.record(case, {"absent": "there is no compute-sanitizer"})
         command = [sanitizer, "--tool", case.judge, "--print-limit", "3"]
         command += ["--error-exitcode", str(SANITIZER_FOUND_ERRORS)]
+        command += ["./heddle-run", "run", bundle := self.unpack(case)]
+        sizes = json.loads(Path(bundle, "manifest.json").read_text())["checks"][0]["sizes"]
+        command += [f"--shape={name}={size}" for name, size in sizes.items()]
         limit, began = self.limit * TIMED_PATIENCE, time.monotonic()
-        status, text = await self.launcher.run(
-            [*command, "./heddle-run", "run", self.unpack(case)], limit
-        )
+        status, text = await self.launcher.run(command, limit)
         answer: Json = {"seconds": round(time.monotonic() - began, 2)}
         if "Device not supported" in text:
             answer["absent"] = "compute-sanitizer does not support this GPU"
@@ -112,10 +114,12 @@ class Trial:
         await gather([judge(b) for b in batches + [[c] for c in cases if c.judge != "verify"]])
 
     async def time_rivals(self, cases: list[Case], seconds: float) -> None:
-        if not find_spec("torch"):
-            for case in cases:
+        for case in cases:
+            if not find_spec("torch"):
                 self.record(case, {"absent": "there is no PyTorch"})
-            return
+            elif (self.results.find(replace(case, stage="suite")) or {}).get("error"):
+                self.record(case, {"absent": "Heddle's kernel has failed already"})
+        cases = [case for case in cases if case in self.waiting]
 
         def make_command(mode: str, rest: list[Case]) -> list[str]:
             return [sys.executable, "-Bm", "trial.rivals", mode, *map(self.unpack, rest)]
