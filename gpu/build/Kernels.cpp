@@ -1,5 +1,6 @@
 #include "gpu/build/Kernels.h"
 
+#include "gpu/build/Overlay.h"
 #include "gpu/build/TileBuilder.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -55,15 +56,43 @@ GridKernel::GridKernel(Program &program, Location loc, ArrayRef<GridLoop> loops)
         loop.counter);
 }
 
+/// Gives a window one more dimension, along which it stands at the offset.
+static LogicalResult applyShift(Program &program, GridKernel &kernel,
+                                const Shift &shift, Window &window) {
+  OpBuilder &b = kernel.b;
+  Location loc = kernel.op->getLoc();
+  Value offset = TileBuilder(program, kernel.space, b)
+                     .importScalar(shift.offset, kernel.frame, {});
+  if (!offset)
+    return failure();
+  requireBelow(b, loc, offset, materialize(b, loc, shift.count));
+  auto prepend = [](AffineExpr first, AffineMap others) {
+    Coordinates all = {first};
+    llvm::append_range(all, others.getResults());
+    return getLaunchMap(all);
+  };
+  ViewAttr view = window.view;
+  window.view = b.getAttr<ViewAttr>(
+      view.getBuffer(), view.getElementType(),
+      prepend(shift.count, view.getSizes()),
+      prepend(shift.stride, view.getStrides()), view.getOffset());
+  window.origin.insert(window.origin.begin(), offset);
+  return success();
+}
+
 /// Stores a tile at absolute coordinates, and ends the kernel.
 static LogicalResult finish(Program &program, GridKernel &kernel, Value tile,
-                            const Storage &storage, ArrayRef<AffineExpr> at) {
+                            const Storage &storage, ArrayRef<AffineExpr> at,
+ ArrayRef<Shift> shifts = {}) {
   if (!tile)
     return failure();
   std::optional<Window> window =
       kernel.space.getWindow(kernel.b, storage, at, kernel.frame);
   if (!window)
     return emitError(tile.getLoc(), "this tile is not where its block's is");
+  for (const Shift &shift : shifts)
+    if (failed(applyShift(program, kernel, shift, *window)))
+      return failure();
   StoreOp::create(kernel.b, kernel.op->getLoc(), window->view, window->origin,
                   window->inBounds, tile);
   for (LoadOp load : collect<LoadOp>(*kernel.op))
@@ -191,7 +220,8 @@ static SmallVector<linalg::LinalgOp> findReductions(Operation *root) {
 }
 
 LogicalResult buildPlainKernel(Program &program, Value tensor,
-                               const Storage &storage, Source source) {
+                               const Storage &storage, Source source,
+ ArrayRef<Shift> shifts) {
   SmallVector<linalg::LinalgOp> reductions;
   if (source == Source::Op ||
       (source == Source::Either && !program.isLoaded(tensor)))
@@ -227,7 +257,7 @@ LogicalResult buildPlainKernel(Program &program, Value tensor,
   Value tile = source == Source::Storage ? builder.load(element, kernel.frame)
                : source == Source::Op ? builder.compute(element, kernel.frame)
                                       : builder.build(element, kernel.frame);
-  return finish(program, kernel, tile, storage, element.at);
+  return finish(program, kernel, tile, storage, element.at, shifts);
 }
 
 } // namespace heddle

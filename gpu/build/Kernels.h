@@ -17,10 +17,18 @@ mlir::LogicalResult buildGridKernel(Program &program, mlir::scf::ForallOp grid,
 /// or whichever a kernel that reads it would use.
 enum class Source { Storage, Op, Either };
 
+/// An offset that only the kernel knows. It stores `offset * stride` elements
+/// further on, and stops unless `0 <= offset < count`.
+struct Shift {
+  mlir::Value offset;
+  mlir::AffineExpr count, stride;
+};
+
 /// For what no schedule has tiled: each thread computes a few elements by
 /// itself.
 mlir::LogicalResult buildPlainKernel(Program &program, mlir::Value tensor,
-                                     const Storage &storage, Source source);
+                                     const Storage &storage, Source source,
+ llvm::ArrayRef<Shift> shifts = {});
 
 } // namespace heddle
 

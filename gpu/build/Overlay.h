@@ -15,7 +15,18 @@ namespace heddle {
 /// more or fewer static sizes. Null for padding that is not one value.
 mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::ConcatOp op);
 mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::PadOp op);
-mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::InsertSliceOp op);
+/// Unless the slice `isGuarded` at launch, the kernel stops if it is out of
+/// range.
+mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::InsertSliceOp op,
+                    bool isGuarded);
+
+/// The same for a slice whose place only the kernel knows.
+mlir::Value gather(mlir::OpBuilder &b, mlir::tensor::ExtractSliceOp op);
+
+/// Stops the kernel, with a fault that the caller sees, unless
+/// `0 <= index < limit`.
+void requireBelow(mlir::OpBuilder &b, mlir::Location loc, mlir::Value index,
+                  mlir::Value limit);
 
 /// A tensor that is `source` and then zeros, along one dimension.
 struct ZeroPadding {

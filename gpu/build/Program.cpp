@@ -172,6 +172,8 @@ FailureOr<Storage> Program::findStorage(Value value) {
 
   if (auto argument = dyn_cast<bufferization::ToTensorOp>(op))
     return getStorage(argument.getBuffer());
+  if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
+    return insertInPlace(insert);
 
   if (auto reshape = dyn_cast<tensor::ExpandShapeOp>(op);
       reshape && reshape.getSrcType().getRank() > 0) {
@@ -206,6 +208,36 @@ FailureOr<Storage> Program::findStorage(Value value) {
   if (failed(computeInto(value, storage)))
     return failure();
   return storage;
+}
+
+/// Writes the slice, and nothing else. See RaiseToTensors.h.
+FailureOr<Storage> Program::insertInPlace(tensor::InsertSliceOp op) {
+  FailureOr<Storage> whole = getStorage(op.getDest());
+  if (failed(whole))
+    return failure();
+  Storage part = *whole;
+  part.sizes.clear();
+  part.strides.clear();
+  SmallVector<Shift> shifts;
+  for (auto [dim, offset, length, step] : llvm::enumerate(
+           op.getMixedOffsets(), op.getMixedSizes(), op.getMixedStrides())) {
+    AffineExpr size = sizes.getIndex(length), stride = whole->strides[dim];
+    if (size == 0)
+      return whole;
+    AffineExpr reach = (size - 1) * sizes.getIndex(step);
+    if (AffineExpr start = sizes.getIndex(offset))
+      part.offset = part.offset + start * stride;
+    else
+      shifts.push_back({cast<Value>(offset), whole->sizes[dim] - reach, stride});
+    if (!op.getDroppedDims()[dim]) {
+      part.sizes.push_back(size);
+      part.strides.push_back(stride * sizes.getIndex(step));
+    }
+  }
+  Source source = readsDestination(op) ? Source::Storage : Source::Either;
+  if (failed(buildPlainKernel(*this, op.getSource(), part, source, shifts)))
+    return failure();
+  return whole;
 }
 
 LogicalResult Program::computeInto(Value tensor, const Storage &storage) {

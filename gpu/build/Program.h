@@ -66,6 +66,7 @@ private:
                    int64_t pitchMultiple = 1, mlir::ElementsAttr value = {});
   mlir::LogicalResult copy(mlir::Value tensor, const Storage &to);
   mlir::FailureOr<Storage> findStorage(mlir::Value value);
+  mlir::FailureOr<Storage> insertInPlace(mlir::tensor::InsertSliceOp op);
   mlir::LogicalResult computeInto(mlir::Value tensor, const Storage &storage);
 
   mlir::func::FuncOp function;

@@ -1,12 +1,14 @@
 #include "gpu/build/RaiseToTensors.h"
 
 #include "gpu/build/Overlay.h"
+#include "gpu/scheduled/Sizes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -21,6 +23,8 @@ public:
 
   void addArgument(BlockArgument buffer);
   LogicalResult raise(Operation *op);
+  /// Once all ops are raised, and so every reader of a tensor is known.
+  void raiseSlices(func::FuncOp function);
   SmallVector<Update> getUpdates() const;
 
 private:
@@ -29,6 +33,8 @@ private:
   LogicalResult write(Operation *op, Value buffer, Value tensor);
   LogicalResult raiseLinalg(linalg::LinalgOp op);
   Value castTo(Type type, Value tensor);
+  Value insertElement(Location loc, Value scalar, Value tensor,
+                      ArrayRef<OpFoldResult> indices);
 
   IRRewriter b;
   DenseMap<Value, Value> held;
@@ -72,12 +78,29 @@ Value Raiser::read(Value buffer) {
 LogicalResult Raiser::write(Operation *op, Value buffer, Value tensor) {
   while (auto cast = buffer.getDefiningOp<memref::CastOp>())
     buffer = cast.getSource();
+  auto view = buffer.getDefiningOp<memref::SubViewOp>();
+  if (Value whole = view && tensor ? read(view.getSource()) : Value())
+    return write(op, view.getSource(),
+                 tensor::InsertSliceOp::create(
+                     b, op->getLoc(), castTo(getTensorType(buffer), tensor),
+                     whole, view.getMixedOffsets(), view.getMixedSizes(),
+                     view.getMixedStrides()));
   if (!tensor || !held.contains(buffer))
     return emitError(op->getLoc())
-           << "a kernel can read a subview, and otherwise only whole buffers; "
-              "pass the view as an argument with strides and an offset";
+           << "a kernel can use only whole buffers and their subviews; pass "
+              "any other view as an argument with strides and an offset";
   held[buffer] = castTo(getTensorType(buffer), tensor);
   return success();
+}
+
+Value Raiser::insertElement(Location loc, Value scalar, Value tensor,
+                            ArrayRef<OpFoldResult> indices) {
+  Value empty =
+      tensor::EmptyOp::create(b, loc, ArrayRef<int64_t>(), scalar.getType());
+  Value piece = linalg::FillOp::create(b, loc, scalar, empty).getResult(0);
+  SmallVector<OpFoldResult> ones(indices.size(), b.getIndexAttr(1));
+  return tensor::InsertSliceOp::create(b, loc, piece, tensor, indices, ones,
+                                       ones);
 }
 
 LogicalResult Raiser::raiseLinalg(linalg::LinalgOp op) {
@@ -144,10 +167,53 @@ LogicalResult Raiser::raise(Operation *op) {
         FailureOr<SmallVector<Value>> parts = softmax.decomposeOperation(b);
         return replace(succeeded(parts) ? parts->front() : Value());
       })
-      .Case<tensor::ConcatOp, tensor::PadOp, tensor::InsertSliceOp>(
-          [&](auto composite) {
-            return replace(castTo(composite.getType(), overlay(b, composite)));
-          })
+      .Case([&](memref::LoadOp load) {
+        Value tensor = read(load.getMemRef());
+        return replace(tensor ? tensor::ExtractOp::create(
+                                    b, op->getLoc(), tensor, load.getIndices())
+                              : Value());
+      })
+      .Case([&](memref::StoreOp store) {
+        Value tensor = read(store.getMemRef());
+        if (tensor)
+          tensor = insertElement(op->getLoc(), store.getValue(), tensor,
+                                 getAsOpFoldResult(store.getIndices()));
+        return write(op, store.getMemRef(), tensor);
+      })
+      .Case([&](tensor::InsertOp insert) {
+        return replace(insertElement(op->getLoc(), insert.getScalar(),
+                                     insert.getDest(),
+                                     getAsOpFoldResult(insert.getIndices())));
+      })
+      .Case([&](tensor::SplatOp splat) {
+        Value empty = tensor::EmptyOp::create(b, op->getLoc(), splat.getType(),
+                                              splat.getDynamicSizes());
+        return replace(
+            linalg::FillOp::create(b, op->getLoc(), splat.getInput(), empty)
+                .getResult(0));
+      })
+      .Case([&](tensor::FromElementsOp list) {
+        Value tensor = tensor::EmptyOp::create(b, op->getLoc(), list.getType(),
+                                               ValueRange());
+        SmallVector<int64_t> strides = computeStrides(list.getType().getShape());
+        for (auto [position, element] : llvm::enumerate(list.getElements()))
+          tensor = insertElement(
+              op->getLoc(), element, tensor,
+              getAsIndexOpFoldResult(b.getContext(),
+                                     delinearize(int64_t(position), strides)));
+        // An element that is taken straight out again may be a size.
+        for (Operation *user : list->getUsers())
+          if (auto extract = dyn_cast<tensor::ExtractOp>(user))
+            if (auto at = getConstantIntValues(
+                    getAsOpFoldResult(extract.getIndices()));
+                at && size_t(linearize(*at, strides)) < list->getNumOperands())
+              extract.replaceAllUsesWith(
+                  list.getElements()[linearize(*at, strides)]);
+        return replace(tensor);
+      })
+      .Case<tensor::ConcatOp, tensor::PadOp>([&](auto composite) {
+        return replace(castTo(composite.getType(), overlay(b, composite)));
+      })
       // The manifest holds what assertions ask.
       .Case<memref::DeallocOp, cf::AssertOp, func::ReturnOp,
             bufferization::AllocTensorOp>([](Operation *) { return success(); })
@@ -171,6 +237,48 @@ LogicalResult Raiser::raise(Operation *op) {
       });
 }
 
+void Raiser::raiseSlices(func::FuncOp function) {
+  Sizes sizes(function);
+  auto areKnown = [&](ArrayRef<OpFoldResult> numbers) {
+    return llvm::all_of(numbers, [&](OpFoldResult number) {
+      return bool(sizes.getIndex(number));
+    });
+  };
+  SmallVector<Operation *> replaced;
+  auto replace = [&](Operation *op, Value tensor) {
+    for (Value &last : llvm::make_second_range(held))
+      last = last == op->getResult(0) ? tensor : last;
+    op->getResult(0).replaceAllUsesWith(tensor);
+    replaced.push_back(op);
+  };
+
+  // What lies in an argument that the function writes.
+  DenseSet<Value> writable;
+  for (const Update &update : getUpdates())
+    writable.insert(update.before);
+  for (auto op : function.getOps<tensor::InsertSliceOp>()) {
+    b.setInsertionPoint(op);
+    if (writable.contains(op.getDest()) && areKnown(op.getMixedStrides()) &&
+        areKnown(op.getMixedSizes()) &&
+        llvm::all_of(op.getMixedStrides(),
+                     [&](OpFoldResult stride) {
+                       return tile::getConstant(sizes.getIndex(stride)).value_or(1) > 0;
+                     }) &&
+        isLastUse(op, getUpdates()))
+      writable.insert(op);
+    else
+      replace(op, overlay(b, op, areKnown(op.getMixedOffsets()) &&
+                                     areKnown(op.getMixedStrides())));
+  }
+  for (auto op : function.getOps<tensor::ExtractSliceOp>()) {
+    b.setInsertionPoint(op);
+    if (!areKnown(op.getMixedOffsets()) || !areKnown(op.getMixedStrides()))
+      replace(op, castTo(op.getType(), gather(b, op)));
+  }
+  for (Operation *op : replaced)
+    op->erase();
+}
+
 SmallVector<Update> Raiser::getUpdates() const {
   SmallVector<Update> updates;
   for (bufferization::ToTensorOp before : arguments)
@@ -187,46 +295,8 @@ FailureOr<SmallVector<Update>> raiseToTensors(func::FuncOp function) {
   for (Operation &op : function.front())
     if (failed(raiser.raise(&op)))
       return failure();
+  raiser.raiseSlices(function);
   return raiser.getUpdates();
-}
-
-/// The result that has an operand's elements in the same places, or null.
-static Value getSuccessor(OpOperand &use) {
-  auto op = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
-  if (!op || op->getNumResults() != 1)
-    return {};
-  auto linalgOp = dyn_cast<linalg::LinalgOp>(*op);
-  bool isAligned = op.isDpsInit(&use) ||
-                   (linalgOp && linalgOp.getMatchingIndexingMap(&use) ==
-                                    linalgOp.getIndexingMapsArray().back());
-  return isAligned ? op->getResult(0) : Value();
-}
-
-static bool readsElements(OpOperand &use) {
-  auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
-  return op ? op.payloadUsesValueFromOperand(&use) ||
-                  op.getNumReductionLoops() > 0
-            : !isa<tensor::DimOp>(use.getOwner());
-}
-
-bool Update::isInPlace() const {
-  Value buffer = before.getDefiningOp<bufferization::ToTensorOp>().getBuffer();
-  auto isReader = [&](OpOperand &use) {
-    auto store =
-        dyn_cast<bufferization::MaterializeInDestinationOp>(use.getOwner());
-    return store ? store.getDest() != buffer : readsElements(use);
-  };
-  // An elementwise op is computed anew in each kernel that reads it, so `after`
-  // itself must have no reader either, unless nothing reads `before`.
-  for (Value value = before; value;) {
-    auto readers = llvm::make_filter_range(value.getUses(), isReader);
-    if (readers.empty())
-      return value == before || value == after;
-    if (!llvm::hasSingleElement(readers))
-      return false;
-    value = getSuccessor(*readers.begin());
-  }
-  return false;
 }
 
 } // namespace heddle

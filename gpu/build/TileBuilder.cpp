@@ -134,8 +134,12 @@ Value TileBuilder::gather(Value tensor, ValueRange indices) {
     offset = arith::AddIOp::create(
         b, loc, offset, arith::MulIOp::create(b, loc, clamped, get(stride)));
   }
-  return GatherOp::create(b, loc, storage->elementType, storage->buffer,
-                          offset);
+  // In memory, an index has 64 bits.
+  Type type = storage->elementType;
+  Value element = GatherOp::create(
+      b, loc, type.isIndex() ? b.getI64Type() : type, storage->buffer, offset);
+  return type.isIndex() ? arith::IndexCastOp::create(b, loc, type, element)
+                        : element;
 }
 
 FailureOr<scf::ForOp> TileBuilder::buildLoop(

@@ -33,6 +33,9 @@ public:
   mlir::Value compute(const Element &element, Frame frame);
   /// The same, always from its storage.
   mlir::Value load(const Element &element, Frame frame);
+  /// Makes a scalar from outside a linalg op's body available in the kernel.
+  mlir::Value importScalar(mlir::Value scalar, Frame frame,
+                           mlir::ValueRange place);
 
   /// For a short reduction along its input's outermost dimension, such as the
   /// sum of `split_k`, its length. Otherwise 0.
@@ -63,9 +66,6 @@ private:
   mlir::FailureOr<llvm::SmallVector<mlir::Value>>
   buildBody(mlir::linalg::LinalgOp op, llvm::ArrayRef<mlir::AffineExpr> loops,
             Frame frame, mlir::ValueRange outs);
-  /// Makes a scalar from outside a linalg op's body available in the kernel.
-  mlir::Value importScalar(mlir::Value scalar, Frame frame,
-                           mlir::ValueRange place);
   mlir::Value gather(mlir::Value tensor, mlir::ValueRange indices);
 
   mlir::Value buildKLoop(mlir::scf::ForOp loop, const Element &result,

@@ -89,6 +89,11 @@ Bits divideRounding(const APInt &x, const APInt &y) {
   return y.isZero() ? Bits() : llvm::APIntOps::RoundingSDiv(x, y, Mode);
 }
 
+Bits divideUnsignedUp(const APInt &x, const APInt &y) {
+  return y.isZero() ? Bits()
+                    : llvm::APIntOps::RoundingUDiv(x, y, APInt::Rounding::UP);
+}
+
 template <APInt (APInt::*Shift)(unsigned) const>
 Bits shift(const APInt &x, const APInt &y) {
   return y.uge(x.getBitWidth()) ? Bits() : (x.*Shift)(y.getZExtValue());
@@ -115,6 +120,7 @@ BitFunction getBitFunction(StringRef name) {
       .Case("arith.remui", divide<&APInt::urem>)
       .Case("arith.floordivsi", divideRounding<APInt::Rounding::DOWN>)
       .Case("arith.ceildivsi", divideRounding<APInt::Rounding::UP>)
+      .Case("arith.ceildivui", divideUnsignedUp)
       .Case("arith.shli", shift<&APInt::shl>)
       .Case("arith.shrsi", shift<&APInt::ashr>)
       .Case("arith.shrui", shift<&APInt::lshr>)

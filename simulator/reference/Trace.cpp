@@ -149,8 +149,15 @@ private:
     return box;
   }
 
+  static void checkSizes(Operation *op, PointRef sizes) {
+    if (llvm::any_of(sizes, [](int64_t size) { return size < 0; }))
+      runtime::fail(locate(op, "no size may be negative, but these are "),
+                    runtime::formatList(sizes));
+  }
+
   static void checkInside(Operation *op, const Slice &slice,
                           const LazyTensor &whole) {
+    checkSizes(op, slice.sizes);
     if (!slice.isInside(whole.getShape()))
       runtime::fail(locate(op, "a part of sizes "),
                     runtime::formatList(slice.sizes), " at ",
@@ -162,7 +169,43 @@ private:
 
   void constant(Operation *op) { bind(op->getResult(0), *getConstant(op)); }
 
+  /// An interval cannot hold every integer of 64 bits, such as the largest,
+  /// at which front ends end an open slice. So MLIR folds what needs one.
+  bool foldInteger(Operation *op) {
+    Value result = op->getResult(0);
+    wideIntegers.erase(result);
+    if (!result.getType().isIntOrIndex())
+      return false;
+    SmallVector<Attribute> operands;
+    for (Value operand : op->getOperands()) {
+      if (!operand.getType().isIntOrIndex())
+        return false;
+      IntegerAttr bits = wideIntegers.lookup(operand);
+      if (Interval range = read(operand).at({}); range.isExact())
+        bits = IntegerAttr::get(
+            operand.getType(),
+            APInt(getIntegerWidth(operand.getType()), int64_t(range.low),
+                  /*isSigned=*/true, /*implicitTrunc=*/true));
+      if (!operands.emplace_back(bits))
+        return false;
+    }
+    SmallVector<OpFoldResult> folded;
+    if (failed(op->fold(operands, folded)) || folded.empty())
+      return false;
+    auto number = dyn_cast<Attribute>(folded[0]);
+    for (auto [operand, bits] : llvm::zip(op->getOperands(), operands))
+      if (folded[0] == OpFoldResult(operand))
+        number = bits;
+    if (!isa_and_present<IntegerAttr>(number))
+      return false;
+    wideIntegers[result] = cast<IntegerAttr>(number);
+    bind(result, LazyTensor::splat({}, getNumber(number)));
+    return true;
+  }
+
   void elementwise(Operation *op) {
+    if (foldInteger(op))
+      return;
     auto operands = llvm::map_to_vector(op->getOperands(),
                                         [&](Value v) { return read(v); });
     auto rule = [operands, function = getScalarFunction(op)](PointRef point) {
@@ -201,6 +244,7 @@ private:
     for (int64_t &size : shape)
       if (ShapedType::isDynamic(size))
         size = getInteger(*operand++);
+    checkSizes(op, shape);
     bind(op->getResult(0), LazyTensor::splat(shape, value));
   }
 
@@ -379,6 +423,7 @@ private:
   Observer observer;
   int depth;
   DenseMap<Value, Storage> values;
+  DenseMap<Value, IntegerAttr> wideIntegers;
 };
 
 Tracer::Handler Tracer::findHandler(Operation *op) {
