@@ -3,6 +3,8 @@
 #include "gpu/Launches.h"
 #include "gpu/ir/Hardware.h"
 #include "gpu/launch/Passes.h"
+#include "gpu/scheduled/Contraction.h"
+#include "gpu/scheduled/Limits.h"
 #include "gpu/scheduled/Sizes.h"
 
 using namespace mlir;
@@ -13,16 +15,24 @@ bool isVariant(Operation *op) {
   return tile::getChoice<tile::VariantChoiceAttr>(op) != nullptr;
 }
 
-bool usesTf32(ModuleOp scheduled) {
-  WalkResult walk = scheduled.walk([](Operation *op) {
+Losses findLosses(ModuleOp scheduled, const Target &target) {
+  Losses losses;
+  scheduled.walk([&](Operation *op) {
     auto choice = tile::getChoice<tile::MmaChoiceAttr>(op);
-    bool cuts =
-        choice &&
-        isa<tile::WgmmaAttr, tile::MmaSyncAttr>(choice.getInstruction()) &&
-        getElementTypeOrSelf(op->getOperand(0)).isF32();
-    return cuts ? WalkResult::interrupt() : WalkResult::advance();
+    if (tile::usesFma(choice) || target.vendor != Vendor::NVIDIA)
+      return;
+    // The lowering reports an op that these refuse.
+    auto contraction = llvm::expectedToOptional(Contraction::analyze(op));
+    auto shape = contraction
+                     ? llvm::expectedToOptional(contraction->getStepShape())
+                     : std::nullopt;
+    if (!shape)
+      return;
+    losses.usesTf32 |= shape->a.isF32();
+    if (keepsFewBits(choice, *shape, target))
+      losses.fp8Step = std::max(losses.fp8Step, shape->k);
   });
-  return walk.wasInterrupted();
+  return losses;
 }
 
 SmallVector<runtime::Expr> getLaunchSymbols(ModuleOp payload,
@@ -55,7 +65,7 @@ LogicalResult lowerToThreads(ModuleOp payload, const Target &target,
   SmallVector<runtime::Expr> symbols =
       getLaunchSymbols(payload, bundle.manifest);
   if (bundle.manifest.problem)
-    bundle.manifest.problem->allowsTf32 = usesTf32(payload);
+    bundle.manifest.problem->allowsTf32 = findLosses(payload, target).usesTf32;
 
   if (failed(lowerToStage(payload, target, getLoweringStages().back())))
     return failure();

@@ -20,8 +20,18 @@ mlir::FailureOr<runtime::Manifest> describeFunction(mlir::func::FuncOp function,
 /// sizes.
 bool isVariant(mlir::Operation *op);
 
-/// Whether the schedule has asked for f32 operands to be cut to TF32.
-bool usesTf32(mlir::ModuleOp scheduled);
+/// What the instructions that a schedule has chosen lose, beyond f32's
+/// rounding.
+struct Losses {
+  bool operator==(const Losses &) const = default;
+
+  /// Whether f32 operands are rounded to TF32.
+  bool usesTf32 = false;
+  /// The most products of fp8 that are summed in 13 bits.
+  int64_t fp8Step = 0;
+};
+
+Losses findLosses(mlir::ModuleOp scheduled, const Target &target);
 
 /// What the arguments' symbols in tile IR will stand for, in the manifest's
 /// terms.

@@ -52,6 +52,7 @@ static runtime::TensorMapParameter describe(TensorMapAttr map,
   parameter.buffer = int(view.getBuffer());
   parameter.offset = translate(view.getOffset().getResult(0), symbols);
   parameter.swizzleBytes = map.getSwizzleBytes();
+  parameter.tf32 = view.getElementType().isTF32();
   parameter.box = {map.getBoxRunLength(), map.getBoxRuns()};
   parameter.box.resize(view.getRank(), 1);
 

@@ -97,6 +97,8 @@ public:
   const int lane;
   Timeline timeline;
   bool hasExited = false;
+  /// PTX ISA: griddepcontrol.wait.
+  bool hasAwaitedLastKernel = false;
   /// The op that it is in, or was in last.
   const Site *site = nullptr;
   /// The collective instruction that it waits at, if any. See Collective.h.

@@ -41,9 +41,15 @@ std::optional<Hazard> History::addToCell(size_t index, const Entry &entry,
     return (old.bytes & entry.bytes) && !start.covers(old.access.end) &&
            (access.path != Path::Atomic || old.access.path != Path::Atomic);
   };
+  auto isUnfenced = [&](const Entry &old) {
+    return (old.bytes & entry.bytes) && kind == Kind::Shared &&
+           access.path == Path::Engine && old.access.path != Path::Engine &&
+           !start.isFenced(old.access.end);
+  };
   auto forgetCovered = [&](llvm::SmallVectorImpl<Entry> &entries) {
     for (Entry &old : entries)
       if ((old.bytes & entry.bytes) && start.covers(old.access.end) &&
+          !isUnfenced(old) &&
           (access.path != Path::Atomic || old.access.path == Path::Atomic))
         old.bytes &= ~entry.bytes;
     llvm::erase_if(entries, [](const Entry &old) { return old.bytes == 0; });
@@ -52,21 +58,21 @@ std::optional<Hazard> History::addToCell(size_t index, const Entry &entry,
   if (auto *write = llvm::find_if(cell.writes, races);
       write != cell.writes.end())
     return Hazard{Hazard::Kind::Race, write->access};
+  if (auto *write = llvm::find_if(cell.writes, isUnfenced);
+      write != cell.writes.end())
+    return Hazard{Hazard::Kind::Unfenced, write->access};
 
   if (access.use == Use::Write) {
     if (auto *read = llvm::find_if(cell.reads, races); read != cell.reads.end())
       return Hazard{Hazard::Kind::Race, read->access};
+    if (auto *read = llvm::find_if(cell.reads, isUnfenced);
+        read != cell.reads.end())
+      return Hazard{Hazard::Kind::Unfenced, read->access};
     forgetCovered(cell.reads);
     forgetCovered(cell.writes);
     cell.writes.push_back(entry);
     return std::nullopt;
   }
-
-  if (access.path == Path::Engine && kind == Kind::Shared)
-    for (const auto &[write, bytes] : cell.writes)
-      if ((bytes & entry.bytes) && write.path != Path::Engine &&
-          !start.isFenced(write.end))
-        return Hazard{Hazard::Kind::Unfenced, write};
 
   // Hundreds of threads may read one cell, so the list is not searched on every
   // read, but only when it would have to grow.

@@ -25,8 +25,8 @@ struct Site;
 enum class Use : uint8_t { Read, Write };
 
 /// Engines that work on their own, such as TMA and wgmma, have another path to
-/// shared memory (PTX ISA: "Async Proxy"), and see what threads stored there
-/// only after a fence.
+/// shared memory (PTX ISA: "Async Proxy"). Only a fence orders them after the
+/// threads' own loads and stores there.
 enum class Path : uint8_t { Plain, Atomic, Engine };
 
 struct Access {

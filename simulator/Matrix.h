@@ -2,7 +2,9 @@
 //
 // An instruction's products are summed in f64 and rounded once. Hardware
 // rounds more often, in ways that no vendor specifies, so the last bits of a
-// float result can differ from a GPU's. Integer results are exact.
+// float result can differ from a GPU's. Integer results are exact. Only where a
+// unit keeps far fewer bits than its accumulator has is its own arithmetic
+// followed.
 
 #ifndef HEDDLE_SIMULATOR_MATRIX_H
 #define HEDDLE_SIMULATOR_MATRIX_H
@@ -10,6 +12,7 @@
 #include "simulator/Instruction.h"
 
 #include <cstddef>
+#include <optional>
 
 namespace heddle::simulator {
 
@@ -31,13 +34,30 @@ enum class Format {
 };
 
 int getByteWidth(Format format);
+inline bool isOcpFp8(Format format) {
+  return format == Format::E4M3 || format == Format::E5M2;
+}
 double decode(Format format, const std::byte *from);
-/// For the formats that an accumulator can have.
+/// For floats, and for the integers that an accumulator can have. A float that
+/// overflows is an infinity, or a NaN if the format has none.
 void encode(Format format, std::byte *to, double value);
+double getLargestFp8(Format format);
 
 struct Coordinate {
   int row;
   int column;
+};
+
+/// How the tensor cores of sm_89 and sm_90 sum fp8, as Microsoft's MMA-Sim has
+/// found by experiment. A group of products and the sum so far are aligned to
+/// the largest exponent among them, and each is cut off 13 bits below that.
+/// Their sum is then cut to 13 bits of fraction.
+struct ShortSum {
+  static constexpr int kFractionBits = 13;
+
+  /// How many products a group has.
+  int group;
+  Format a, b;
 };
 
 class Matrix {
@@ -52,6 +72,8 @@ public:
 
   /// Adds `scale * a * b`.
   void addProduct(const Matrix &a, const Matrix &b, double scale = 1);
+  void addProduct(const Matrix &a, const Matrix &b, ShortSum how,
+                  double scale = 1);
 
 private:
   int rows;
@@ -75,6 +97,7 @@ struct Fragment {
 struct WarpMultiply {
   int m, n, k;
   Fragment a, b, c;
+  std::optional<ShortSum> shortSum = {};
 };
 
 Model modelWarpMultiply(const WarpMultiply &multiply);

@@ -107,7 +107,13 @@ Place find(Thread &thread, Space space, Request request) {
   if (space == Space::Generic && request.address < kGlobalBase &&
       thread.fiber.isOnStack(host, request.size))
     return {host};
-  return findGlobal(thread.cluster.launch, request);
+  Place place = findGlobal(thread.cluster.launch, request);
+  if (thread.cluster.launch.kernel.overlaps && !thread.hasAwaitedLastKernel)
+    fail("race: ",
+         request.describe(place.offset, concat("'", place.buffer->name, "'")),
+         ", but the kernel before may still run; a kernel that overlaps it "
+         "needs a griddepcontrol.wait first");
+  return place;
 }
 
 void report(const Thread &thread, const Request &request, const Place &place,
@@ -127,13 +133,12 @@ void report(const Thread &thread, const Request &request, const Place &place,
 
   launch.unwrittenRead.reset();
   std::string earlier = describeOrigin(launch, hazard.earlier);
-  if (hazard.kind == Hazard::Kind::Unfenced)
-    fail("race: ", what,
-         ", but no fence.proxy.async lies between a write there and this\n  ",
-         earlier, ": is that write");
   const char *use = hazard.earlier.use == Use::Read ? "read" : "write";
-  fail("race: ", what, ", but no barrier or wait lies between a ", use,
-       " there and this\n  ", earlier, ": is that ", use);
+  fail("race: ", what, ", but no ",
+       hazard.kind == Hazard::Kind::Unfenced ? "fence.proxy.async"
+                                             : "barrier or wait",
+       " lies between a ", use, " there and this\n  ", earlier, ": is that ",
+       use);
 }
 
 void tellWatcher(const Thread &thread, const Request &request,

@@ -10,6 +10,9 @@ namespace heddle::amd {
 void attachPlatform(mlir::MLIRContext &context);
 void attachMatrixCores(mlir::MLIRContext &context);
 
+/// Replaces approximate ops, and conversions of fp8, with their instructions.
+void lowerFloatOps(mlir::LLVM::LLVMFuncOp function);
+
 mlir::FailureOr<GeneratedCode>
 generateHsaco(mlir::ModuleOp threads, const Target &target, CodeLevel level);
 

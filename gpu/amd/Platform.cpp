@@ -107,6 +107,7 @@ struct Model : Platform::ExternalModel<Model, AmdAttr> {
         function, b.getDenseI32ArrayAttr({int32_t(launch.getThreads()), 1, 1}));
     lowerId<gpu::ThreadIdOp, ROCDL::ThreadIdXOp>(function);
     lowerId<gpu::BlockIdOp, ROCDL::BlockIdXOp>(function);
+    lowerFloatOps(function);
   }
 
   FailureOr<GeneratedCode> generateCode(Attribute, ModuleOp threads,

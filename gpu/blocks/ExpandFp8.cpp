@@ -1,6 +1,6 @@
-// LLVM has no fp8, and only some targets convert it. So fp8 is storage alone:
-// arithmetic happens in f32, and conversions are integer arithmetic on the
-// bits.
+// LLVM has no fp8, so it is storage alone, and arithmetic happens in f32. Where
+// the target has instructions for a type, its conversions to and from f32 are
+// left for the platform. Elsewhere they are integer arithmetic on the bits.
 
 #include "gpu/blocks/Passes.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 class Converter {
 public:
-  Converter(Operation *op, Type narrow);
+  Converter(Operation *op, Type narrow, const Target &target);
 
   Value extend(Value narrow);
   /// Rounds to the nearest, ties to even.
@@ -52,13 +52,22 @@ private:
   int fraction, bias;
   /// Codes. With no negative zero, its code is the one NaN.
   int64_t largest, nan;
-  bool hasInfinity;
+  bool hasInfinity, isNative;
 };
 
 } // namespace
 
-Converter::Converter(Operation *op, Type narrow)
-    : b(op->getLoc(), op), type(cast<FloatType>(narrow)) {
+static bool hasInstructions(const Target &target, Type type) {
+  bool isOcp = isa<Float8E4M3FNType, Float8E5M2Type>(type);
+  if (target.vendor == Vendor::NVIDIA)
+    return isOcp && target.generation >= 89;
+  return isOcp ? target.generation == 950 || target.generation >= 1200
+               : target.generation == 942;
+}
+
+Converter::Converter(Operation *op, Type narrow, const Target &target)
+    : b(op->getLoc(), op), type(cast<FloatType>(narrow)),
+      isNative(hasInstructions(target, narrow)) {
   const llvm::fltSemantics &semantics = type.getFloatSemantics();
   auto getCode = [](const APFloat &value) {
     return int64_t(value.bitcastToAPInt().getZExtValue());
@@ -71,6 +80,8 @@ Converter::Converter(Operation *op, Type narrow)
 }
 
 Value Converter::extend(Value narrow) {
+  if (isNative)
+    return arith::ExtFOp::create(b, b.getF32Type(), narrow);
   using enum arith::CmpIPredicate;
   Value code = arith::ExtUIOp::create(
       b, b.getI32Type(), arith::BitcastOp::create(b, b.getI8Type(), narrow));
@@ -91,6 +102,8 @@ Value Converter::extend(Value narrow) {
 }
 
 Value Converter::truncate(Value wide) {
+  if (isNative)
+    return arith::TruncFOp::create(b, type, wide);
   using enum arith::CmpIPredicate;
   Value bits = asBits(wide), magnitude = make<arith::AndIOp>(bits, INT32_MAX);
   int dropped = kWideFraction - fraction;
@@ -130,7 +143,7 @@ static Value resize(OpBuilder &b, Value value, Type type) {
                               /*isUnsignedCast=*/false);
 }
 
-static LogicalResult expand(Operation *op) {
+static LogicalResult expand(Operation *op, const Target &target) {
   for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
                                       llvm::to_vector(op->getResultTypes())))
     if (isFp8(type) && !isa<Float8E4M3FNType, Float8E5M2Type,
@@ -140,25 +153,26 @@ static LogicalResult expand(Operation *op) {
   OpBuilder b(op);
   for (OpOperand &operand : op->getOpOperands())
     if (isFp8(operand.get().getType()))
-      operand.set(Converter(op, operand.get().getType()).extend(operand.get()));
+      operand.set(
+          Converter(op, operand.get().getType(), target).extend(operand.get()));
   Value result = op->getResult(0);
   Type type = result.getType();
   if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
     Value wide =
         resize(b, op->getOperand(0), isFp8(type) ? b.getF32Type() : type);
-    result.replaceAllUsesWith(isFp8(type) ? Converter(op, type).truncate(wide)
-                                          : wide);
+    result.replaceAllUsesWith(
+        isFp8(type) ? Converter(op, type, target).truncate(wide) : wide);
     op->erase();
   } else if (isFp8(type)) {
     Value wide = b.clone(*op)->getResult(0);
     wide.setType(b.getF32Type());
-    result.replaceAllUsesWith(Converter(op, type).truncate(wide));
+    result.replaceAllUsesWith(Converter(op, type, target).truncate(wide));
     op->erase();
   }
   return success();
 }
 
-LogicalResult expandFp8(KernelOp kernel, const Target &) {
+LogicalResult expandFp8(KernelOp kernel, const Target &target) {
   for (Operation *op : collect<Operation *>(kernel)) {
     bool computes =
         isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
@@ -166,7 +180,7 @@ LogicalResult expandFp8(KernelOp kernel, const Target &) {
     if (computes &&
         (llvm::any_of(op->getOperandTypes(), isFp8) ||
          llvm::any_of(op->getResultTypes(), isFp8)) &&
-        failed(expand(op)))
+        failed(expand(op, target)))
       return failure();
   }
   return success();

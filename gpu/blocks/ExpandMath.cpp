@@ -1,10 +1,12 @@
-// `math` ops become upstream's polynomials, so that a kernel needs no vendor's
-// device library, and gives the same bits on every target.
+// `math` ops become the hardware's instructions or upstream's polynomials, so
+// that a kernel needs no vendor's device library.
 
+#include "gpu/blocks/FloatFunctions.h"
 #include "gpu/blocks/Passes.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 #include <numbers>
@@ -15,11 +17,13 @@ namespace heddle::tile {
 
 /// Whether LLVM has an instruction or an exact expansion on every target.
 static bool isNative(Operation *op) {
+  if (isa<math::RsqrtOp>(op))
+    return getElementTypeOrSelf(op->getResult(0)).isF64();
   return isa<math::AbsFOp, math::AbsIOp, math::CeilOp, math::CopySignOp,
              math::CountLeadingZerosOp, math::CountTrailingZerosOp,
              math::CtPopOp, math::FloorOp, math::FmaOp, math::IsFiniteOp,
-             math::IsNaNOp, math::RoundEvenOp, math::RoundOp, math::RsqrtOp,
-             math::SqrtOp, math::TruncOp>(op);
+             math::IsNaNOp, math::RoundEvenOp, math::RoundOp, math::SqrtOp,
+             math::TruncOp>(op);
 }
 
 static SmallVector<Operation *> findForeignOps(KernelOp kernel) {
@@ -32,6 +36,35 @@ static SmallVector<Operation *> findForeignOps(KernelOp kernel) {
 
 static Value getConstant(ImplicitLocOpBuilder &b, Value like, double value) {
   return arith::ConstantOp::create(b, b.getFloatAttr(like.getType(), value));
+}
+
+/// A script's own launch may compute on vectors.
+static void takeApart(Operation *op) {
+  auto type = dyn_cast<VectorType>(op->getResultTypes()[0]);
+  if (!type)
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value result = arith::ConstantOp::create(b, b.getZeroAttr(type));
+  for (int64_t i = 0; i < type.getNumElements(); ++i) {
+    SmallVector<int64_t> at = delinearize(i, computeStrides(type.getShape()));
+    SmallVector<Value> elements;
+    for (Value operand : op->getOperands())
+      elements.push_back(vector::ExtractOp::create(b, operand, at));
+    Operation *scalar = b.clone(*op);
+    scalar->setOperands(elements);
+    scalar->getResult(0).setType(type.getElementType());
+    result = vector::InsertOp::create(b, scalar->getResult(0), result, at);
+  }
+  op->getResult(0).replaceAllUsesWith(result);
+  op->erase();
+}
+
+/// Keeps the op if there is no replacement.
+static void replace(Operation *op, Value replacement) {
+  if (!replacement)
+    return;
+  op->getResult(0).replaceAllUsesWith(replacement);
+  op->erase();
 }
 
 /// Narrow floats are computed in f32, and rounded once.
@@ -141,58 +174,58 @@ static void prepare(Operation *op) {
            !(matchPattern(op->getOperand(1), m_ConstantFloat(&exponent)) &&
              (exponent.isExactlyValue(2) || exponent.isExactlyValue(3))))
     replacement = expandPower(b, x, op->getOperand(1));
-  if (replacement) {
-    op->getResult(0).replaceAllUsesWith(replacement);
-    op->erase();
-  }
+  replace(op, replacement);
 }
 
-namespace {
+static void applyUpstreamExpansions(KernelOp kernel) {
+  RewritePatternSet patterns(kernel.getContext());
+  populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) {
+    return !llvm::is_contained({"math.erf", "math.exp", "math.tanh"}, name);
+  });
+  math::populateExpansionPatterns(patterns,
+                                  {"acosh", "asinh", "atanh", "clampf", "cosh",
+                                   "fpowi", "powf", "sinh", "tan"});
+  (void)applyOpPatternsGreedily(
+      findForeignOps(kernel), std::move(patterns),
+      GreedyRewriteConfig().setStrictness(
+          GreedyRewriteStrictness::ExistingAndNewOps));
+}
 
-/// tanh and erf become ratios of polynomials. Where the ratio is used, its
-/// divisor lies between 0.004 and 2.
-struct ModerateDivisionMarker : RewriterBase::Listener {
-  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
-    if (isa<arith::DivFOp>(op) && op->getResultTypes()[0].isF32())
-      op->setAttr(tile::kModerateDivision, UnitAttr::get(op->getContext()));
-  }
-};
+/// Front ends write a constant as `sqrt(2)`, or as the truncation of an f64.
+static void foldConstants(KernelOp kernel) {
+  SmallVector<Operation *> ops = collect<Operation *>(kernel);
+  llvm::erase_if(ops, [](Operation *op) {
+    return !isa<math::SqrtOp, arith::TruncFOp, arith::ExtFOp>(op);
+  });
+  (void)applyOpPatternsGreedily(ops, {},
+                                GreedyRewriteConfig().setStrictness(
+                                    GreedyRewriteStrictness::ExistingOps));
+}
 
-} // namespace
-
-LogicalResult expandMath(KernelOp kernel, const Target &) {
-  SmallVector<Operation *> ops = findForeignOps(kernel);
-  if (ops.empty())
-    return success();
-  for (Operation *op : ops) {
+LogicalResult expandMath(KernelOp kernel, const Target &target) {
+  llvm::for_each(findForeignOps(kernel), takeApart);
+  for (Operation *op : collect<Operation *>(kernel))
+    if (isa<arith::DivFOp, arith::RemFOp>(op))
+      takeApart(op);
+  foldConstants(kernel);
+  for (Operation *op : findForeignOps(kernel)) {
     widen(op);
     prepare(op);
   }
+  applyUpstreamExpansions(kernel);
 
-  RewritePatternSet patterns(kernel.getContext());
-  populateMathPolynomialApproximationPatterns(patterns,
-                                              [](StringRef) { return true; });
-  math::populateExpansionPatterns(patterns,
-                                  {"acosh", "asinh", "atanh", "clampf", "cosh",
-                                   "exp2", "fpowi", "powf", "sinh", "tan"});
-  FrozenRewritePatternSet frozen(std::move(patterns));
-  auto expand = [&](ArrayRef<Operation *> chosen,
-                    RewriterBase::Listener *listener) {
-    (void)applyOpPatternsGreedily(
-        chosen, frozen,
-        GreedyRewriteConfig()
-            .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
-            .setListener(listener));
-  };
-  ModerateDivisionMarker marker;
-  expand(llvm::filter_to_vector(findForeignOps(kernel),
-                                llvm::IsaPred<math::TanhOp, math::ErfOp>),
-         &marker);
-  expand(findForeignOps(kernel), nullptr);
-  for (Operation *op : findForeignOps(kernel))
-    return emitError(op->getLoc())
-           << "cannot compile " << op->getName() << " of "
-           << op->getOperandTypes()[0] << " for a GPU";
+  for (auto op : collect<arith::RemFOp>(kernel))
+    replace(op, expandRemainder(op));
+  for (auto op : collect<arith::DivFOp>(kernel))
+    replace(op, expandDivision(op, target));
+  for (Operation *op : findForeignOps(kernel)) {
+    Value replacement = expandWithInstructions(op, target);
+    if (!replacement)
+      return emitError(op->getLoc())
+             << "cannot compile " << op->getName() << " of "
+             << op->getOperandTypes()[0] << " for a GPU";
+    replace(op, replacement);
+  }
   return success();
 }
 

@@ -20,6 +20,8 @@ Coord getTileShape(Value tile) {
 
 int64_t getElementBytes(Type tileOrElement) {
   Type type = getElementTypeOrSelf(tileOrElement);
+  if (type.isTF32())
+    return 4;
   return llvm::divideCeil(type.isIndex() ? 64 : type.getIntOrFloatBitWidth(),
                           8);
 }

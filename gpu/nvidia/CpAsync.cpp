@@ -9,6 +9,7 @@
 //     wait for all but 1 group;  barrier;  copy k + 2;  commit;  mma k
 
 #include "gpu/nvidia/Models.h"
+#include "gpu/nvidia/Tf32.h"
 #include "gpu/threads/GlobalTile.h"
 #include "gpu/threads/RingCursor.h"
 
@@ -38,7 +39,10 @@ static Value getSourceBytes(ThreadBuilder &b, GlobalTile &tile, ViewAttr view,
   return arith::SelectOp::create(b, inside, bytes, b.i32(0));
 }
 
-static LogicalResult lower(CopyInOp op) {
+/// Which thread copies which elements of each buffer.
+using Shares = DenseMap<Value, RankedTensorType>;
+
+static LogicalResult lower(CopyInOp op, Shares &shares) {
   ThreadBuilder b(op);
   ViewAttr view = op.getView();
   SharedLayout shared = getSharedLayout(op.getBuffer());
@@ -54,6 +58,7 @@ static LogicalResult lower(CopyInOp op) {
                                     : NVVM::LoadCacheModifierKind::CA;
   Layout layout =
       spreadOverThreads(b.getKernel(), shared.shape, shared.minor, length);
+  shares[op.getBuffer()] = getRegisterType(layout, view.getElementType());
   b.when(b.isFirstReplica(layout), [&] {
     GlobalTile tile(b, op, layout);
     Place origin = b.getOrigin(layout);
@@ -68,6 +73,29 @@ static LogicalResult lower(CopyInOp op) {
   });
   op.erase();
   return success();
+}
+
+/// A thread may use its own copies as soon as it has waited for them.
+static void roundInPlace(ThreadBuilder &b, Value buffer, Value slot,
+                         const Layout &layout) {
+  SharedLayout shared = getSharedLayout(buffer);
+  int64_t length = std::gcd(layout.getRunLength(shared.minor),
+                            kChunkBytes / shared.elementBytes);
+  int64_t bytes = length * shared.elementBytes;
+  Type i32 = b.getI32Type();
+  b.when(b.isFirstReplica(layout), [&] {
+    Place origin = b.getOrigin(layout);
+    for (int64_t i = 0; i < layout.getElementCount(); i += length) {
+      Value address =
+          b.getSharedAddress(buffer, slot, origin, layout.getElementOffset(i));
+      SmallVector<Value> run = b.splitRun(
+          LLVM::LoadOp::create(b, b.getRunType(i32, length), address, bytes),
+          i32);
+      for (Value &bits : run)
+        bits = roundToTf32(b, bits);
+      LLVM::StoreOp::create(b, b.joinRun(run), address, bytes);
+    }
+  });
 }
 
 static bool releases(Operation *op, Value ring) {
@@ -157,8 +185,10 @@ static SmallVector<Op> getUsers(RingOp ring) {
   return ops;
 }
 
-static void lower(RingOp ring, bool feedsWgmma) {
+static void lower(RingOp ring, const Shares &shares) {
   ThreadBuilder top(ring);
+  bool feedsWgmma = !collect<NVVM::WgmmaMmaAsyncOp>(top.getKernel()).empty();
+  bool rounds = hasTf32Wgmma(top.getKernel());
   RingCursor filled(top, ring), awaited(top, ring);
   int64_t slots = ring.getSlots();
   for (AcquireOp op : getUsers<AcquireOp>(ring)) {
@@ -169,10 +199,14 @@ static void lower(RingOp ring, bool feedsWgmma) {
   }
   for (AwaitOp op : getUsers<AwaitOp>(ring)) {
     ThreadBuilder b(op);
+    Value slot = awaited.take(b).slot;
     // Of the other slots, one is yet to be filled again.
     NVVM::CpAsyncWaitGroupOp::create(b, std::max<int64_t>(slots - 2, 0));
+    if (rounds)
+      for (Value buffer : ring.getBuffers())
+        roundInPlace(b, buffer, slot, getLayout(shares.at(buffer)));
     BarrierOp::create(b, /*for_async=*/feedsWgmma);
-    op.replaceAllUsesWith(awaited.take(b).slot);
+    op.replaceAllUsesWith(slot);
     op.erase();
   }
   for (CommitOp op : getUsers<CommitOp>(ring))
@@ -201,13 +235,13 @@ struct Model : CopyEngine::ExternalModel<Model, CpAsyncAttr> {
   int64_t getRingBytes(Attribute, int64_t) const { return 0; }
 
   LogicalResult lowerCopies(Attribute engine, KernelOp kernel) const {
+    Shares shares;
     for (CopyInOp op : collect<CopyInOp>(kernel))
-      if (op.getChoice().getEngine() == engine && failed(lower(op)))
+      if (op.getChoice().getEngine() == engine && failed(lower(op, shares)))
         return failure();
-    bool hasWgmma = !collect<NVVM::WgmmaMmaAsyncOp>(kernel).empty();
     for (RingOp ring : collect<RingOp>(kernel))
       if (ring.getEngine() == engine)
-        lower(ring, hasWgmma);
+        lower(ring, shares);
     return success();
   }
 };

@@ -8,6 +8,7 @@
 // one slice behind the loads, which hides the latency of shared memory.
 
 #include "gpu/nvidia/Models.h"
+#include "gpu/nvidia/Tf32.h"
 #include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -141,24 +142,6 @@ static void loadFragments(ThreadBuilder &b, const Plan &plan, Value buffer,
   }
 }
 
-/// Tensor cores keep fewer bits than f32's when they add fp8 products to a sum,
-/// so those start from zero, and the threads add them up.
-static void multiplyFp8(ThreadBuilder &b, const MmaShape &shape, Type type,
-                        SmallVector<Value> operands,
-                        MutableArrayRef<Value> sums) {
-  operands.append(sums.size(), LLVM::ZeroOp::create(b, shape.accumulator));
-  Value product = LLVM::CallIntrinsicOp::create(
-                      b, type,
-                      b.getStringAttr("llvm.nvvm.mma.m16n8k32.row.col.f32." +
-                                      getFormat(shape.a)->name + "." +
-                                      getFormat(shape.b)->name + ".f32"),
-                      operands)
-                      .getResult(0);
-  for (auto [i, sum] : llvm::enumerate(sums))
-    sum = LLVM::FAddOp::create(
-        b, sum, LLVM::ExtractValueOp::create(b, product, int64_t(i)));
-}
-
 /// One instruction.
 static void multiply(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
                      ArrayRef<Value> lhs, ArrayRef<Value> rhs,
@@ -168,9 +151,17 @@ static void multiply(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
   SmallVector<Value> operands(lhs);
   llvm::append_range(operands, rhs);
   std::optional<MMATypes> format = getFormat(plan.shape.a)->type;
+  auto update = [&](Value result) {
+    for (auto [i, sum] : llvm::enumerate(sums))
+      sum = LLVM::ExtractValueOp::create(b, result, int64_t(i));
+  };
   if (!format) {
-    multiplyFp8(b, plan.shape, type, operands, sums);
-    return;
+    llvm::append_range(operands, sums);
+    StringAttr name = b.getStringAttr("llvm.nvvm.mma.m16n8k32.row.col.f32." +
+                                      getFormat(plan.shape.a)->name + "." +
+                                      getFormat(plan.shape.b)->name + ".f32");
+    return update(
+        LLVM::CallIntrinsicOp::create(b, type, name, operands).getResult(0));
   }
   if (format == MMATypes::f16)
     for (Value &operand : operands)
@@ -181,27 +172,36 @@ static void multiply(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
     overflow = NVVM::MMAIntOverflow::wrapped;
     format = isUnsigned ? MMATypes::u8 : MMATypes::s8;
   }
-  Value result = NVVM::MmaOp::create(
+  update(NVVM::MmaOp::create(
       b, type, ValueRange(operands).take_front(lhs.size()),
       ValueRange(operands).drop_front(lhs.size()), ValueRange(sums),
       {kPiece, kHalfPiece, plan.depth}, /*b1Op=*/std::nullopt, overflow,
       std::array{*format, *format},
-      std::array{NVVM::MMALayout::row, NVVM::MMALayout::col});
-  for (auto [i, sum] : llvm::enumerate(sums))
-    sum = LLVM::ExtractValueOp::create(b, result, int64_t(i));
+      std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+}
+
+/// Of an operand that nothing has rounded on its way to shared memory.
+static void roundFragments(ThreadBuilder &b, Value buffer,
+                           MutableArrayRef<Value> registers) {
+  RingOp ring = getRing(buffer);
+  if (getElementTypeOrSelf(buffer).isF32() && ring && !isBulk(ring.getEngine()))
+    for (Value &bits : registers)
+      bits = roundToTf32(b, bits);
 }
 
 /// Goes to and fro, so that each instruction shares an operand with the last.
-static void multiplySlice(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
-                          ArrayRef<Value> slice,
-                          MutableArrayRef<Value> accumulator) {
+static void multiplySlice(ThreadBuilder &b, const Plan &plan, MmaOp op,
+                          Slice slice, MutableArrayRef<Value> accumulator) {
   int64_t rows = plan.pieces[kRows], columns = 2 * plan.pieces[kColumns];
-  ArrayRef<Value> rhs = slice.drop_front(rows * kFragmentRegisters);
+  auto lhs = MutableArrayRef(slice).take_front(rows * kFragmentRegisters);
+  auto rhs = MutableArrayRef(slice).drop_front(lhs.size());
+  roundFragments(b, op.getA(), lhs);
+  roundFragments(b, op.getB(), rhs);
   for (int64_t column = 0; column < columns; ++column) {
     for (int64_t i = 0; i < rows; ++i) {
       int64_t row = column % 2 ? rows - 1 - i : i;
-      multiply(b, plan, isUnsigned,
-               slice.slice(row * kFragmentRegisters, kFragmentRegisters),
+      multiply(b, plan, op.getIsUnsigned(),
+               lhs.slice(row * kFragmentRegisters, kFragmentRegisters),
                rhs.slice(column * 2, 2),
                accumulator.slice((row * columns + column) * kProductRegisters,
                                  kProductRegisters));
@@ -237,19 +237,18 @@ static Slice read(ThreadBuilder &b, ArrayRef<Value> variables) {
 /// the slice. They start as zeros, and are multiplied once more after the loop.
 static SmallVector<Value> carrySlice(const Plan &plan, MmaOp op,
                                      scf::ForOp loop) {
-  // LLVM promotes only the variables of the entry block.
-  ThreadBuilder b(loop), top(&b.getKernel().getBody()->front());
+  ThreadBuilder b(loop);
   SmallVector<Value> variables(plan.getSliceRegisters());
   for (Value &variable : variables) {
-    variable = LLVM::AllocaOp::create(top, b.getType<LLVM::LLVMPointerType>(),
-                                      b.getI32Type(), top.i32(1));
+    variable = LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(),
+                                      b.getI32Type(), b.i32(1));
     LLVM::StoreOp::create(b, b.i32(0), variable);
   }
   b.setInsertionPointAfter(loop);
   Value result = loop.getResult(0);
   SmallVector<Value> sums = b.unpack(result);
   Operation *unpacking = sums[0].getDefiningOp();
-  multiplySlice(b, plan, op.getIsUnsigned(), read(b, variables), sums);
+  multiplySlice(b, plan, op, read(b, variables), sums);
   result.replaceAllUsesExcept(b.pack(result.getType(), sums), unpacking);
   return variables;
 }
@@ -293,6 +292,7 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
 
   void emitMma(Attribute, ThreadBuilder &b, MmaOp op,
                MutableArrayRef<Value> accumulator) const {
+    roundWrittenOperands(op);
     MmaChoiceAttr warps = op.getChoiceAttr();
     Plan plan(getMmaShape(op), {warps.getRows(), warps.getColumns()});
     SmallVector<Value> carried;
@@ -308,11 +308,11 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
       loadFragments(b, plan, op.getA(), op.getASlot(), kRows, k, slice);
       loadFragments(b, plan, op.getB(), op.getBSlot(), kColumns, k, slice);
       if (!lagging.empty())
-        multiplySlice(b, plan, op.getIsUnsigned(), lagging, accumulator);
+        multiplySlice(b, plan, op, lagging, accumulator);
       lagging = std::move(slice);
     }
     if (carried.empty())
-      multiplySlice(b, plan, op.getIsUnsigned(), lagging, accumulator);
+      multiplySlice(b, plan, op, lagging, accumulator);
     for (auto [value, variable] : llvm::zip(lagging, carried))
       LLVM::StoreOp::create(b, value, variable);
   }

@@ -29,8 +29,8 @@ void fenceAsyncProxy(tile::ThreadBuilder &b);
 /// Replaces a write with `stmatrix`, if its layout is that instruction's.
 void tryStmatrix(tile::WriteOp op);
 
-/// Replaces each division that is marked as moderate with branchless code.
-void expandModerateDivisions(mlir::LLVM::LLVMFuncOp function);
+/// Replaces approximate ops, and conversions of fp8, with their instructions.
+void lowerFloatOps(mlir::LLVM::LLVMFuncOp function);
 
 mlir::FailureOr<GeneratedCode>
 generatePtx(mlir::ModuleOp threads, const Target &target, CodeLevel level);

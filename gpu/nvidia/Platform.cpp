@@ -210,7 +210,7 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
                           b.getUnitAttr());
     }
     lowerIds(function);
-    expandModerateDivisions(function);
+    lowerFloatOps(function);
   }
 
   FailureOr<GeneratedCode> generateCode(Attribute, ModuleOp threads,

@@ -9,6 +9,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Process.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
@@ -39,7 +40,10 @@ static StringRef getPtxVersion(ModuleOp threads, const Target &target) {
       llvm::any_of(tile::collect<LLVM::CallIntrinsicOp>(threads), [](auto op) {
         return op.getIntrin().starts_with("llvm.nvvm.mma.");
       });
-  return hasFp8MmaSync ? "+ptx84" : "+ptx80";
+  if (hasFp8MmaSync)
+    return "+ptx84";
+  // The first in which sm_89 converts fp8.
+  return target.generation == 89 ? "+ptx81" : "+ptx80";
 }
 
 /// In CUDA_HOME if that is set. Otherwise in the usual place, or on PATH.
@@ -49,6 +53,20 @@ static llvm::ErrorOr<std::string> findPtxas() {
   llvm::ErrorOr<std::string> path =
       llvm::sys::findProgramByName("ptxas", {folder});
   return path || !home.empty() ? path : llvm::sys::findProgramByName("ptxas");
+}
+
+/// ptxas counts no spill for a variable that never got a register, though it
+/// costs as much.
+static std::string describeLocalMemory(StringRef log) {
+  llvm::Regex frame(
+      "Function properties for ([^\n]+)\n *([1-9][0-9]*) bytes stack frame");
+  std::string text;
+  for (SmallVector<StringRef> parts; frame.match(log, &parts);
+       log = log.substr(parts[0].end() - log.begin()))
+    text += llvm::formatv("{0} spills: each thread keeps {1} bytes in local "
+                          "memory\n",
+                          parts[1], parts[2]);
+  return text;
 }
 
 static llvm::Error assemble(StringRef ptxas, const Target &target,
@@ -64,6 +82,7 @@ static llvm::Error assemble(StringRef ptxas, const Target &target,
   code.report = log.read();
   if (status != 0)
     return refuse("{0} failed:\n{1}", ptxas, code.report);
+  code.report += describeLocalMemory(code.report);
   code.files["cubin"] = cubin.read();
   return llvm::Error::success();
 }

@@ -4,6 +4,7 @@
 // cuTensorMapEncodeTiled's).
 
 #include "gpu/nvidia/MbarrierRing.h"
+#include "gpu/nvidia/Tf32.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
@@ -118,6 +119,12 @@ static LogicalResult lower(CopyInOp op) {
     return report(failsAlone ? op.getChoice().getStep() : multicast.getStep(),
                   boxes.takeError());
   }
+  // The tensor map of a view of tf32 rounds what it loads.
+  if (ViewAttr view = op.getView();
+      hasTf32Wgmma(b.getKernel()) || hasTf32MmaSync(b.getKernel()))
+    op.setViewAttr(b.getAttr<ViewAttr>(view.getBuffer(), b.getTF32Type(),
+                                       view.getSizes(), view.getStrides(),
+                                       view.getOffset()));
   prefetch(b.getKernel(), op.getView(), *boxes);
 
   b.when(isIssuer(b), [&] {

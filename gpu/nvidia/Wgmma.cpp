@@ -3,6 +3,7 @@
 // Matrix Multiply-Accumulate Instructions").
 
 #include "gpu/nvidia/Models.h"
+#include "gpu/nvidia/Tf32.h"
 #include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -151,6 +152,7 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
                MutableArrayRef<Value> accumulator) const {
     if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp()))
       forbidUnrolling(loop);
+    roundWrittenOperands(op);
     MmaShape shape = getMmaShape(op);
     MmaChoiceAttr warps = op.getChoiceAttr();
     int64_t groups = warps.getRows() / kWarpgroupWarps;

@@ -3,11 +3,14 @@
 
 #include "simulator/amd/Decoder.h"
 
+#include "simulator/Approximations.h"
 #include "simulator/Barrier.h"
 #include "simulator/Collective.h"
 #include "simulator/Coordinates.h"
+#include "simulator/amd/Fp8.h"
 #include "simulator/amd/MatrixCores.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -97,11 +100,44 @@ Decoded decodeMatrixOp(Operation *op, WarpMultiply multiply) {
   return {modelWarpMultiply(multiply), op->getOperands().take_front(3)};
 }
 
+Decoded decodeApproximation(Operation *op, StringRef name) {
+  auto model = llvm::StringSwitch<void (*)(Thread &)>(name)
+                   .Case("exp2", approximateExp2)
+                   .Case("rcp", approximateReciprocal)
+                   .Case("rsq", approximateRsqrt)
+                   .Default(nullptr);
+  if (!model || !op->getResult(0).getType().isF32())
+    return {};
+  return {model, op->getOperands()};
+}
+
+/// `types` is what follows "cvt.pk.": the result's, and the operand's.
+Decoded decodeFp8Conversion(Generation generation, Operation *op,
+                            StringRef types) {
+  auto half = op->getAttrOfType<IntegerAttr>("wordSel");
+  if (generation == Generation::CDNA2 || generation == Generation::RDNA3 ||
+      !half || !half.getValue().isZero())
+    return {};
+  Format format =
+      adapt(types.contains("bf8") ? Format::E5M2 : Format::E4M3, generation);
+  return {types.starts_with("f32") ? modelUnpackFp8(format)
+                                   : modelPackFp8(format),
+          op->getOperands()};
+}
+
 Decoded decode(Generation generation, Operation *op) {
   StringRef name = op->getName().getStringRef();
+  if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op))
+    name = call.getIntrin();
+  if (name == "llvm.amdgcn.rsq")
+    return decodeApproximation(op, "rsq");
   if (!name.consume_front("rocdl."))
     return {};
 
+  if (Decoded decoded = decodeApproximation(op, name); decoded.model)
+    return decoded;
+  if (name.consume_front("cvt.pk."))
+    return decodeFp8Conversion(generation, op, name);
   if (auto multiply = findMatrixInstruction(generation, name))
     return decodeMatrixOp(op, *multiply);
   if (name == "barrier")

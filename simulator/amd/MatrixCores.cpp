@@ -58,13 +58,6 @@ constexpr Opcode kOpcodes[] = {
     {"wmma.f32.16x16x16.bf8_bf8", 16, 16, E5M2, E5M2, RDNA4, RDNA4},
 };
 
-/// CDNA3's 8-bit floats have no negative zero, and another bias.
-Format adapt(Format format, Generation generation) {
-  if (generation != CDNA3)
-    return format;
-  return format == E4M3 ? E4M3FNUZ : format == E5M2 ? E5M2FNUZ : format;
-}
-
 WarpMultiply layOut(const Opcode &opcode, Generation generation) {
   int size = opcode.size, sharers = getWaveSize(generation) / size;
   // On RDNA3 each lane has a whole row of A and a whole column of B.
@@ -94,6 +87,12 @@ WarpMultiply layOut(const Opcode &opcode, Generation generation) {
 }
 
 } // namespace
+
+Format adapt(Format format, Generation generation) {
+  if (generation != CDNA3)
+    return format;
+  return format == E4M3 ? E4M3FNUZ : format == E5M2 ? E5M2FNUZ : format;
+}
 
 std::optional<WarpMultiply> findMatrixInstruction(Generation generation,
                                                   std::string_view name) {

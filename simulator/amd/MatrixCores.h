@@ -18,6 +18,9 @@ inline int getWaveSize(Generation generation) {
   return generation < Generation::RDNA3 ? 64 : 32;
 }
 
+/// CDNA3's 8-bit floats have no negative zero, and another bias.
+Format adapt(Format format, Generation generation);
+
 /// The instruction that `rocdl` has under this name, such as
 /// "mfma.f32.32x32x8f16", if the generation has it. It takes A, B and C.
 /// Integers are signed, and their sums wrap.

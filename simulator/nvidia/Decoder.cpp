@@ -1,6 +1,7 @@
 #include "simulator/nvidia/Decoder.h"
 
 #include "runtime/Message.h"
+#include "simulator/Approximations.h"
 #include "simulator/Barrier.h"
 #include "simulator/Coordinates.h"
 #include "simulator/nvidia/CpAsync.h"
@@ -161,17 +162,21 @@ Decoded decodeMmaSync(MmaOp op) {
   return {modelMmaSync(op.getShape().getK(), *a, *b, *c), op->getOperands()};
 }
 
-/// `nvvm.mma.sync` has no fp8, so those forms come as LLVM's intrinsics.
-Decoded decodeFp8MmaSync(LLVM::CallIntrinsicOp op) {
-  StringRef name = op.getIntrin();
-  if (!name.consume_front("llvm.nvvm.mma.m16n8k32.row.col.f32.") ||
-      !name.consume_back(".f32") || op.getArgs().size() != 4 + 2 + 4)
+Decoded decodeApproximation(LLVM::CallIntrinsicOp op) {
+  auto model = llvm::StringSwitch<void (*)(Thread &)>(op.getIntrin())
+                   .Case("llvm.nvvm.ex2.approx.ftz", approximateExp2)
+                   .Case("llvm.nvvm.rsqrt.approx.ftz.f", approximateRsqrt)
+                   .Default(nullptr);
+  if (!model || !op->getResult(0).getType().isF32())
     return {};
-  auto a = parseFormat(name.split('.').first);
-  auto b = parseFormat(name.split('.').second);
-  if (!a || !b)
+  return {model, op.getArgs()};
+}
+
+Decoded decodeTanh(LLVM::InlineAsmOp op) {
+  if (op.getAsmString() != "tanh.approx.f32 $0, $1;" ||
+      op.getConstraints() != "=f,f")
     return {};
-  return {modelMmaSync(32, *a, *b, Format::F32), op.getArgs()};
+  return {approximateTanh, op.getOperands()};
 }
 
 Decoded decodeRoundToTf32(ConvertFloatToTF32Op op) {
@@ -202,6 +207,8 @@ Decoded decodeAmpere(Operation *op) {
       .Case([](RcpApproxFtzF32Op op) -> Decoded {
         return {approximateReciprocal, op->getOperands()};
       })
+      .Case<LLVM::CallIntrinsicOp>(decodeApproximation)
+      .Case<LLVM::InlineAsmOp>(decodeTanh)
       .Case([](CpAsyncOp op) -> Decoded {
         return {modelAsyncCopy(op.getSize()),
                 {op.getDst(), op.getSrc(),
@@ -234,6 +241,50 @@ Decoded decodeAmpere(Operation *op) {
           return {};
         return {decodeSpecialRegister(name)};
       });
+}
+
+//===----------------------------------------------------------------------===//
+// sm_89 and later
+//===----------------------------------------------------------------------===//
+
+/// `nvvm.mma.sync` has no fp8, so those forms come as LLVM's intrinsics.
+Decoded decodeFp8MmaSync(LLVM::CallIntrinsicOp op, int capability) {
+  StringRef name = op.getIntrin();
+  if (!name.consume_front("llvm.nvvm.mma.m16n8k32.row.col.f32.") ||
+      !name.consume_back(".f32") || op.getArgs().size() != 4 + 2 + 4)
+    return {};
+  auto a = parseFormat(name.split('.').first);
+  auto b = parseFormat(name.split('.').second);
+  if (!a || !b)
+    return {};
+  std::optional<ShortSum> shortSum;
+  if (capability == 89)
+    shortSum = {.group = 16, .a = *a, .b = *b};
+  return {modelMmaSync(32, *a, *b, Format::F32, shortSum), op.getArgs()};
+}
+
+Decoded decodeFp8Conversion(Operation *op, Type type, bool relu,
+                            Model (*getModel)(Format)) {
+  if (relu || !isa<Float8E4M3FNType, Float8E5M2Type>(type))
+    return {};
+  return {getModel(isa<Float8E5M2Type>(type) ? Format::E5M2 : Format::E4M3),
+          op->getOperands()};
+}
+
+Decoded decodeAda(Operation *op, int capability) {
+  return Switch(op)
+      .Case([=](LLVM::CallIntrinsicOp op) {
+        return decodeFp8MmaSync(op, capability);
+      })
+      .Case([](ConvertF8x2ToF16x2Op op) {
+        return decodeFp8Conversion(op, op.getSrcType(), op.getRelu(),
+                                   modelUnpackFp8);
+      })
+      .Case([](ConvertF32x2ToF8x2Op op) {
+        return decodeFp8Conversion(op, op.getDstTy(), op.getRelu(),
+                                   modelPackFp8);
+      })
+      .Default(Decoded{});
 }
 
 //===----------------------------------------------------------------------===//
@@ -342,8 +393,11 @@ Decoded decodeHopper(Operation *op) {
         return {[](Thread &thread) { thread.timeline.fenceProxy(); }};
       })
       .Case<FenceMbarrierInitOp, FenceScClusterOp>(decodeFullFence)
-      // Kernels run one after another here.
-      .Case([](GriddepcontrolOp) -> Decoded { return {doNothing}; })
+      .Case([](GriddepcontrolOp op) -> Decoded {
+        if (op.getKind() != GridDepActionKind::wait)
+          return {doNothing};
+        return {[](Thread &thread) { thread.hasAwaitedLastKernel = true; }};
+      })
       .Case([](CpAsyncBulkTensorPrefetchOp) -> Decoded { return {doNothing}; })
       .Default(Decoded{});
 }
@@ -429,9 +483,8 @@ std::optional<Architecture> getArchitecture(StringRef target) {
 
   return Architecture{kWarpSize, [capability](Operation *op) {
                         Decoded decoded = decodeAmpere(op);
-                        if (auto call = dyn_cast<LLVM::CallIntrinsicOp>(op);
-                            call && capability >= 89)
-                          decoded = decodeFp8MmaSync(call);
+                        if (!decoded.model && capability >= 89)
+                          decoded = decodeAda(op, capability);
                         if (!decoded.model && capability >= 90)
                           decoded = decodeHopper(op);
                         if (!decoded.model && capability == 90)

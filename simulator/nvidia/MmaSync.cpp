@@ -11,7 +11,8 @@ Coordinate locateAccumulator(int lane, int slot) {
   return {lane / 4 + slot / 2 % 2 * 8, slot / 4 * 8 + lane % 4 * 2 + slot % 2};
 }
 
-Model modelMmaSync(int k, Format a, Format b, Format accumulator) {
+Model modelMmaSync(int k, Format a, Format b, Format accumulator,
+                   std::optional<ShortSum> shortSum) {
   constexpr int kM = 16, kN = 8;
   int perRegister = 4 / getByteWidth(a);
   auto getK = [=](int lane, int slot, int piece) {
@@ -33,7 +34,8 @@ Model modelMmaSync(int k, Format a, Format b, Format accumulator) {
        .a = {a, sizeA, locateA, 0},
        .b = {b, sizeB, locateB, sizeA / perRegister},
        .c = {accumulator, kM * kN / kWarpSize, locateAccumulator,
-             (sizeA + sizeB) / perRegister}});
+             (sizeA + sizeB) / perRegister},
+       .shortSum = shortSum});
 }
 
 } // namespace heddle::simulator::nvidia

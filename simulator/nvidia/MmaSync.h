@@ -12,7 +12,8 @@ namespace heddle::simulator::nvidia {
 Coordinate locateAccumulator(int lane, int slot);
 
 /// mma.m16n8kK.row.col. Takes the registers of A, of B and of C.
-Model modelMmaSync(int k, Format a, Format b, Format accumulator);
+Model modelMmaSync(int k, Format a, Format b, Format accumulator,
+                   std::optional<ShortSum> shortSum = {});
 
 } // namespace heddle::simulator::nvidia
 

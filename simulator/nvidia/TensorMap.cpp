@@ -13,15 +13,18 @@ using runtime::formatList;
 
 TensorMap::TensorMap(const Launch &launch, Address address) {
   std::optional<int> index = findParameter(launch, address);
-  const auto *map = index ? std::get_if<runtime::TensorMapParameter>(
-                                &launch.kernel.parameters[*index])
-                          : nullptr;
+  map = index ? std::get_if<runtime::TensorMapParameter>(
+                    &launch.kernel.parameters[*index])
+              : nullptr;
   if (!map)
     fail("the descriptor must be a tensor map among the kernel's parameters");
 
-  elementBytes = getByteWidth(launch.manifest.buffers[map->buffer].type);
+  buffer = &launch.manifest.buffers[map->buffer];
+  elementBytes = getByteWidth(buffer->type);
   base = getBufferAddress(launch, map->buffer) +
          map->offset.evaluate(launch.bindings) * elementBytes;
+  bufferEnd = getBufferAddress(launch, map->buffer) +
+              launch.buffers[map->buffer].size();
   sizes = runtime::evaluate(map->sizes, launch.bindings);
   strides = runtime::evaluate(map->strides, launch.bindings);
   strides.insert(strides.begin(), elementBytes);

@@ -26,10 +26,17 @@ public:
   std::vector<Chunk> cutBox(std::span<const int64_t> coordinates,
                             Address shared) const;
 
+  /// Whether its type is TFLOAT32, which rounds each f32 as it is loaded.
+  bool roundsToTf32() const { return map->tf32; }
+  const runtime::Buffer &getBuffer() const { return *buffer; }
+  Address getBufferEnd() const { return bufferEnd; }
+
 private:
   void validate() const;
 
-  Address base;
+  const runtime::TensorMapParameter *map;
+  const runtime::Buffer *buffer;
+  Address base, bufferEnd;
   int64_t elementBytes;
   std::vector<int64_t> sizes;
   /// In bytes, the innermost included.

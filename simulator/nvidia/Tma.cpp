@@ -2,11 +2,13 @@
 
 #include "runtime/Message.h"
 #include "simulator/nvidia/AsyncGroups.h"
+#include "simulator/nvidia/FloatOps.h"
 #include "simulator/nvidia/MBarrier.h"
 #include "simulator/nvidia/PendingWrite.h"
 #include "simulator/nvidia/TensorMap.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace heddle::simulator::nvidia {
 namespace {
@@ -28,10 +30,17 @@ void load(Thread &thread, std::span<const int64_t> coordinates,
   for (auto [shared, global, inside] : map.cutBox(coordinates, destination)) {
     std::byte *to = access(thread, Use::Write, Space::ClusterShared, shared,
                            kChunkBytes, kChunkBytes, agent);
-    const std::byte *from = nullptr;
+    std::array<float, kChunkBytes / sizeof(float)> chunk = {};
     if (inside > 0)
-      from = access(thread, Use::Read, Space::Global, global, inside, 1, agent);
-    writes.emplace_back(to, kChunkBytes, from, inside);
+      std::memcpy(
+          chunk.data(),
+          access(thread, Use::Read, Space::Global, global, inside, 1, agent),
+          inside);
+    if (map.roundsToTf32())
+      for (float &x : chunk)
+        x = std::bit_cast<float>(roundToTf32(x, Rounding::TiesToEven));
+    writes.emplace_back(to, kChunkBytes, std::as_bytes(std::span(chunk)).data(),
+                        kChunkBytes);
   }
   // Zeros count as bytes too.
   int64_t bytes = writes.size() * kChunkBytes;
@@ -125,11 +134,21 @@ Model modelTensorStore(int rank) {
                kChunkBytes);
         continue;
       }
+      // The rest of a row's last chunk is written too, as measured on an H100.
+      if (inside < kChunkBytes &&
+          map.getBuffer().role != runtime::Buffer::Role::Scratch)
+        fail("out of bounds: a store writes whole pieces of ", kChunkBytes,
+             " bytes, and so ",
+             runtime::formatCount(kChunkBytes - inside, "byte"),
+             " past the end of a row of '", map.getBuffer().name, "'");
+      // Buffers in the workspace start at multiples of a chunk.
+      int size = std::max<int64_t>(
+          inside, std::min<int64_t>(kChunkBytes, map.getBufferEnd() - global));
       const std::byte *source = access(thread, Use::Read, Space::Shared, shared,
-                                       inside, kChunkBytes, reader);
+                                       size, kChunkBytes, reader);
       store.writes.emplace_back(
-          access(thread, Use::Write, Space::Global, global, inside, 1, writer),
-          inside, source, inside);
+          access(thread, Use::Write, Space::Global, global, size, 1, writer),
+          size, source, size);
     }
     queue.issue(std::move(store));
   };

@@ -176,9 +176,13 @@ void Warpgroup::issue(Thread &thread, std::span<Thread> threads,
     start.intersect(threads[i].timeline.getClock());
   Agent agent = {start, {actor, groups.getOpenGroup()}, Path::Engine};
   uint32_t key = nextResult++ % Ticket::kResults;
-  sum.addProduct(readOperand(thread, threads, 0, wgmma.a, kM, agent),
-                 readOperand(thread, threads, 1, wgmma.b, wgmma.n, agent),
-                 wgmma.scale);
+  Matrix a = readOperand(thread, threads, 0, wgmma.a, kM, agent);
+  Matrix b = readOperand(thread, threads, 1, wgmma.b, wgmma.n, agent);
+  if (isOcpFp8(wgmma.a.format))
+    sum.addProduct(a, b, {kKBytes, wgmma.a.format, wgmma.b.format},
+                   wgmma.scale);
+  else
+    sum.addProduct(a, b, wgmma.scale);
 
   // The hardware works in place.
   if (previous && previous->slots == slots)

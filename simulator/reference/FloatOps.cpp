@@ -5,7 +5,11 @@
 #include "simulator/reference/Signature.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringSwitch.h"
+
+#include <cfloat>
 
 using namespace mlir;
 using heddle::runtime::ElementType;
@@ -110,6 +114,8 @@ enum class Scale {
   AtLeastOne,
   /// max(1, |x|): the argument is reduced by a rounded period.
   Argument,
+  /// 2^9 * |y| + 1: an instruction that keeps 11 bits, or else `AtLeastOne`.
+  Coarse,
 };
 
 struct Approximation {
@@ -117,13 +123,41 @@ struct Approximation {
   Scale scale = Scale::Result;
 };
 
+/// An approximate instruction may take a subnormal for zero.
+Interval mayFlush(Interval x) {
+  return abs(x).low < FLT_MIN ? join(x, x * 0.0) : x;
+}
+
+template <Function Exact>
+Interval flushing(Operands x) {
+  return Exact(mayFlush(x[0]));
+}
+
+/// The inverse of a large divisor is subnormal, and may be flushed too.
+Interval divideRoughly(Operands x) {
+  Interval quotient = divide({x[0], mayFlush(x[1])});
+  return abs(x[1]).high >= 0x1p126 ? join(quotient, x[0] * 0.0) : quotient;
+}
+
+/// Where `afn` allows more than `getApproximation` does.
+Approximation getRoughApproximation(StringRef name) {
+  using enum Scale;
+  return llvm::StringSwitch<Approximation>(name)
+      .Case("arith.divf", {divideRoughly, Result})
+      .Case("math.sqrt", {flushing<unary<std::sqrt>>, Result})
+      .Case("math.rsqrt", {flushing<unary<invertRoot>>, Result})
+      .Case("math.exp", {unary<std::exp>, Exponential})
+      .Case("math.tanh", {unary<std::tanh>, Coarse})
+      .Default({});
+}
+
 Approximation getApproximation(StringRef name) {
   using enum Scale;
   return llvm::StringSwitch<Approximation>(name)
       .Case("math.rsqrt", {unary<invertRoot>, Result})
       .Case("math.cbrt", {unary<std::cbrt>, Result})
-      .Case("math.exp", {unary<std::exp>, Exponential})
-      .Case("math.exp2", {unary<std::exp2>, Exponential})
+      .Case("math.exp", {unary<std::exp>, Result})
+      .Case("math.exp2", {unary<std::exp2>, Result})
       .Case("math.powf", {raise, Exponential})
       .Case("math.fpowi", {raise, Exponential})
       .Case("math.expm1", {unary<std::expm1>, AtLeastOne})
@@ -151,6 +185,8 @@ double getMagnitude(Scale scale, Interval argument, double result) {
     return std::max(1.0, y);
   case Scale::Argument:
     return std::max(1.0, abs(argument).high);
+  case Scale::Coarse:
+    return 0x1p9 * y + 1;
   }
 }
 
@@ -170,6 +206,32 @@ ScalarFunction approximate(Approximation approximation, ElementType type) {
     };
     return roundTo(type, mapEnds(approximation.function(x), allowError));
   };
+}
+
+/// Whether the divisor may be the `1 + exp(x)` of a sigmoid, once other ops are
+/// fused with this one.
+bool mayBeSigmoid(arith::DivFOp op) {
+  Operation *divisor = op.getRhs().getDefiningOp();
+  if (divisor && !isa<arith::AddFOp>(divisor))
+    return false;
+  return op->getParentOfType<ModuleOp>()
+      .walk([](math::ExpOp) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
+/// The nearest f32, or its neighbour where a remainder would underflow.
+Interval divideF32(Operands x) {
+  constexpr double kTiny = 0x1p-100;
+  Interval nearest = roundTo(ElementType::F32, divide(x));
+  bool isZero = x[0].isExact() && x[0].low == 0;
+  if (isZero || std::min(abs(x[0]).low, abs(nearest).low) >= kTiny)
+    return nearest;
+  return mapEnds(nearest, [](double y) -> Interval {
+    if (!std::isfinite(y))
+      return y;
+    return {std::nextafter(float(y), -INFINITY),
+            std::nextafter(float(y), INFINITY)};
+  });
 }
 
 ScalarFunction compare(arith::CmpFPredicate predicate) {
@@ -211,6 +273,15 @@ ScalarFunction getFloatFunction(Operation *op) {
     return [](Operands x) { return -x[0]; };
 
   StringRef name = op->getName().getStringRef();
+  if (auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
+      flags && flags.getFastMathFlagsAttr() &&
+      bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(),
+                         arith::FastMathFlags::afn))
+    if (Approximation found = getRoughApproximation(name); found.function)
+      return approximate(found, type);
+  if (auto division = dyn_cast<arith::DivFOp>(op);
+      division && type == ElementType::F32)
+    return mayBeSigmoid(division) ? approximate({divide}, type) : divideF32;
   if (Function function = getCorrectlyRounded(name))
     return [=](Operands x) { return roundTo(type, function(x)); };
   if (Approximation found = getApproximation(name); found.function)

@@ -82,7 +82,8 @@ SmallVector<LazyTensor> viewAll(std::span<const runtime::Array> inputs) {
 struct Reference::Payload {
   SmallVector<LazyTensor> run(MutableArrayRef<LazyTensor> arguments, Work &work,
                               Observer observer) const {
-    return trace(copy.function, arguments, options.allowsTf32, work, observer);
+    return trace(copy.function, arguments,
+                 {options.allowsTf32, options.fp8Step}, work, observer);
   }
 
   std::vector<LazyOutput> getOutputs(SmallVector<LazyTensor> arguments,

@@ -22,6 +22,8 @@ namespace heddle::reference {
 struct Options {
   /// Whether a kernel may cut the f32 operands of a contraction to TF32.
   bool allowsTf32 = false;
+  /// How many products of fp8 it may sum in 13 bits before f32 takes over.
+  int64_t fp8Step = 0;
   /// A problem that takes more work than this is sampled. A multiply-add of a
   /// contraction counts 1, and any other element that is computed counts 64.
   int64_t wholeWorkLimit = int64_t{1} << 30;

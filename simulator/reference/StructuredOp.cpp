@@ -78,9 +78,9 @@ public:
   static constexpr int64_t kPiece = 1 << 16;
 
   /// With no formula, every value is 1.
-  Factor(std::optional<Formula> formula, const LoopNest &nest, bool mayBeTf32,
-         Work &work)
-      : formula(std::move(formula)), nest(nest), mayBeTf32(mayBeTf32),
+  Factor(std::optional<Formula> formula, const LoopNest &nest,
+         Precision precision, Work &work)
+      : formula(std::move(formula)), nest(nest), precision(precision),
         work(work),
         used(this->formula ? this->formula->getLoops()
                            : llvm::SmallBitVector(nest.sizes.size())) {
@@ -105,20 +105,20 @@ public:
       Point loops = nest.getLoops(element, firstTurn);
       for (Interval &value : values) {
         value = formula->evaluate(loops);
-        if (mayBeTf32)
+        if (precision.allowsTf32)
           value = widenToTf32(value);
         nest.advance(loops);
       }
     }
     if (pieces.size() * values.size() >= capacity)
       pieces.clear();
-    return pieces.try_emplace(key, values).first->second;
+    return pieces.try_emplace(key, values, precision).first->second;
   }
 
 private:
   std::optional<Formula> formula;
   LoopNest nest;
-  bool mayBeTf32;
+  Precision precision;
   Work &work;
   llvm::SmallBitVector used;
   DenseMap<std::pair<int64_t, int64_t>, Factors> pieces;
@@ -173,13 +173,13 @@ public:
         nest(sizes, op.getMatchingIndexingMap(op.getDpsInitOperand(position))) {
   }
 
-  LazyTensor build(bool allowsTf32) {
+  LazyTensor build(Precision precision) {
     LazyTensor init = lookup(op.getDpsInits()[position]);
     if (nest.turns == 0)
       return init;
     LazyTensor::Rule rule;
     if (!nest.reducing.empty())
-      rule = makeSum(init, allowsTf32);
+      rule = makeSum(init, precision);
     if (!rule)
       rule = makeFold();
     return {init.getShape(),
@@ -199,7 +199,7 @@ private:
   }
 
   /// Empty if the reduction is not a sum.
-  LazyTensor::Rule makeSum(const LazyTensor &init, bool allowsTf32) {
+  LazyTensor::Rule makeSum(const LazyTensor &init, Precision precision) {
     Value accumulator =
         op.getMatchingBlockArgument(op.getDpsInitOperand(position));
     SmallVector<Value> factors = matchTerm(getYielded(position), accumulator);
@@ -211,17 +211,19 @@ private:
         return {};
 
     Type type = accumulator.getType();
-    bool mayBeTf32 = allowsTf32 && type.isF32() && factors.size() == 2;
+    if (!isa<FloatType>(type) || factors.size() != 2)
+      precision = {};
+    precision.allowsTf32 &= type.isF32();
     auto floatType = isa<FloatType>(type) ? getBufferType(type) : std::nullopt;
     sources.push_back(init);
     double cost = Work::kBody + nest.turns;
     work.whole += nest.countElements() * cost;
     return [=, &work = work, turns = nest.turns, width = getIntegerWidth(type),
-            lhs = Factor(formulas[0], nest, mayBeTf32, work),
-            rhs = Factor(formulas[1], nest, mayBeTf32, work)](
+            lhs = Factor(formulas[0], nest, precision, work),
+            rhs = Factor(formulas[1], nest, precision, work)](
                PointRef element) mutable {
       work.done += cost;
-      Sum sum(init.at(element));
+      Sum sum(init.at(element), precision);
       for (int64_t turn = 0; turn < turns; turn += Factor::kPiece)
         sum.addProducts(lhs.getPiece(element, turn),
                         rhs.getPiece(element, turn));
@@ -318,12 +320,12 @@ LogicalResult verifyStructuredOp(LinalgOp op) {
 }
 
 SmallVector<LazyTensor> evaluateStructuredOp(LinalgOp op, Lookup lookup,
-                                             bool allowsTf32, Work &work) {
+                                             Precision precision, Work &work) {
   Point sizes = getLoopSizes(op, lookup);
   SmallVector<LazyTensor> results;
   for (unsigned position = 0; position < op.getNumDpsInits(); ++position)
     results.push_back(
-        ResultBuilder(op, position, sizes, lookup, work).build(allowsTf32));
+        ResultBuilder(op, position, sizes, lookup, work).build(precision));
   return results;
 }
 

@@ -8,6 +8,7 @@
 #define HEDDLE_SIMULATOR_REFERENCE_STRUCTUREDOP_H
 
 #include "simulator/reference/Formula.h"
+#include "simulator/reference/Sum.h"
 
 namespace heddle::reference {
 
@@ -32,7 +33,8 @@ mlir::LogicalResult verifyStructuredOp(mlir::linalg::LinalgOp op);
 /// `runtime::Error` if the operands' sizes disagree.
 llvm::SmallVector<LazyTensor> evaluateStructuredOp(mlir::linalg::LinalgOp op,
                                                    Lookup lookup,
-                                                   bool allowsTf32, Work &work);
+                                                   Precision precision,
+                                                   Work &work);
 
 } // namespace heddle::reference
 

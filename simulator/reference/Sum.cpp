@@ -18,7 +18,23 @@ static int findLowestBit(double value) {
          std::countr_zero(bits | uint64_t{1} << kFractionBits);
 }
 
-Factors::Factors(std::span<const Interval> values) : middles(values.size()) {
+/// No fp8 has more than 3 bits of fraction.
+static bool mayBeFp8(Interval value) {
+  auto fits = [](double x) {
+    return x == 0 || !std::isfinite(x) || std::ilogb(x) - findLowestBit(x) <= 3;
+  };
+  return !value.isExact() || fits(value.low);
+}
+
+Factors::Factors(std::span<const Interval> values, Precision precision)
+    : middles(values.size()) {
+  if (precision.fp8Step > 0 && std::ranges::all_of(values, mayBeFp8))
+    for (Interval value : values) {
+      // No subnormal is below an eighth of its type's smallest normal number.
+      double x = value.isFinite() ? abs(value).high : 0;
+      fp8Magnitudes.push_back(std::max(x, std::min(8 * x, 0x1p-6)));
+      largestFp8 = std::max(largestFp8, fp8Magnitudes.back());
+    }
   for (size_t i = 0; i < values.size(); ++i) {
     Interval value = values[i];
     if (!value.isExact()) {
@@ -71,7 +87,7 @@ Dot computeDot(std::span<const double> lhs, std::span<const double> rhs) {
 
 } // namespace
 
-Sum::Sum(Interval initial) {
+Sum::Sum(Interval initial, Precision precision) : fp8Step(precision.fp8Step) {
   if (!initial.isExact()) {
     radius = initial.isFinite() ? initial.getRadius() : HUGE_VAL;
     total = initial.isFinite() ? initial.getMiddle() : 0;
@@ -92,6 +108,11 @@ void Sum::addProducts(const Factors &lhs, const Factors &rhs) {
   lowestBit = std::min(lowestBit, lhs.lowestBit + rhs.lowestBit);
   hasInfinityOrNan |= lhs.hasInfinityOrNan || rhs.hasInfinityOrNan;
 
+  if (!lhs.fp8Magnitudes.empty() && !rhs.fp8Magnitudes.empty()) {
+    fp8Magnitude += computeDot(lhs.fp8Magnitudes, rhs.fp8Magnitudes).magnitude;
+    largestFp8Product =
+        std::max(largestFp8Product, lhs.largestFp8 * rhs.largestFp8);
+  }
   if (!lhs.radii.empty())
     radius += computeDot(lhs.radii, rhs.middles).magnitude;
   if (!rhs.radii.empty())
@@ -112,7 +133,13 @@ Interval Sum::getFloat(runtime::ElementType accumulator) const {
   double largestPartial = (magnitude + std::fabs(total)) / 2 + radius;
 
   double quantum = std::ldexp(1, lowestBit);
-  if (isTotalExact() && quantum >= format.smallestNormal &&
+  double step = double(std::min(fp8Step, terms));
+  bool isStepExact =
+      std::min(step * largestFp8Product, fp8Magnitude) < 0x1p14 * quantum;
+  double stepError = isStepExact && radius == 0
+                         ? 0
+                         : (step * 18 / 16 + 2) * 0x1p-13 * fp8Magnitude;
+  if (isTotalExact() && stepError == 0 && quantum >= format.smallestNormal &&
       largestPartial < std::min(2 * quantum / format.epsilon, format.largest))
     return total;
 
@@ -120,7 +147,8 @@ Interval Sum::getFloat(runtime::ElementType accumulator) const {
   // rounded too, and a kernel may flush what is subnormal.
   double steps = terms + 1;
   double growth = std::expm1(steps * (format.epsilon + 2 * DBL_EPSILON));
-  double error = growth * largestPartial + 2 * steps * format.smallestNormal;
+  double error = growth * largestPartial + (1 + growth) * stepError +
+                 2 * steps * format.smallestNormal;
   if (!(largestPartial + error <= format.largest))
     return Interval::unknown();
   error += radius;

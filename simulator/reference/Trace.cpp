@@ -44,8 +44,8 @@ std::optional<LazyTensor> getConstant(Operation *op) {
 /// The values of one call.
 class Tracer {
 public:
-  Tracer(bool allowsTf32, Work &work, Observer observer, int depth = 0)
-      : allowsTf32(allowsTf32), work(work), observer(observer), depth(depth) {}
+  Tracer(Precision precision, Work &work, Observer observer, int depth = 0)
+      : precision(precision), work(work), observer(observer), depth(depth) {}
 
   /// Null if there is none. Every op that is run has one.
   using Handler = void (Tracer::*)(Operation *);
@@ -223,7 +223,7 @@ private:
   void structured(Operation *op) {
     auto linalgOp = cast<linalg::LinalgOp>(op);
     SmallVector<LazyTensor> results = evaluateStructuredOp(
-        linalgOp, [&](Value value) { return read(value); }, allowsTf32, work);
+        linalgOp, [&](Value value) { return read(value); }, precision, work);
     for (auto [init, result] :
          llvm::zip(linalgOp.getDpsInitsMutable(), results))
       if (isa<MemRefType>(init.get().getType()))
@@ -414,11 +414,11 @@ private:
     auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
         op, cast<func::CallOp>(op).getCalleeAttr());
     bindAll(op->getResults(),
-            Tracer(allowsTf32, work, observer, depth + 1)
+            Tracer(precision, work, observer, depth + 1)
                 .run(callee.front(), getAll(op->getOperands())));
   }
 
-  bool allowsTf32;
+  Precision precision;
   Work &work;
   Observer observer;
   int depth;
@@ -522,10 +522,11 @@ LogicalResult verifyTraceable(ModuleOp module) {
 
 SmallVector<LazyTensor> trace(func::FuncOp function,
                               MutableArrayRef<LazyTensor> arguments,
-                              bool allowsTf32, Work &work, Observer observer) {
+                              Precision precision, Work &work,
+                              Observer observer) {
   auto storages = llvm::map_to_vector(arguments, Storage::holding);
   auto results =
-      Tracer(allowsTf32, work, observer).run(function.front(), storages);
+      Tracer(precision, work, observer).run(function.front(), storages);
   for (auto [argument, storage] : llvm::zip(arguments, storages))
     argument = storage.read();
   return llvm::map_to_vector(

@@ -27,7 +27,7 @@ using Observer = llvm::function_ref<void(mlir::Operation *, Lookup, Rebind)>;
 /// Throws `runtime::Error` if an assertion fails, or sizes disagree.
 llvm::SmallVector<LazyTensor> trace(mlir::func::FuncOp function,
                                     llvm::MutableArrayRef<LazyTensor> arguments,
-                                    bool allowsTf32, Work &work,
+                                    Precision precision, Work &work,
                                     Observer observer = nullptr);
 
 } // namespace heddle::reference

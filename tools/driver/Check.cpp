@@ -122,7 +122,7 @@ static void checkKernel(Compilation &compilation, Bundle bundle,
                         std::span<const Array> inputs,
                         const Arguments &arguments) {
   std::string kernel = concat("the ", bundle.manifest.target, " kernel");
-  auto reference = createReference(compilation, bundle.manifest);
+  auto reference = createReference(compilation);
   auto executor = simulate(compilation, std::move(bundle), arguments);
   int64_t adopted = 0;
   auto relay = [&](simulator::Handover &handover) {
@@ -179,7 +179,7 @@ static int check(const Arguments &arguments) {
   bool skipsSteps = arguments.has("--kernel-only");
   Manifest manifest =
       target ? describe(compilation, *target) : describeInputs(compilation);
-  auto reference = createReference(compilation, manifest);
+  auto reference = createReference(compilation);
   GivenInputs given(manifest, arguments);
   RandomInputs random = {
       arguments.getNumber("--seed").value_or(0), Distribution::SmallIntegers,

@@ -6,6 +6,7 @@
 #ifndef HEDDLE_TOOLS_DRIVER_COMPILATION_H
 #define HEDDLE_TOOLS_DRIVER_COMPILATION_H
 
+#include "gpu/Compiler.h"
 #include "interpreter/Interpreter.h"
 #include "interpreter/Sources.h"
 #include "tools/driver/Crash.h"
@@ -62,6 +63,8 @@ public:
   }
 
   const Request request;
+  /// Set when the payload is lowered.
+  Losses losses;
 
 private:
   mlir::OwningOpRef<mlir::ModuleOp>

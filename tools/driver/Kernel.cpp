@@ -38,6 +38,7 @@ Bundle lower(Compilation &compilation, const Target &target,
              Manifest manifest) {
   Bundle bundle;
   bundle.manifest = std::move(manifest);
+  compilation.losses = findLosses(compilation.getPayload(), target);
   compilation.require(lowerToThreads(compilation.getPayload(), target, bundle));
   return bundle;
 }
@@ -84,12 +85,13 @@ simulate(Compilation &compilation, Bundle bundle, const Arguments &arguments) {
 }
 
 std::unique_ptr<reference::Reference>
-createReference(Compilation &compilation, const Manifest &manifest) {
+createReference(Compilation &compilation) {
   compilation.require(
       interpreter::refuseForeignOps(compilation.getUnscheduledFunction()));
-  auto reference = reference::Reference::create(
-      compilation.getUnscheduledFunction(),
-      {.allowsTf32 = manifest.problem && manifest.problem->allowsTf32});
+  auto reference =
+      reference::Reference::create(compilation.getUnscheduledFunction(),
+                                   {.allowsTf32 = compilation.losses.usesTf32,
+                                    .fp8Step = compilation.losses.fp8Step});
   compilation.require(reference != nullptr);
   return reference;
 }
@@ -97,7 +99,7 @@ createReference(Compilation &compilation, const Manifest &manifest) {
 void addChecks(Compilation &compilation, Manifest &manifest,
                const Arguments &arguments) {
   Bindings sizes = getSizes(manifest, arguments);
-  auto reference = createReference(compilation, manifest);
+  auto reference = createReference(compilation);
   std::vector<Adjustment> adjustments =
       reference->findAdjustments(manifest, sizes);
   // Small integers show any wrong term, and normal values any lost precision.

@@ -37,8 +37,9 @@ simulate(Compilation &compilation, runtime::Bundle bundle,
 runtime::Option getMultiprocessorsOption();
 std::optional<int64_t> getMultiprocessors(const runtime::Arguments &arguments);
 
-std::unique_ptr<reference::Reference>
-createReference(Compilation &compilation, const runtime::Manifest &manifest);
+/// Once the payload is lowered, it allows for what the kernels' instructions
+/// lose.
+std::unique_ptr<reference::Reference> createReference(Compilation &compilation);
 
 /// Adds sampled reference outputs, at the sizes that `--shape` gives.
 void addChecks(Compilation &compilation, runtime::Manifest &manifest,

@@ -1,4 +1,4 @@
-"""Prints functions that convert every code of each 8-bit float to f32, and every bf16 to it.
+"""Prints functions that convert every code of each fp8 to f32 and f16, and every bf16 to it.
 
 A bf16 has enough bits to land on each code, on each tie between two, and beside each tie.
 """
@@ -24,4 +24,5 @@ func.func @{name}() -> {tensor} {{
 
 for fp8 in ("f8E4M3FN", "f8E5M2", "f8E4M3FNUZ", "f8E5M2FNUZ"):
     write(f"from_{fp8}", 8, fp8, "f32", "extf")
+    write(f"half_from_{fp8}", 8, fp8, "f16", "extf")
     write(f"to_{fp8}", 16, "bf16", fp8, "truncf")

@@ -6,7 +6,8 @@
 The body is MLIR in the llvm, nvvm, rocdl, arith, scf and vector dialects. Each keyword argument
 that `run` does not know is a parameter: an array, a `TensorMap` or an integer. The body can also
 use %tid and %bid (the x coordinates), %smem (dynamic shared memory) and %cN (the i32 N). An array
-named `fresh` is an output, which has no value until the kernel writes it.
+named `fresh` is an output, which has no value until the kernel writes it, and one named `scratch`
+is the same in the workspace.
 """
 
 import contextlib
@@ -24,6 +25,7 @@ import numpy as np
 TYPES = {1: "i8", 2: "i16", 4: "i32", 8: "i64"}
 LOWERING = ["scf-to-cf", "vector-to-llvm", "arith-to-llvm", "cf-to-llvm", "ub-to-llvm"]
 TENSOR_MAP = "!llvm.ptr {llvm.byval = !llvm.array<128 x i8>, nvvm.grid_constant}"
+ROLES = {"fresh": "output", "scratch": "scratch"}
 POISON = -1
 PROXY_FENCE = "nvvm.fence.proxy {kind = #nvvm.proxy_kind<async>} "
 
@@ -64,7 +66,7 @@ def describe_parameter(value, buffer):
 def describe_buffer(name, array):
     return {
         "name": name,
-        "role": "output" if name == "fresh" else "inout" if array.flags.writeable else "input",
+        "role": ROLES.get(name, "inout" if array.flags.writeable else "input"),
         "type": TYPES[array.itemsize],
         "shape": [array.size],
         "strides": [1],
@@ -73,7 +75,9 @@ def describe_buffer(name, array):
     }
 
 
-def launch(module, name, arguments, target="sm_90a", grid=1, block=32, cluster=1, shared=0):
+def launch(
+    module, name, arguments, target="sm_90a", grid=1, block=32, cluster=1, shared=0, overlaps=False
+):
     """Runs the function `name` of a whole module, and updates the arrays in place."""
     arrays, parameters = {}, []
     for key, value in arguments.items():
@@ -82,7 +86,7 @@ def launch(module, name, arguments, target="sm_90a", grid=1, block=32, cluster=1
             arrays[key] = value.array if isinstance(value, TensorMap) else value
     sizes = {"grid": grid, "block": block, "cluster": cluster}
     kernel = {key: [size, 1, 1] if isinstance(size, int) else size for key, size in sizes.items()}
-    kernel |= {"name": name, "shared_bytes": shared, "overlaps": False, "parameters": parameters}
+    kernel |= {"name": name, "shared_bytes": shared, "overlaps": overlaps, "parameters": parameters}
     manifest = {
         "format_version": 1,
         "name": name,
@@ -113,7 +117,7 @@ def launch(module, name, arguments, target="sm_90a", grid=1, block=32, cluster=1
 
 def run(body, *, attributes="nvvm.kernel", declarations="", **arguments):
     """Runs `body`, which starts at line 2 of kernel.mlir."""
-    options = ("target", "grid", "block", "cluster", "shared")
+    options = ("target", "grid", "block", "cluster", "shared", "overlaps")
     options = {key: arguments.pop(key) for key in options if key in arguments}
     kinds = {int: "i64", np.ndarray: "!llvm.ptr<1>", TensorMap: TENSOR_MAP}
     signature = ", ".join(f"%{key}: {kinds[type(value)]}" for key, value in arguments.items())

@@ -75,6 +75,13 @@ class MmaSync(TestCase):
         self.equal(wrapped, exact - 2**32)
         self.equal(mma(32, "u8", "s8", "s32", "satfinite", operands)[0], 2**31 - 1)
 
+    def test_fp8_keeps_13_bits(self):
+        """Beside 2^14, a product of 1 is dropped, and one of 3 counts as 2."""
+        for factor, kept in [(1, 0), (2, 2), (3, 2), (-3, -2)]:
+            operands = [np.full((16, 32), factor), np.ones((32, 8)), np.full((16, 8), 20000)]
+            found, _ = mma(32, "e4m3", "e5m2", "f32", operands=operands)
+            self.equal(found, 20000 + 32 * kept)
+
     def test_rounding_to_tf32(self):
         for mode, expected in {"rna": [1, 2, 1], "rn": [0, 2, 1], "rz": [0, 1, 0]}.items():
             values = np.array([0x3F801000, 0x3F803000, 0x3F801001], np.int32)

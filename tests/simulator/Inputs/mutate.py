@@ -20,7 +20,7 @@ import numpy as np
 SYNCHRONIZES = re.compile(
     r"nvvm\.(barrier\w*|bar\.warp\.sync|cluster\.(arrive|wait)|fence[\w.]*"
     r"|mbarrier\.(arrive|try_wait)[\w.]*|[\w.]*(commit|wait)[._]group|wgmma\.fence)"
-    r"|rocdl\.(s\.)?(barrier|wait)[\w.]*|llvm\.fence|wgmma\.wait_group"
+    r"|nvvm\.griddepcontrol wait|rocdl\.(s\.)?barrier[\w.]*|llvm\.fence|wgmma\.wait_group"
 )
 TYPES = {"f16": np.float16, "f32": np.float32}
 

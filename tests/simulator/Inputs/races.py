@@ -76,6 +76,17 @@ class Global(TestCase):
         with self.faults("block [1, 0, 0]", "race", "of 'out'", "block [0, 0, 0]", "that write"):
             run(store("%bid", "%out", "%tid"), out=np.zeros(32, np.int32), grid=2)
 
+    def test_overlapping_kernel_waits_first(self):
+        def overlap(body):
+            run(body, out=np.zeros(32, np.int32), overlaps=True, shared=4)
+
+        wait = " nvvm.griddepcontrol wait "
+        for access in (load("%x", "%out", "%tid"), store("%c1", "%out", "%tid")):
+            overlap(alone(WRITE) + wait + access)
+            for body in (access + wait, alone(wait) + access):
+                with self.faults("race", "of 'out'", "needs a griddepcontrol.wait"):
+                    overlap(body)
+
     def test_update_in_place(self):
         out = np.arange(32, dtype=np.int32)
         body = load("%x", "%out", "%tid") + "%y = arith.addi %x, %x : i32 "

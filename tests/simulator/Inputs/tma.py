@@ -1,7 +1,7 @@
 import unittest
 
 import numpy as np
-from harness import TensorMap, TestCase, at, copy, run, store, swizzle, when
+from harness import PROXY_FENCE, TensorMap, TestCase, at, copy, load, run, store, swizzle, when
 
 WAIT = "nvvm.mbarrier.try_wait.parity %bar, %c0, %c1000 : !llvm.ptr<3>, i32, i32"
 COMMIT = "nvvm.cp.async.bulk.commit.group "
@@ -16,8 +16,12 @@ def format_box(corner):
     return f"box[{', '.join(f'%c{coordinate}' for coordinate in corner[::-1])}]"
 
 
-def load_box(source, corner, before=WAIT, after="", offset=0, blocks=1, mask=None):
-    """What each block finds in its shared memory between `before` and `after`."""
+def load_box(source, corner, before=WAIT, after="", offset=0, blocks=1, mask=None, first=None):
+    """What each block finds in its shared memory between `before` and `after`.
+
+    `first` is what it does there before the copy.
+    """
+    first = first or store("%c0", "%smem", 0) + PROXY_FENCE
     words = np.prod(source.box)
     out = np.zeros((blocks, *source.box), np.int32)
     issue = f"""{at("%local", "%smem", offset)}
@@ -26,7 +30,7 @@ def load_box(source, corner, before=WAIT, after="", offset=0, blocks=1, mask=Non
         nvvm.prefetch tensormap, %source : !llvm.ptr
         nvvm.cp.async.bulk.tensor.shared.cluster.global %to, %source, %bar, {format_box(corner)}
             {"multicast_mask = %mask" if mask else ""} : !llvm.ptr<7>, !llvm.ptr"""
-    body = f"""{at("%bar", "%smem", 8192)} {store("%c0", "%smem", 0)}
+    body = f"""{at("%bar", "%smem", 8192)} {first}
         nvvm.mbarrier.init %bar, %c1 : !llvm.ptr<3>, i32
         nvvm.mbarrier.arrive.expect_tx %bar, %c{4 * words} : !llvm.ptr<3>, i32
         {CLUSTER_BARRIER} {when("eq, %bid, %c0", issue)} {before}
@@ -89,6 +93,14 @@ class Load(TestCase):
         with self.faults("race: reads", "'nvvm.cp.async.bulk.tensor", "is that write"):
             load_box(TensorMap(count(8), (8,)), (0,), CLUSTER_BARRIER, WAIT)
 
+    def test_refill_needs_a_proxy_fence(self):
+        source, write = TensorMap(count(8), (8,)), store("%c0", "%smem", 0)
+        read = write + PROXY_FENCE + load("%x", "%smem", 0)
+        self.equal(load_box(source, (0,), first=read + PROXY_FENCE)[0], count(8))
+        for first, use in [(read, "read"), (write, "write")]:
+            with self.faults("race: writes", "no fence.proxy.async", f"is that {use}"):
+                load_box(source, (0,), first=first)
+
     def test_exit_without_a_wait(self):
         with self.faults("'nvvm.cp.async.bulk.tensor", "exits while this copy may still write"):
             load_box(TensorMap(count(8), (8,)), (0,), before="", offset=128)
@@ -113,14 +125,25 @@ class Load(TestCase):
 class Store(TestCase):
     def test_swizzles_and_clipping(self):
         for span in (0, 32, 64, 128):
-            width = max(span, 16) // 4
+            width = max(span, 32) // 4
             box, out = count(2, 8, width), np.zeros((3, 8, 40), np.int32)
-            to = TensorMap(out, box.shape, span, shape=(3, 7, 3 + width))
+            to = TensorMap(out, box.shape, span, shape=(3, 7, width))
             body = issue_store((1, 2, 4)) + COMMIT + wait_for_stores(0, "{read}")
             store_box(swizzle(box, span), to, body)
             expected = np.zeros_like(out)
-            expected[1:, 2:7, 4 : 3 + width] = box[:, :5, :-1]
+            expected[1:, 2:7, 4:width] = box[:, :5, :-4]
             self.equal(out, expected)
+
+    def test_rows_end_with_a_whole_piece(self):
+        """So only in the workspace may they end inside one."""
+        box, out = count(2, 8), np.zeros((2, 12), np.int32)
+        to = TensorMap(out, box.shape, shape=(2, 5))
+        body = issue_store((0, 0)) + COMMIT + wait_for_stores(0)
+        with self.faults("out of bounds", "12 bytes past the end of a row of 'to'"):
+            store_box(box, to, body)
+        body = copy("%image", "%smem", box.size, 1) + body.replace("%to,", "%scratch,")
+        run(body, image=box, scratch=to, block=1, shared=box.nbytes)
+        self.equal(out, np.pad(box, ((0, 0), (0, 4))))
 
     def test_source_may_change_only_after_its_group_is_read(self):
         def overwrite(waits):

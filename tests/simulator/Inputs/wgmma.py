@@ -132,6 +132,13 @@ class Values(TestCase):
         kernel.operands[0].image.view(np.uint32)[:] |= 0x1FFF
         self.equal(kernel.run(), kernel.a @ kernel.b + kernel.c)
 
+    def test_fp8_keeps_13_bits(self):
+        """Beside 2^14, each product loses its lowest bit."""
+        kernel = Kernel(a="e4m3", n=8)
+        kernel.c[:] = 20000
+        products = kernel.a[:, :, None] * kernel.b
+        self.equal(kernel.run(), 20000 + (2 * np.trunc(products / 2)).sum(axis=1))
+
 
 class Asynchrony(TestCase):
     kernel = Kernel(n=8)

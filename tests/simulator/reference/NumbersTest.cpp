@@ -91,6 +91,24 @@ TEST(SumTest, CarriesTheDoubtOfItsFactors) {
   EXPECT_LT(bound.high, 33.001);
 }
 
+TEST(SumTest, AllowsForFp8InThirteenBits) {
+  auto bound = [](double first, double rest, Precision precision) {
+    std::vector<Interval> lhs(128, rest), rhs(128, 1);
+    lhs[0] = first;
+    Sum sum(0, precision);
+    sum.addProducts(Factors(lhs, precision), Factors(rhs, precision));
+    return sum.getFloat(F32);
+  };
+  // The instruction drops every term but the first.
+  EXPECT_FALSE(bound(256, 0x1.ep-6, {}).contains(256));
+  Interval lenient = bound(256, 0x1.ep-6, {.fp8Step = 128});
+  EXPECT_TRUE(lenient.contains(256));
+  EXPECT_LT(lenient.getRadius(), 1.25 * 127 * 0x1.ep-6);
+  // Small integers lose nothing, and other types do not go to it.
+  EXPECT_TRUE(bound(2, 1, {.fp8Step = 128}).isExact());
+  EXPECT_FALSE(bound(257, 0x1.ep-6, {.fp8Step = 128}).contains(257));
+}
+
 TEST(SumTest, HasNoBoundWhereSomeOrderOverflows) {
   EXPECT_TRUE(sumOf({40000, -40000, 40000}).getFloat(F16).isUnknown());
 }

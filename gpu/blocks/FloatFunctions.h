@@ -1,0 +1,113 @@
+// Functions of scalar floats, built of what every target has.
+//
+// That includes a few approximate instructions, which an f32 op with
+// `fastmath<afn>` stands for until a platform replaces it. All but the last
+// take a subnormal for zero, and give zero for one.
+//
+//     op                 NVIDIA's error    AMD's
+//     math.exp2          2 ulps            1 ulp
+//     arith.divf 1, x    1 ulp             1 ulp
+//     math.rsqrt         2^-22.9           1 ulp
+//     math.tanh          2^-11             It has none
+
+#ifndef HEDDLE_GPU_BLOCKS_FLOATFUNCTIONS_H
+#define HEDDLE_GPU_BLOCKS_FLOATFUNCTIONS_H
+
+#include "gpu/Target.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+namespace heddle::tile {
+
+/// Builds before an op, so that a formula reads as one.
+class FloatBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  using Value = mlir::Value;
+  using Predicate = mlir::arith::CmpFPredicate;
+
+  FloatBuilder(mlir::Operation *op, mlir::Type type)
+      : ImplicitLocOpBuilder(op->getLoc(), op), type(type) {}
+
+  /// A value, or a number that becomes a constant of the builder's type.
+  struct Operand {
+    Operand(Value value) : value(value) {}
+    Operand(double number) : number(number) {}
+
+    Value value;
+    double number = 0;
+  };
+
+  Value get(Operand x) {
+    return x.value ? x.value
+                   : mlir::arith::ConstantOp::create(
+                         *this, getFloatAttr(type, x.number));
+  }
+
+  template <typename Op, typename... Operands>
+  Value make(Operands... operands) {
+    return std::apply(
+        [&](auto... values) { return Op::create(*this, values...); },
+        std::array{get(operands)...});
+  }
+
+  Value add(Operand x, Operand y) { return make<mlir::arith::AddFOp>(x, y); }
+  Value sub(Operand x, Operand y) { return make<mlir::arith::SubFOp>(x, y); }
+  Value mul(Operand x, Operand y) { return make<mlir::arith::MulFOp>(x, y); }
+  Value neg(Operand x) { return make<mlir::arith::NegFOp>(x); }
+  Value abs(Operand x) { return make<mlir::math::AbsFOp>(x); }
+  Value fma(Operand x, Operand y, Operand z) {
+    return make<mlir::math::FmaOp>(x, y, z);
+  }
+  Value copySign(Operand magnitude, Operand sign) {
+    return make<mlir::math::CopySignOp>(magnitude, sign);
+  }
+  /// A NaN becomes `low`.
+  Value clamp(Value x, double low, double high) {
+    return make<mlir::arith::MinNumFOp>(make<mlir::arith::MaxNumFOp>(x, low),
+                                        high);
+  }
+  Value compare(Predicate predicate, Value x, Operand y) {
+    return mlir::arith::CmpFOp::create(*this, predicate, x, get(y));
+  }
+  Value select(Value condition, Operand yes, Operand no) {
+    return make<mlir::arith::SelectOp>(condition, yes, no);
+  }
+
+  /// One of the approximate instructions.
+  template <typename Op, typename... Operands>
+  Value approximate(Operands... operands) {
+    Value result = make<Op>(operands...);
+    result.getDefiningOp<Op>().setFastmath(mlir::arith::FastMathFlags::afn);
+    return result;
+  }
+  Value approximateReciprocal(Value x) {
+    return approximate<mlir::arith::DivFOp>(1.0, x);
+  }
+
+private:
+  mlir::Type type;
+};
+
+/// Whether the payload lets the op be less accurate.
+inline bool allowsApproximation(mlir::Operation *op) {
+  auto flags = llvm::dyn_cast<mlir::arith::ArithFastMathInterface>(op);
+  return flags && flags.getFastMathFlagsAttr() &&
+         bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(),
+                            mlir::arith::FastMathFlags::afn);
+}
+
+/// Each of these builds what replaces the op, or returns null to leave it.
+
+/// For `exp`, `exp2`, `tanh`, `erf` and `rsqrt` of f32.
+mlir::Value expandWithInstructions(mlir::Operation *op, const Target &target);
+
+/// Looks for `exp` in the divisor, so it comes before that is expanded.
+mlir::Value expandDivision(mlir::arith::DivFOp op, const Target &target);
+
+/// C's `fmod`, which is exact.
+mlir::Value expandRemainder(mlir::arith::RemFOp op);
+
+} // namespace heddle::tile
+
+#endif // HEDDLE_GPU_BLOCKS_FLOATFUNCTIONS_H
