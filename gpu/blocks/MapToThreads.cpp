@@ -90,8 +90,9 @@ static bool hasSmallIndices(KernelOp kernel) {
     auto loop = dyn_cast<scf::ForOp>(op);
     // A payload's own index arithmetic has 64 bits.
     bool isPayloadIndex =
-        isa<GatherOp>(op) || (op->getParentOfType<MapOp>() &&
-        llvm::any_of(op->getResultTypes(), llvm::IsaPred<IndexType>));
+        isa<GatherOp>(op) ||
+        (op->getParentOfType<MapOp>() &&
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<IndexType>));
     bool isLong =
         loop &&
         getConstantIntValue(loop.getUpperBound()).value_or(kLimit) >= kLimit;

@@ -72,10 +72,10 @@ static LogicalResult applyShift(Program &program, GridKernel &kernel,
     return getLaunchMap(all);
   };
   ViewAttr view = window.view;
-  window.view = b.getAttr<ViewAttr>(
-      view.getBuffer(), view.getElementType(),
-      prepend(shift.count, view.getSizes()),
-      prepend(shift.stride, view.getStrides()), view.getOffset());
+  window.view = b.getAttr<ViewAttr>(view.getBuffer(), view.getElementType(),
+                                    prepend(shift.count, view.getSizes()),
+                                    prepend(shift.stride, view.getStrides()),
+                                    view.getOffset());
   window.origin.insert(window.origin.begin(), offset);
   return success();
 }
@@ -83,7 +83,7 @@ static LogicalResult applyShift(Program &program, GridKernel &kernel,
 /// Stores a tile at absolute coordinates, and ends the kernel.
 static LogicalResult finish(Program &program, GridKernel &kernel, Value tile,
                             const Storage &storage, ArrayRef<AffineExpr> at,
- ArrayRef<Shift> shifts = {}) {
+                            ArrayRef<Shift> shifts = {}) {
   if (!tile)
     return failure();
   std::optional<Window> window =
@@ -221,7 +221,7 @@ static SmallVector<linalg::LinalgOp> findReductions(Operation *root) {
 
 LogicalResult buildPlainKernel(Program &program, Value tensor,
                                const Storage &storage, Source source,
- ArrayRef<Shift> shifts) {
+                               ArrayRef<Shift> shifts) {
   SmallVector<linalg::LinalgOp> reductions;
   if (source == Source::Op ||
       (source == Source::Either && !program.isLoaded(tensor)))

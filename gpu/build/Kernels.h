@@ -28,7 +28,7 @@ struct Shift {
 /// itself.
 mlir::LogicalResult buildPlainKernel(Program &program, mlir::Value tensor,
                                      const Storage &storage, Source source,
- llvm::ArrayRef<Shift> shifts = {});
+                                     llvm::ArrayRef<Shift> shifts = {});
 
 } // namespace heddle
 

@@ -65,20 +65,19 @@ static Value
 createGeneric(OpBuilder &b, Location loc, Value init,
               function_ref<void(OpBuilder &, Location, ValueRange)> body) {
   int64_t rank = cast<ShapedType>(init.getType()).getRank();
-  return linalg::GenericOp::create(
-             b, loc, init.getType(), ValueRange(), init,
-             b.getMultiDimIdentityMap(rank),
-             SmallVector<utils::IteratorType>(rank,
-                                              utils::IteratorType::parallel),
-             body)
+  return linalg::GenericOp::create(b, loc, init.getType(), ValueRange(), init,
+                                   b.getMultiDimIdentityMap(rank),
+                                   SmallVector<utils::IteratorType>(
+                                       rank, utils::IteratorType::parallel),
+                                   body)
       .getResult(0);
 }
 
 /// `base` with `piece` in a slice of it. The piece lacks the `dropped`
 /// dimensions.
 static Value insert(OpBuilder &b, Location loc, Value piece, Value base,
-                    ArrayRef<Range> slice,
-                    const llvm::SmallBitVector &dropped, bool isGuarded = true) {
+                    ArrayRef<Range> slice, const llvm::SmallBitVector &dropped,
+                    bool isGuarded = true) {
   auto body = [&](OpBuilder &b, Location loc, ValueRange under) {
     ImplicitLocOpBuilder at(loc, b);
     auto get = [&](OpFoldResult index) {
@@ -211,7 +210,8 @@ Value gather(OpBuilder &b, tensor::ExtractSliceOp op) {
         for (auto [dim, range] : llvm::enumerate(slice)) {
           Value index = getValueOrCreateConstantIndexOp(at, loc, range.offset);
           if (!dropped[dim]) {
-            Value stride = getValueOrCreateConstantIndexOp(at, loc, range.stride);
+            Value stride =
+                getValueOrCreateConstantIndexOp(at, loc, range.stride);
             index = arith::AddIOp::create(
                 at, index,
                 arith::MulIOp::create(at, linalg::IndexOp::create(at, loop++),

@@ -228,7 +228,8 @@ FailureOr<Storage> Program::insertInPlace(tensor::InsertSliceOp op) {
     if (AffineExpr start = sizes.getIndex(offset))
       part.offset = part.offset + start * stride;
     else
-      shifts.push_back({cast<Value>(offset), whole->sizes[dim] - reach, stride});
+      shifts.push_back(
+          {cast<Value>(offset), whole->sizes[dim] - reach, stride});
     if (!op.getDroppedDims()[dim]) {
       part.sizes.push_back(size);
       part.strides.push_back(stride * sizes.getIndex(step));

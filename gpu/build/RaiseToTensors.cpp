@@ -195,7 +195,8 @@ LogicalResult Raiser::raise(Operation *op) {
       .Case([&](tensor::FromElementsOp list) {
         Value tensor = tensor::EmptyOp::create(b, op->getLoc(), list.getType(),
                                                ValueRange());
-        SmallVector<int64_t> strides = computeStrides(list.getType().getShape());
+        SmallVector<int64_t> strides =
+            computeStrides(list.getType().getShape());
         for (auto [position, element] : llvm::enumerate(list.getElements()))
           tensor = insertElement(
               op->getLoc(), element, tensor,
@@ -260,15 +261,17 @@ void Raiser::raiseSlices(func::FuncOp function) {
     b.setInsertionPoint(op);
     if (writable.contains(op.getDest()) && areKnown(op.getMixedStrides()) &&
         areKnown(op.getMixedSizes()) &&
-        llvm::all_of(op.getMixedStrides(),
-                     [&](OpFoldResult stride) {
-                       return tile::getConstant(sizes.getIndex(stride)).value_or(1) > 0;
-                     }) &&
+        llvm::all_of(
+            op.getMixedStrides(),
+            [&](OpFoldResult stride) {
+              return tile::getConstant(sizes.getIndex(stride)).value_or(1) > 0;
+            }) &&
         isLastUse(op, getUpdates()))
       writable.insert(op);
     else
-      replace(op, overlay(b, op, areKnown(op.getMixedOffsets()) &&
-                                     areKnown(op.getMixedStrides())));
+      replace(op, overlay(b, op,
+                          areKnown(op.getMixedOffsets()) &&
+                              areKnown(op.getMixedStrides())));
   }
   for (auto op : function.getOps<tensor::ExtractSliceOp>()) {
     b.setInsertionPoint(op);

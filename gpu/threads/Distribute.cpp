@@ -327,8 +327,8 @@ LogicalResult distribute(KernelOp kernel, const Target &) {
       chunkStarts.push_back(ThreadBuilder(op).index(0).getDefiningOp());
   for (Operation *op : ops)
     TypeSwitch<Operation *>(op)
-        .Case<LoadOp, StoreOp, ReadOp, WriteOp, ExtractOp, GatherOp, MapOp, CoordsOp,
-              scf::ForOp>([](auto op) {
+        .Case<LoadOp, StoreOp, ReadOp, WriteOp, ExtractOp, GatherOp, MapOp,
+              CoordsOp, scf::ForOp>([](auto op) {
           ThreadBuilder b(op);
           lower(b, op);
         });
