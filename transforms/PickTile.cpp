@@ -4,7 +4,7 @@
 // time is the byte: as long as one multiprocessor takes to copy one from L2. On
 // Hopper, a microsecond is about 80,000 of them.
 //
-// The constants are fitted to the times of a hand-planned kernel on an H200.
+// The constants are fitted to the times of many tiles on an H200.
 // docs/performance.md has the comparison.
 
 #include "transforms/Step.h"
@@ -30,13 +30,13 @@ struct Machine {
 
 /// How many times as long a byte takes if its row starts inside a cache line,
 /// and if every multiprocessor fetches it from memory at once.
-static constexpr double kMisalignedByte = 1.8, kMemoryByte = 3;
+static constexpr double kMisalignedByte = 1.6, kMemoryByte = 5;
 /// The share of the copies' time that the products cannot hide.
-static constexpr double kExposedCopies = 1.0 / 32;
+static constexpr double kExposedCopies = 1.0 / 40;
 /// The epilogue, for each element of a tile, and for each operation on it.
-static constexpr double kElement = 4, kOperation = 0.5;
+static constexpr double kElement = 5, kOperation = 0.3;
 /// Forming clusters, and launching the kernel that adds the parts of K.
-static constexpr double kClusters = 60e3, kSecondKernel = 160e3;
+static constexpr double kClusters = 100e3, kSecondKernel = 160e3;
 
 static constexpr int64_t kMaxParts = 64;
 /// A part that is shorter does not fill a pipeline.
@@ -67,11 +67,13 @@ static double estimateTime(const Workload &work, Candidate tile, int64_t parts,
                       double(tile.clusterBlocks);
   auto depth = double(llvm::alignTo(llvm::divideCeil(work.depth.value, parts),
                                     Workload::kCacheLineBytes));
-  double sum = depth * (std::max(products, copies) + copies * kExposedCopies);
+  // A cluster spares L2 a load, but each block still has to take the bytes in.
+  auto intake = double(tile.rows + tile.columns);
+  double sum =
+      depth * (std::max({products, copies, intake}) + copies * kExposedCopies);
   double operations = parts == 1 ? double(work.epilogue) : 0;
   double whole = sum + elements * (kElement + operations * kOperation);
-  // Teams start a tile as soon as the matrix units are free, and one of them
-  // is.
+  // A tile starts as soon as both the matrix units and a team are free.
   double blocks =
       (waves - 1) * std::max(sum, whole / double(tile.teams)) + whole;
 

@@ -17,10 +17,10 @@ void requireBelow(OpBuilder &b, Location loc, Value index, Value limit) {
   // As an unsigned number, a negative index is too large.
   Value isOutside =
       arith::CmpIOp::create(b, loc, arith::CmpIPredicate::uge, index, limit);
-  scf::IfOp::create(b, loc, isOutside, [](OpBuilder &b, Location loc) {
-    LLVM::Trap::create(b, loc);
-    scf::YieldOp::create(b, loc);
-  });
+  OpBuilder outside =
+      scf::IfOp::create(b, loc, isOutside, /*withElseRegion=*/false)
+          .getThenBodyBuilder();
+  LLVM::Trap::create(outside, loc);
 }
 
 /// Stops the kernel unless the slice is empty, or its ends are within `whole`.
