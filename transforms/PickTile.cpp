@@ -49,9 +49,9 @@ static double estimateTime(const Workload &work, Candidate tile, int64_t parts,
   double clusters =
       double(work.countTiles({tile.rows * tile.clusterBlocks, tile.columns})) *
       double(parts);
-  double waves = std::ceil(
-      clusters / double(std::max<int64_t>(
-                     machine.multiprocessors / tile.clusterBlocks, 1)));
+  auto perWave = double(
+      std::max<int64_t>(machine.multiprocessors / tile.clusterBlocks, 1));
+  double earlyWaves = std::ceil(clusters / perWave) - 1;
 
   // Rows that are too badly aligned for a copy engine are repacked.
   auto getByteTime = [](int64_t alignment) {
@@ -74,8 +74,7 @@ static double estimateTime(const Workload &work, Candidate tile, int64_t parts,
   double operations = parts == 1 ? double(work.epilogue) : 0;
   double whole = sum + elements * (kElement + operations * kOperation);
   // A tile starts as soon as both the matrix units and a team are free.
-  double blocks =
-      (waves - 1) * std::max(sum, whole / double(tile.teams)) + whole;
+  double early = earlyWaves * std::max(sum, whole / double(tile.teams));
 
   // The inputs come from memory once, whatever the tile.
   auto rows = double(work.rows.value), columns = double(work.columns.value);
@@ -83,7 +82,10 @@ static double estimateTime(const Workload &work, Candidate tile, int64_t parts,
   double memory =
       share * (rows + columns) * double(work.depth.value) * kMemoryByte;
 
-  double time = std::hypot(blocks, memory);
+  // The last wave may be too small to keep memory busy.
+  double earlyMemory = memory * earlyWaves * perWave / clusters;
+  double time =
+      std::hypot(early, earlyMemory) + std::hypot(whole, memory - earlyMemory);
   if (tile.clusterBlocks > 1)
     time += kClusters;
   // Each partial sum is stored and loaded, in four bytes.
