@@ -92,8 +92,10 @@ FailureOr<runtime::Manifest> describeFunction(func::FuncOp function,
 
   // `lowerToThreads` hands these on to each variant.
   runtime::Variant &any = manifest.variants.emplace_back();
-  for (const Requirements::Guard &guard : requirements.getGuards())
+  for (const Requirements::Guard &guard : requirements.getGuards()) {
     any.guards.push_back(getSize(guard.condition));
+    manifest.reasons.push_back({any.guards.back(), guard.reason});
+  }
   return manifest;
 }
 

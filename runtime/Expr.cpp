@@ -169,7 +169,8 @@ std::string Expr::Node::str(int context) const {
   const Syntax &syntax = kSyntax[static_cast<int>(op)];
   if (syntax.precedence == Call)
     return concat(syntax.spelling, "(", lhs, ", ", rhs, ")");
-  std::string text = lhs.node->str(syntax.precedence);
+  // Languages disagree on what `a <= b == c` means.
+  std::string text = lhs.node->str(std::max(syntax.precedence, Sum));
   int64_t addend = op == Op::Add ? rhs.getConstant().value_or(0) : 0;
   if (addend < 0 && addend != INT64_MIN)
     text += concat(" - ", -addend);

@@ -178,7 +178,8 @@ private:
                                 .workspaceBytes = translate(workspace.bytes)};
     std::vector<launcher::Guard> guards;
     for (const Expr &guard : variant.guards)
-      guards.push_back({translate(guard), keep(guard.str())->c_str()});
+      guards.push_back(
+          {translate(guard), keep(manifest.describeNeed(guard))->c_str()});
     keep(std::move(guards), result.guards, result.guardCount);
     for (const Kernel &kernel : variant.kernels)
       addKernel(kernel, workspace);

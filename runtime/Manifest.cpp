@@ -186,15 +186,23 @@ std::vector<int> Manifest::getOutputs() const {
   return outputs;
 }
 
+std::string Manifest::describeNeed(const Expr &guard) const {
+  auto reason = std::ranges::find(reasons, guard, &Reason::guard);
+  return reason == reasons.end() ? guard.str()
+                                 : concat(guard, " (", reason->text, ")");
+}
+
 const Variant &Manifest::selectVariant(const Bindings &bindings) const {
-  std::vector<Expr> failed;
+  std::vector<std::string> failed;
   for (const Variant &variant : variants) {
     auto guard = std::ranges::find_if(variant.guards, [&](const Expr &guard) {
       return guard.evaluate(bindings) == 0;
     });
     if (guard == variant.guards.end())
       return variant;
-    failed.push_back(*guard);
+    if (std::string need = describeNeed(*guard);
+        !std::ranges::count(failed, need))
+      failed.push_back(need);
   }
   std::vector<std::string> sizes;
   sizes.reserve(bindings.size());

@@ -95,6 +95,13 @@ struct Variant {
   std::vector<Kernel> kernels;
 };
 
+/// Why the payload needs a guard, for the message of a launch that fails it.
+struct Reason {
+  Expr guard;
+  /// A clause, such as an assertion's message.
+  std::string text;
+};
+
 /// The function as a vendor library's call, `d = epilogue(a x b + c)`.
 struct Problem {
   Expr batch = 1, m, n, k;
@@ -136,6 +143,9 @@ struct Manifest {
   /// The first variant whose guards hold. Throws if there is none.
   const Variant &selectVariant(const Bindings &bindings) const;
 
+  /// The guard, and its reason if it has one.
+  std::string describeNeed(const Expr &guard) const;
+
   /// Throws if a part is out of range, or names something that is not there.
   void validate() const;
 
@@ -144,6 +154,7 @@ struct Manifest {
   std::string target;
   std::vector<Buffer> buffers;
   std::vector<Variant> variants;
+  std::vector<Reason> reasons;
   std::optional<Problem> problem;
   std::vector<Check> checks;
 };

@@ -69,6 +69,11 @@ void visitFields(Variant &variant, auto field) {
   field("kernels", variant.kernels);
 }
 
+void visitFields(Reason &reason, auto field) {
+  field("guard", reason.guard);
+  field("text", reason.text);
+}
+
 void visitFields(Problem &problem, auto field) {
   field("batch", problem.batch);
   field("m", problem.m);
@@ -110,6 +115,7 @@ void visitFields(Manifest &manifest, auto field) {
   field("target", manifest.target);
   field("buffers", manifest.buffers);
   field("variants", manifest.variants);
+  field("reasons", Omissible{manifest.reasons});
   field("problem", manifest.problem);
   field("checks", manifest.checks);
 }

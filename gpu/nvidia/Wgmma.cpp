@@ -45,12 +45,13 @@ static llvm::Error checkTypes(const MmaShape &shape) {
 static Value describe(ThreadBuilder &b, Value buffer, Value slot,
                       std::array<AffineExpr, 2> origin, int kDim) {
   SharedLayout layout = getSharedLayout(buffer);
-  Value pointer = b.advance(b.getSlotPointer(buffer, slot), b.getI8Type(),
+  // All but the step to the slot is the same in each turn of a loop.
+  Value pointer = b.advance(b.getSlotPointer(buffer, b.index(0)), b.getI8Type(),
                             b.apply(layout.getOffset(origin), b.getWarpId()));
   Value address = arith::AndIOp::create(
       b, LLVM::PtrToIntOp::create(b, b.getI32Type(), pointer), b.i32(0x3ffff));
-  Value start = arith::ExtUIOp::create(
-      b, b.getI64Type(), arith::ShRUIOp::create(b, address, b.i32(4)));
+  Value start = arith::ShRUIOp::create(b, address, b.i32(4));
+  Value step = b.i32(b.apply(b.dim(0) * (layout.getSlotBytes() >> 4), slot));
 
   // The leading offset is from panel to panel, and unused if runs go along K.
   // The stride is from eight runs to the next eight.
@@ -58,9 +59,12 @@ static Value describe(ThreadBuilder &b, Value buffer, Value slot,
       layout.minor == kDim ? kChunkBytes : layout.getPanelBytes();
   uint64_t stride = SharedLayout::kPeriodRuns * layout.getPitch();
   uint64_t swizzle = llvm::Log2_64(256 / layout.swizzleBytes);
+  Value low = arith::AddIOp::create(
+      b, arith::OrIOp::create(b, start, b.i32(int64_t(leading >> 4 << 16))),
+      step);
   return arith::OrIOp::create(
-      b, start,
-      b.i64(int64_t(leading >> 4 << 16 | stride >> 4 << 32 | swizzle << 62)));
+      b, arith::ExtUIOp::create(b, b.getI64Type(), low),
+      b.i64(int64_t(stride >> 4 << 32 | swizzle << 62)));
 }
 
 static Value advance(ThreadBuilder &b, Value descriptor, Value buffer,

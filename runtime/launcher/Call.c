@@ -3,6 +3,7 @@
 #include "runtime/launcher/Launcher.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // Null if all hold.
 static const Guard *findFailedGuard(Call *call, const Variant *variant) {
@@ -24,9 +25,12 @@ static const Variant *pickVariant(Call *call) {
   for (int i = 0; i < function->sizeCount; ++i)
     launcherAppend(text, sizeof text, "%s%s = %" PRId64, i ? ", " : ": ",
                    function->sizeNames[i], call->sizes[i]);
-  for (int i = 0; i < function->variantCount; ++i)
-    launcherAppend(text, sizeof text, "%s%s", i ? ", or " : "; it needs ",
-                   findFailedGuard(call, &function->variants[i])->need);
+  for (int i = 0; i < function->variantCount; ++i) {
+    const char *need = findFailedGuard(call, &function->variants[i])->need;
+    if (i == 0 || !strstr(text, need))
+      launcherAppend(text, sizeof text, "%s%s", i ? ", or " : "; it needs ",
+                     need);
+  }
   HEDDLE_REFUSE(call, "no variant serves these sizes%s", text);
   return NULL;
 }

@@ -33,8 +33,8 @@ func.func @broadcasts(%a: tensor<21x32xf16>, %w: tensor<32x24xf16>, %c: tensor<2
   return %y : tensor<3x7x24xf32>
 }
 
-// The batch and the length are both dynamic. There are five variants for the rows, with a kernel each.
-// KERNELS: 5
+// The batch and the length are both dynamic. There are five variants for the rows and two for alignment, with a kernel each.
+// KERNELS: 10
 // SHAPES: 3x7x32 3x7x24 3x7x1
 // SHAPES: 1x1x32 1x1x24 1x1x1
 func.func @dynamic(%x: tensor<?x?x32xf16>, %w: tensor<32x24xf16>, %r: tensor<?x?x24xf32>, %scale: tensor<?x?x1xf32>)
