@@ -8,8 +8,6 @@ from trial.catalog import TABLES, read_rows
 from trial.counting import count_heddle
 
 MOST_AT_4096 = 55
-# Still to be mended: with alternating tiles and this K, ptxas keeps the slot in a vector register.
-TOLERATED = ["vocabulary, sm_90a: 1 R2UR", "bert-up, sm_90a: 1 R2UR"]
 OTHERS = {"sm_80": ["square-4k", "decode-16", "odd", "swiglu"], "sm_120": ["square-4k", "fp8"]}
 
 faults = []
@@ -21,4 +19,4 @@ for row in read_rows(TABLES):
         faults += [f"{row.name}, {target}: {n} {op}" for op in banned if (n := loop.count(op))]
         if (row.name, target) == ("square-4k", "sm_90a") and len(loop.instructions) > MOST_AT_4096:
             faults.append("\n".join([f"{len(loop.instructions)} at 4096³:", *loop.instructions]))
-sys.exit("\n".join(fault for fault in faults if fault not in TOLERATED) or 0)
+sys.exit("\n".join(faults) or 0)

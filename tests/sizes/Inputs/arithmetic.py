@@ -90,7 +90,10 @@ class Function:
         def rule(v):
             if op in SIGNED:
                 return wrap(SIGNED[op](v[a], v[b]), width)
-            return wrap(UNSIGNED[op](v[a] % 2**width, v[b] % 2**width), width)
+            exact = UNSIGNED[op](v[a] % 2**width, v[b] % 2**width)
+            if "div" in op and exact >= 2**63:
+                raise OverflowError
+            return wrap(exact, width)
 
         result = self.add(f"arith.{op} {a}, {b} : {kind}", rule)
         return result if kind == "index" else self.cast(result, kind, "index", suffix)
@@ -112,12 +115,12 @@ class Function:
         return self.add(f"affine.{text}({a})[{b}]", lambda v: MAPS[text](v[a], v[b]))
 
     def evaluate(self, n, m):
-        """What follows from a division by 0 is left out."""
+        """What the launcher refuses is left out: a division by 0, or a quotient past 63 bits."""
         values = {"n": n, "m": m}
         for name, rule in self.rules.items():
             try:
                 values[name] = rule(values)
-            except (ZeroDivisionError, KeyError):
+            except (ZeroDivisionError, OverflowError, KeyError):
                 continue
         return values
 
