@@ -52,7 +52,7 @@ static Value skipWidening(Value scalar, Casts &casts) {
     if (isa<arith::SIToFPOp, arith::UIToFPOp>(op))
       casts.converted = scalar.getType();
     else if (!isa<arith::ExtFOp, arith::ExtUIOp>(op) &&
-             !(isa<arith::ExtSIOp>(op) && !casts.isUnsigned))
+             (!isa<arith::ExtSIOp>(op) || casts.isUnsigned))
       break;
     casts.isUnsigned = isa<arith::ExtUIOp, arith::UIToFPOp>(op);
     scalar = op->getOperand(0);

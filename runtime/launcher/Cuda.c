@@ -271,10 +271,11 @@ static void encodeTensorMap(Outcome *outcome, const TensorMap *map,
       return;
   }
   const cuuint32_t steps[kMostMapRank] = {1, 1, 1, 1, 1};
+  void *bytes = argument->tensorMap;
   // "No fill" is the fill with zeros.
   CUresult result = HEDDLE_DRIVER(cuTensorMapEncodeTiled)(
-      (CUtensorMap *)(void *)argument, kMapTypes[map->type],
-      (cuuint32_t)map->rank, (void *)address, sizes, strides, map->box, steps,
+      (CUtensorMap *)bytes, kMapTypes[map->type], (cuuint32_t)map->rank,
+      (void *)address, sizes, strides, map->box, steps,
       CU_TENSOR_MAP_INTERLEAVE_NONE, getSwizzle(map->swizzleBytes),
       CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
   if (result == CUDA_SUCCESS)

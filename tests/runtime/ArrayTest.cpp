@@ -102,7 +102,8 @@ TEST(RandomInputs, FollowTheirAdjustments) {
   adjusted.adjustments = {{0, {{1, kHighest}}, 0}, {1, std::nullopt, -3}};
   std::vector<double> ids = getValues(adjusted.getArray(0, I64, {kSize}));
   EXPECT_THAT(std::ranges::min(ids), ::testing::DoubleNear(100, 99));
-  EXPECT_THAT(std::ranges::max(ids), ::testing::DoubleNear(kHighest - 100, 100));
+  EXPECT_THAT(std::ranges::max(ids),
+              ::testing::DoubleNear(kHighest - 100, 100));
   EXPECT_EQ(ids[77], adjusted.getElement(0, I64, 77));
   EXPECT_EQ(adjusted.getArray(1, F32, {kSize}).get(77),
             plain.getElement(1, F32, 77) / 8);

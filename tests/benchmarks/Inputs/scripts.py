@@ -102,7 +102,7 @@ class Mechanisms(Case):
             "b | a | | 8x8x8 {f16/i8} nn | tile_k {4/8}\n"
             "c | a | gfx*\n"
         )
-        self.assertEqual([row.name for row in rows], "a b-f16-4 b-f16-8 b-i8-4 b-i8-8".split())
+        self.assertEqual(" ".join(row.name for row in rows), "a b-f16-4 b-f16-8 b-i8-4 b-i8-8")
         self.assertEqual(rows[-1].steps, "tile_to_blocks [4, 4]; tile_k 8")
         with self.assertRaisesRegex(SystemExit, "table:2: no row above is called 'z'"):
             self.read("\nb | z")

@@ -91,7 +91,7 @@ TEST_F(ReferenceTest, AgreesWithUpstreamsLowering) {
   for (auto function : modules.back()->getOps<mlir::func::FuncOp>()) {
     SCOPED_TRACE(function.getName().str());
     if (function.isPublic())
-      for (RandomInputs random : {kNormal, kIntegers})
+      for (const RandomInputs &random : {kNormal, kIntegers})
         checkAgreement(function, random);
   }
 }

@@ -1,4 +1,4 @@
-"""Compares integer ops on sizes with Python's own, in the manifest, the kernel and the reference."""
+"""Compares integer ops on sizes with Python's, in the manifest, the kernel and the reference."""
 
 import itertools
 import json
