@@ -37,6 +37,7 @@
   X(cuStreamSynchronize)                                                       \
   X(cuTensorMapEncodeTiled)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define HEDDLE_CUDA_MEMBER(function) void *function;
 #define HEDDLE_DRIVER(function)                                                \
   ((__typeof__(function) *)launcherCudaSymbols.function)

@@ -26,6 +26,7 @@
   X(hipStreamDestroy)                                                          \
   X(hipStreamSynchronize)
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member.
 #define HEDDLE_HIP_MEMBER(function) void *function;
 #define HEDDLE_DRIVER(function)                                                \
   ((__typeof__(function) *)launcherHipSymbols.function)

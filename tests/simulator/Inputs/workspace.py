@@ -25,7 +25,7 @@ llvm.func @load(%s: !llvm.ptr<1>, %out: !llvm.ptr<1>) attributes {nvvm.kernel} {
 
 
 def simulate(launches):
-    """Runs such as "store a, load a" with `a` and `b` in one place. Gives an error or the output."""
+    """Runs such as "store a, load a" with `a` and `b` in one place, to an error or an output."""
     word = np.zeros(1, np.int32)
     buffers = [describe_buffer(name, word) | {"role": "scratch"} for name in "ab"]
     kernels = [
