@@ -7,6 +7,8 @@
 #include "gpu/scheduled/Limits.h"
 #include "gpu/scheduled/Sizes.h"
 
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+
 using namespace mlir;
 
 namespace heddle {
@@ -18,6 +20,8 @@ bool isVariant(Operation *op) {
 Losses findLosses(ModuleOp scheduled, const Target &target) {
   Losses losses;
   scheduled.walk([&](Operation *op) {
+    if (auto own = dyn_cast<nvgpu::MmaSyncOp>(op))
+      losses.usesTf32 |= own.getTf32Enabled().value_or(false);
     auto choice = tile::getChoice<tile::MmaChoiceAttr>(op);
     if (tile::usesFma(choice) || target.vendor != Vendor::NVIDIA)
       return;

@@ -5,6 +5,7 @@
 #include "gpu/scheduled/Contraction.h"
 #include "gpu/scheduled/Limits.h"
 
+#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -32,9 +33,12 @@ static KernelOutline outline(KernelOp kernel) {
   kernel.walk([&](MmaOp mma) {
     addLine(mma);
     MmaChoiceAttr choice = mma.getChoiceAttr();
-    if (choice)
-      outline.instructions.emplace(getHardwareName(choice.getInstruction()));
+    outline.instructions.emplace(choice
+                                     ? getHardwareName(choice.getInstruction())
+                                     : FmaAttr::getMnemonic());
   });
+  kernel.walk(
+      [&](WriteOp) { outline.engines.emplace(VectorAttr::getMnemonic()); });
   kernel.walk([&](CopyInOp copy) {
     outline.engines.emplace(getHardwareName(copy.getChoice().getEngine()));
   });
@@ -79,16 +83,25 @@ static void warnOfContraction(const Contraction &contraction,
     warning << "the schedule has no map_to_mma or map_to_fma for it";
 }
 
-static void warnOfLoopNest(LinalgOp op) {
-  SmallVector<unsigned> loops;
-  op.getReductionDims(loops);
-  SmallVector<int64_t> ranges = op.getStaticLoopRanges();
-  bool isLong = false;
+static void warnOfReduction(Operation *op, ArrayRef<int64_t> extents) {
+  bool isDynamic = llvm::any_of(extents, ShapedType::isDynamic);
   uint64_t length = 1;
-  for (unsigned loop : loops) {
-    isLong |= ShapedType::isDynamic(ranges[loop]);
-    length = llvm::SaturatingMultiply<uint64_t>(length, ranges[loop]);
-  }
+  for (int64_t extent : extents)
+    length = llvm::SaturatingMultiply<uint64_t>(length, extent);
+  if (isDynamic || length > kLongReduction)
+    emitWarning(op->getLoc())
+        << "this reduction is left to scalar loops: no step spreads one over "
+           "threads, so each result takes one thread "
+        << (isDynamic ? "a dynamic number of" : std::to_string(length))
+        << " turns";
+}
+
+static void warnOfLoopNest(LinalgOp op) {
+  SmallVector<int64_t> extents;
+  for (auto [extent, kind] :
+       llvm::zip(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
+    if (linalg::isReductionIterator(kind))
+      extents.push_back(extent);
   if (sumsProducts(op) && linalg::isaConvolutionOpInterface(op))
     emitWarning(op.getLoc()) << "this convolution is left to scalar loops: no "
                                 "step maps a convolution to the matrix unit";
@@ -96,20 +109,21 @@ static void warnOfLoopNest(LinalgOp op) {
     emitWarning(op.getLoc())
         << "this product is left to scalar loops: "
         << (Contraction::matches(op)
-                ? "the schedule has no tile_to_blocks for it"
+                ? "no tile_to_blocks of the schedule takes it"
                 : "the steps " +
                       toString(Contraction::analyze(op).takeError()));
-  else if (isLong || length > kLongReduction)
-    emitWarning(op.getLoc())
-        << "this reduction is left to scalar loops: no step spreads one over "
-           "threads, so each result takes one thread "
-        << (isLong ? "a dynamic number of" : std::to_string(length))
-        << " turns";
+  else
+    warnOfReduction(op, extents);
 }
 
 void warnOfScalarLoops(ModuleOp scheduled, const Target &target) {
   if (launch::hasLaunch(scheduled))
     return;
+  scheduled.walk([](linalg::SoftmaxOp op) {
+    if (!isVariant(op->getParentOfType<func::FuncOp>()))
+      warnOfReduction(op,
+                      op.getInputOperandType().getDimSize(op.getDimension()));
+  });
   scheduled.walk([&](LinalgOp op) {
     if (op.getNumReductionLoops() == 0 || isOpTriviallyDead(op) ||
         isVariant(op->getParentOfType<func::FuncOp>()))

@@ -193,8 +193,11 @@ void Requirements::requireOperands(linalg::LinalgOp op) {
         requireInside(getReach(index, unseen, algebra), limit);
   for (auto fetch : op.getBlock()->getOps<tensor::ExtractOp>())
     for (auto [index, limit] :
-         llvm::zip(fetch.getIndices(), sizes.getShape(fetch.getTensor())))
-      requireInside(getReach(index, extents, sizes), limit);
+         llvm::zip(fetch.getIndices(), sizes.getShape(fetch.getTensor()))) {
+      // The kernel clamps any other index, and needs an element to clamp it to.
+      Reach reach = getReach(index, extents, sizes);
+      requireInside(reach.first ? reach : Reach(zero, zero), limit);
+    }
 }
 
 LogicalResult Requirements::add(Operation *op) {

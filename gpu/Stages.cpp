@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/Pass.h"
@@ -62,6 +63,9 @@ static constexpr Stage kStages[] = {
     {"prefetch", "Let copies through registers run ahead", onEach<prefetch>},
     {"barriers", "Derive barriers and waits", onEach<placeBarriers>},
     {"fma", "Expand products into multiply-adds", onEach<expandFma>},
+    {"compound", "Expand the scalar ops that LLVM lacks",
+     onEach<expandCompound>},
+    {"rounding", "Round each conversion once", onEach<roundOnce>},
     {"fp8", "Compute on fp8 in f32", onEach<expandFp8>},
     {"math", "Expand math functions", onEach<expandMath>},
     {"simplify", "Fold, and compose index arithmetic", onEach<simplify>},
@@ -78,7 +82,8 @@ static constexpr Stage kStages[] = {
 
 static void addDialects(DialectRegistry &registry) {
   registry.insert<TileDialect, cf::ControlFlowDialect, gpu::GPUDialect,
-                  LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect>();
+                  LLVM::LLVMDialect, math::MathDialect, NVVM::NVVMDialect,
+                  scf::SCFDialect>();
 }
 
 namespace {

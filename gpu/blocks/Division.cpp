@@ -7,7 +7,6 @@
 
 #include "gpu/blocks/FloatFunctions.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
 #include <cfloat>
@@ -17,10 +16,6 @@ using namespace mlir;
 namespace heddle::tile {
 
 using enum arith::CmpFPredicate;
-
-static Value resize(FloatBuilder &b, Value x, Type type) {
-  return convertScalarToDtype(b, b.getLoc(), x, type, /*isUnsignedCast=*/false);
-}
 
 /// Adds what the remainder says that `quotient` lacks. That makes a NaN of an
 /// infinity and loses a zero's sign, so those are taken from `rough`.
@@ -88,10 +83,10 @@ Value expandDivision(arith::DivFOp op, const Target &target) {
                    (isConstant && constant.getExactInverse(nullptr))))
     return {};
 
-  Value lhs = resize(b, op.getLhs(), b.getF32Type());
-  Value rhs = resize(b, op.getRhs(), b.getF32Type());
+  Value lhs = b.convert(op.getLhs(), b.getF32Type());
+  Value rhs = b.convert(op.getRhs(), b.getF32Type());
   if (isRough)
-    return resize(b, b.mul(lhs, b.approximateReciprocal(rhs)), type);
+    return b.convert(b.mul(lhs, b.approximateReciprocal(rhs)), type);
   if (double divisor = constant.convertToDouble();
       type.isF32() && std::fabs(divisor) >= 1 && std::fabs(divisor) < 0x1p100)
     return divideByInverse(b, lhs, rhs, b.get(1 / float(divisor)));
@@ -100,24 +95,8 @@ Value expandDivision(arith::DivFOp op, const Target &target) {
     scale(b, lhs, rhs);
   if (type.isF32())
     return divideExactly(b, lhs, rhs);
-  return resize(b, divideByInverse(b, lhs, rhs, b.approximateReciprocal(rhs)),
-                type);
-}
-
-using Update = function_ref<SmallVector<Value>(ValueRange)>;
-
-static ValueRange repeat(FloatBuilder &b, ValueRange initial,
-                         function_ref<Value(ValueRange)> goesOn,
-                         Update update) {
-  auto loop =
-      scf::WhileOp::create(b, initial.getTypes(), initial, nullptr, nullptr);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(loop.getBeforeBody());
-  scf::ConditionOp::create(b, goesOn(loop.getBeforeArguments()),
-                           loop.getBeforeArguments());
-  b.setInsertionPointToStart(loop.getAfterBody());
-  scf::YieldOp::create(b, update(loop.getAfterArguments()));
-  return loop.getResults();
+  return b.convert(divideByInverse(b, lhs, rhs, b.approximateReciprocal(rhs)),
+                   type);
 }
 
 /// Long division, a bit of the quotient at a time. Each subtraction is of two
@@ -126,27 +105,27 @@ Value expandRemainder(arith::RemFOp op) {
   Type type =
       op.getType().isF64() ? op.getType() : Float32Type::get(op.getContext());
   FloatBuilder b(op, type);
-  Value lhs = resize(b, op.getLhs(), type);
-  Value divisor = b.abs(resize(b, op.getRhs(), type)), dividend = b.abs(lhs);
+  Value lhs = b.convert(op.getLhs(), type);
+  Value divisor = b.abs(b.convert(op.getRhs(), type)), dividend = b.abs(lhs);
   // A NaN passes both loops by.
   Value isFinite = b.compare(OLT, dividend, HUGE_VAL);
   dividend =
       b.select(arith::AndIOp::create(b, isFinite, b.compare(OGT, divisor, 0.0)),
                dividend, double(NAN));
 
-  Value multiple = repeat(
-      b, divisor,
+  Value multiple = b.repeat(
+      divisor,
       [&](ValueRange x) { return b.compare(OLE, b.mul(x[0], 2.0), dividend); },
       [&](ValueRange x) { return SmallVector{b.mul(x[0], 2.0)}; })[0];
-  Value remainder = repeat(
-      b, {dividend, multiple},
+  Value remainder = b.repeat(
+      {dividend, multiple},
       [&](ValueRange x) { return b.compare(OGE, x[0], divisor); },
       [&](ValueRange x) {
         Value fits = b.compare(OGE, x[0], x[1]);
         return SmallVector{b.select(fits, b.sub(x[0], x[1]), x[0]),
                            b.mul(x[1], 0.5)};
       })[0];
-  return resize(b, b.copySign(remainder, lhs), op.getType());
+  return b.convert(b.copySign(remainder, lhs), op.getType());
 }
 
 } // namespace heddle::tile

@@ -143,13 +143,7 @@ static Value resize(OpBuilder &b, Value value, Type type) {
                               /*isUnsignedCast=*/false);
 }
 
-static LogicalResult expand(Operation *op, const Target &target) {
-  for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
-                                      llvm::to_vector(op->getResultTypes())))
-    if (isFp8(type) && !isa<Float8E4M3FNType, Float8E5M2Type,
-                            Float8E4M3FNUZType, Float8E5M2FNUZType>(type))
-      return emitError(op->getLoc()) << "cannot compute with " << type;
-
+static void expand(Operation *op, const Target &target) {
   OpBuilder b(op);
   for (OpOperand &operand : op->getOpOperands())
     if (isFp8(operand.get().getType()))
@@ -169,7 +163,6 @@ static LogicalResult expand(Operation *op, const Target &target) {
     result.replaceAllUsesWith(Converter(op, type, target).truncate(wide));
     op->erase();
   }
-  return success();
 }
 
 LogicalResult expandFp8(KernelOp kernel, const Target &target) {
@@ -177,11 +170,9 @@ LogicalResult expandFp8(KernelOp kernel, const Target &target) {
     bool computes =
         isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
         !isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp>(op);
-    if (computes &&
-        (llvm::any_of(op->getOperandTypes(), isFp8) ||
-         llvm::any_of(op->getResultTypes(), isFp8)) &&
-        failed(expand(op, target)))
-      return failure();
+    if (computes && (llvm::any_of(op->getOperandTypes(), isFp8) ||
+                     llvm::any_of(op->getResultTypes(), isFp8)))
+      expand(op, target);
   }
   return success();
 }

@@ -44,6 +44,8 @@ mlir::LogicalResult placeBarriers(KernelOp kernel, const Target &target);
 mlir::LogicalResult expandFma(KernelOp kernel, const Target &target);
 
 /// Leave only the scalar arithmetic that every target has.
+mlir::LogicalResult expandCompound(KernelOp kernel, const Target &target);
+mlir::LogicalResult roundOnce(KernelOp kernel, const Target &target);
 mlir::LogicalResult expandFp8(KernelOp kernel, const Target &target);
 mlir::LogicalResult expandMath(KernelOp kernel, const Target &target);
 

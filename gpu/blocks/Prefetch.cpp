@@ -43,10 +43,20 @@ static void runAhead(scf::ForOp loop, Location loc) {
   eraseSlice(filling);
 }
 
-LogicalResult prefetch(KernelOp kernel, const Target &) {
-  for (scf::ForOp loop : collect<scf::ForOp>(kernel))
-    if (auto choice = takeChoice<PipelineChoiceAttr>(loop))
-      runAhead(loop, choice.getStep());
+LogicalResult prefetch(KernelOp kernel, const Target &target) {
+  for (scf::ForOp loop : collect<scf::ForOp>(kernel)) {
+    auto choice = takeChoice<PipelineChoiceAttr>(loop);
+    if (!choice)
+      continue;
+    // On a target with no other engine, the step itself has said so.
+    if (choice.getStages() > 2 && target.vendor == Vendor::NVIDIA &&
+        collect<RingOp>(kernel).empty())
+      emitWarning(choice.getStep())
+          << choice.getStages() << " stages give the same kernel as 2, since "
+          << "these copies go through registers, which hold one step; choose "
+             "another engine with transform.heddle.copy_with";
+    runAhead(loop, choice.getStep());
+  }
   return success();
 }
 

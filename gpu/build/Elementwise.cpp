@@ -131,17 +131,13 @@ FailureOr<Values> TileBuilder::buildLoopNest(linalg::LinalgOp op,
     return results;
   }
 
-  Value operand;
-  unsigned dim = 0;
-  AffineExpr extent;
-  if (succeeded(op.mapIterationSpaceDimToOperandDim(open - loops.begin(),
-                                                    operand, dim)))
-    extent = program.getSizes().getShape(operand)[dim];
-  if (!extent)
+  SmallVector<AffineExpr> extents =
+      program.getSizes().getExtents(op, open - loops.begin());
+  if (extents.empty())
     return emitError(op.getLoc())
            << "the length of this reduction is not known at launch";
   FailureOr<scf::ForOp> loop =
-      buildLoop(op.getLoc(), {extent, 1, {}}, {}, outs,
+      buildLoop(op.getLoc(), {extents[0], 1, {}}, {}, outs,
                 [&](unsigned axis, ValueRange carried) {
                   *open = space.getPosition(axis);
                   return buildLoopNest(op, loops, frame, carried);
@@ -210,10 +206,12 @@ FailureOr<Values> TileBuilder::buildBody(linalg::LinalgOp op,
       if (replacement) {
         clone->replaceAllUsesWith(ValueRange(replacement));
         clone->erase();
-      } else if (isa<cf::AssertOp>(clone)) {
-        // A kernel cannot report one. Those that front ends write guard
-        // gathers, which clamp their indices.
-        clone->erase();
+      } else if (auto assertion = dyn_cast<cf::AssertOp>(clone)) {
+        Location loc = clone->getLoc();
+        Value yes = arith::ConstantIntOp::create(b, loc, 1, /*width=*/1);
+        assertion.getArgMutable().set(arith::SelectOp::create(
+            b, loc, space.isInside(b, loc, loops, frame, place),
+            assertion.getArg(), yes));
       } else if (llvm::any_of(clone->getOperandTypes(),
                               llvm::IsaPred<ShapedType>)) {
         isWhole = false;

@@ -7,6 +7,10 @@
 
 namespace heddle {
 
+/// On an argument: whether the caller wants it written. A tensor is not, even
+/// once a script has bufferized it.
+inline constexpr llvm::StringLiteral kInPlaceAttrName = "tile.in_place";
+
 /// The tensors that a memref argument holds at the function's start and its
 /// end.
 struct Update {

@@ -205,16 +205,25 @@ static SmallVector<linalg::LinalgOp> findReductions(Operation *root) {
                                               .getMatchingIndexingMap(&use)
                                               .isPermutation());
   };
-  for (Operation *op = root; op; op = op->getPrevNode()) {
-    auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
+  // From the last op backwards, so that each comes after all of its readers.
+  for (SmallPtrSet<Operation *, 8> pending = {root}; !pending.empty();) {
+    Operation *op =
+        *llvm::max_element(pending, std::mem_fn(&Operation::isBeforeInBlock));
+    pending.erase(op);
+    auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op);
     if (!linalgOp || Contraction::matches(op) ||
-        (op != root && (op->getNumResults() != 1 || op->use_empty() ||
+        (op != root && (op->getNumResults() != 1 ||
                         !llvm::all_of(op->getUses(), isReadInPlace))))
       continue;
-    if (linalgOp.getNumReductionLoops() > 0)
+    if (linalgOp.getNumReductionLoops() > 0) {
       reductions.push_back(linalgOp);
-    else
-      elementwise.insert(op);
+      continue;
+    }
+    elementwise.insert(op);
+    for (Value operand : op->getOperands())
+      if (Operation *producer = operand.getDefiningOp();
+          producer && producer->getBlock() == op->getBlock())
+        pending.insert(producer);
   }
   return reductions;
 }

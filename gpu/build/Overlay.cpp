@@ -1,7 +1,7 @@
 #include "gpu/build/Overlay.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -15,12 +15,9 @@ static constexpr StringLiteral kZeroPaddedName = "zero_padded";
 
 void requireBelow(OpBuilder &b, Location loc, Value index, Value limit) {
   // As an unsigned number, a negative index is too large.
-  Value isOutside =
-      arith::CmpIOp::create(b, loc, arith::CmpIPredicate::uge, index, limit);
-  OpBuilder outside =
-      scf::IfOp::create(b, loc, isOutside, /*withElseRegion=*/false)
-          .getThenBodyBuilder();
-  LLVM::Trap::create(outside, loc);
+  Value isInside =
+      arith::CmpIOp::create(b, loc, arith::CmpIPredicate::ult, index, limit);
+  cf::AssertOp::create(b, loc, isInside, "an index lies outside its tensor");
 }
 
 /// Stops the kernel unless the slice is empty, or its ends are within `whole`.

@@ -4,6 +4,7 @@
 #include "gpu/build/Reuse.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -67,6 +68,16 @@ LogicalResult Program::build(ArrayRef<Update> updates) {
       destinations.insert(arguments.back());
   }
 
+  SmallVector<Value> first = findMilestones(function, worthStoring);
+  // An op may be there only for what it asserts.
+  for (auto op : function.getOps<linalg::LinalgOp>())
+    if (op->use_empty() && op->getNumResults() != 0 &&
+        !op.getBlock()->getOps<cf::AssertOp>().empty())
+      first.push_back(op->getResult(0));
+  for (Value tensor : first)
+    if (!llvm::is_contained(sizes.getShape(tensor), 0) &&
+        failed(getStorage(tensor)))
+      return failure();
   for (auto &[tensor, wanted] : results)
     if (wanted.span != 0 &&
         (failed(getStorage(tensor)) || failed(copy(tensor, wanted))))

@@ -1,5 +1,6 @@
 #include "gpu/build/RaiseToTensors.h"
 
+#include "gpu/build/IndexChecks.h"
 #include "gpu/build/Overlay.h"
 #include "gpu/scheduled/Sizes.h"
 
@@ -215,9 +216,17 @@ LogicalResult Raiser::raise(Operation *op) {
       .Case<tensor::ConcatOp, tensor::PadOp>([&](auto composite) {
         return replace(castTo(composite.getType(), overlay(b, composite)));
       })
+      // Bufferization makes a function return buffers.
+      .Case([&](func::ReturnOp) {
+        for (OpOperand &result : op->getOpOperands())
+          if (isa<MemRefType>(result.get().getType()))
+            if (Value tensor = read(result.get()))
+              result.set(tensor);
+        return success();
+      })
       // The manifest holds what assertions ask.
-      .Case<memref::DeallocOp, cf::AssertOp, func::ReturnOp,
-            bufferization::AllocTensorOp>([](Operation *) { return success(); })
+      .Case<memref::DeallocOp, cf::AssertOp, bufferization::AllocTensorOp>(
+          [](Operation *) { return success(); })
       .Default([](Operation *op) {
         bool hasEffects =
             op->walk([](Operation *inner) {
@@ -227,7 +236,7 @@ LogicalResult Raiser::raise(Operation *op) {
                                isa<bufferization::AllocTensorOp,
                                    tensor::ParallelInsertSliceOp>(inner) ||
                                (isa<cf::AssertOp>(inner) &&
-                                isa<linalg::LinalgOp>(inner->getParentOp()))
+                                inner->getParentOfType<linalg::LinalgOp>())
                            ? WalkResult::advance()
                            : WalkResult::interrupt();
               }).wasInterrupted();
@@ -284,13 +293,19 @@ void Raiser::raiseSlices(func::FuncOp function) {
 
 SmallVector<Update> Raiser::getUpdates() const {
   SmallVector<Update> updates;
-  for (bufferization::ToTensorOp before : arguments)
-    if (Value after = held.at(before.getBuffer()); after != before)
-      updates.push_back({before, after});
+  for (bufferization::ToTensorOp before : arguments) {
+    auto buffer = cast<BlockArgument>(before.getBuffer());
+    auto inPlace = cast<func::FuncOp>(before->getParentOp())
+                       .getArgAttrOfType<BoolAttr>(buffer.getArgNumber(),
+                                                   kInPlaceAttrName);
+    if (held.at(buffer) != before && (!inPlace || inPlace.getValue()))
+      updates.push_back({before, held.at(buffer)});
+  }
   return updates;
 }
 
 FailureOr<SmallVector<Update>> raiseToTensors(func::FuncOp function) {
+  assertIndices(function);
   Raiser raiser(function);
   for (BlockArgument argument : function.getArguments())
     if (isa<MemRefType>(argument.getType()))

@@ -1,6 +1,7 @@
 #include "gpu/build/Reuse.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -13,6 +14,9 @@ using Readers = SmallPtrSet<Operation *, 4>;
 
 /// This many scalar ops take about as long as reading an element does.
 static constexpr double kOpsPerRead = 16;
+
+/// A chain this long ends at its next stored value, or is cut at the second.
+static constexpr int kLongChain = 64, kLongestChain = 256;
 
 static bool isElementwise(Operation *op) {
   auto linalgOp = dyn_cast_if_present<LinalgOp>(op);
@@ -100,6 +104,29 @@ DenseSet<Value> findValuesWorthStoring(func::FuncOp function) {
       stored.insert(fork->getResult(0));
   }
   return stored;
+}
+
+SmallVector<Value> findMilestones(func::FuncOp function,
+                                  DenseSet<Value> &stored) {
+  SmallVector<Value> milestones;
+  DenseMap<Operation *, int> lengths;
+  for (Operation &op : function.front()) {
+    int length = 0;
+    op.walk([&](Operation *inner) {
+      for (Value operand : inner->getOperands())
+        length = std::max(length, lengths.lookup(operand.getDefiningOp()) + 1);
+    });
+    if (length >= kLongestChain && isa<LinalgOp>(op))
+      stored.insert_range(op.getResults());
+    lengths[&op] = length;
+    for (Value result : op.getResults())
+      if (length >= kLongChain && !result.use_empty() &&
+          (isa<scf::ForallOp>(op) || stored.contains(result))) {
+        milestones.push_back(result);
+        lengths[&op] = 0;
+      }
+  }
+  return milestones;
 }
 
 } // namespace heddle

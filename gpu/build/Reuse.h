@@ -14,6 +14,13 @@ namespace heddle {
 
 llvm::DenseSet<mlir::Value> findValuesWorthStoring(mlir::func::FuncOp function);
 
+/// Values to compute first, in their order, so that nothing is built from a
+/// long chain of ops that are still to be built. Where a chain has no value
+/// that is stored anyway, this adds one to `stored`.
+llvm::SmallVector<mlir::Value>
+findMilestones(mlir::func::FuncOp function,
+               llvm::DenseSet<mlir::Value> &stored);
+
 } // namespace heddle
 
 #endif // HEDDLE_GPU_BUILD_REUSE_H

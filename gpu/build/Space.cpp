@@ -87,6 +87,27 @@ Value Space::materialize(OpBuilder &b, Location loc, AffineExpr expr,
   return tile::materialize(b, loc, expr.replaceDims(replacements), operands);
 }
 
+Value Space::isInside(OpBuilder &b, Location loc, ArrayRef<AffineExpr> at,
+                      Frame frame, ValueRange place) const {
+  Value all = arith::ConstantIntOp::create(b, loc, 1, /*width=*/1);
+  for (unsigned axis = 0; axis < axes.size(); ++axis) {
+    AffineExpr position = getPosition(axis);
+    auto isNamed = [&](AffineExpr index) {
+      return index.isFunctionOfDim(cast<AffineDimExpr>(position).getPosition());
+    };
+    // Even where the tiles divide an axis, a cluster may have one to spare.
+    if (!llvm::is_contained(frame, axis) && llvm::none_of(at, isNamed))
+      continue;
+    Value index = materialize(b, loc, position, frame, place);
+    Value extent = materialize(b, loc, axes[axis].extent, frame, place);
+    all = b.createOrFold<arith::AndIOp>(
+        loc, all,
+        arith::CmpIOp::create(b, loc, arith::CmpIPredicate::slt, index,
+                              extent));
+  }
+  return all;
+}
+
 //===----------------------------------------------------------------------===//
 // Ops that only rearrange
 //===----------------------------------------------------------------------===//

@@ -93,6 +93,12 @@ public:
                           mlir::AffineExpr expr, Frame frame,
                           mlir::ValueRange place) const;
 
+  /// Whether the element at `place` in the tile is part of the problem, along
+  /// the frame's axes and any other that `at` names.
+  mlir::Value isInside(mlir::OpBuilder &b, mlir::Location loc,
+                       llvm::ArrayRef<mlir::AffineExpr> at, Frame frame,
+                       mlir::ValueRange place) const;
+
 private:
   mlir::AffineExpr getOrigin(unsigned axis) const;
 

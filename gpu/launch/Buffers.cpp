@@ -55,6 +55,19 @@ SmallVector<Write> getWrites(Operation *within) {
   return writes;
 }
 
+/// Whether the write is in a branch that only some threads take, and the buffer
+/// is used outside that branch too.
+static bool isOnBehalfOfOthers(const Write &write, Value root) {
+  for (auto branch = write.op->getParentOfType<scf::IfOp>(); branch;
+       branch = branch->getParentOfType<scf::IfOp>())
+    if (dependsOnThread(branch.getCondition()) &&
+        llvm::any_of(root.getUsers(), [&](Operation *user) {
+          return !branch->isAncestor(user) && !isa<memref::DeallocOp>(user);
+        }))
+      return true;
+  return false;
+}
+
 Memory getMemory(Value root) {
   auto type = cast<MemRefType>(root.getType());
   if (nvgpu::NVGPUDialect::hasSharedMemoryAddressSpace(type))
@@ -64,7 +77,8 @@ Memory getMemory(Value root) {
     return Memory::Global;
   bool isDivided = llvm::any_of(getWrites(launch), [&](const Write &write) {
     return getRoot(write.memref) == root &&
-           llvm::any_of(write.getCoordinates(), dependsOnThread);
+           (llvm::any_of(write.getCoordinates(), dependsOnThread) ||
+            isOnBehalfOfOthers(write, root));
   });
   return isDivided && root.getDefiningOp<memref::AllocOp>() ? Memory::Shared
                                                             : Memory::Private;

@@ -27,7 +27,7 @@ llvm::SmallVector<Write> getWrites(mlir::Operation *within);
 enum class Memory { Global, Shared, Private };
 
 /// An allocation in a launch that names no memory is each thread's own, unless
-/// the threads divide it between them.
+/// the threads divide it between them, or some write it for the others.
 Memory getMemory(mlir::Value root);
 
 /// Whether the value may differ between the threads of a block, or at all.

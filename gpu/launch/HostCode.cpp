@@ -1,6 +1,7 @@
 // A bundle has no code for the host. So what stands around the launches must
 // become a buffer of the manifest, or a launch too.
 
+#include "gpu/build/InPlace.h"
 #include "gpu/launch/Buffers.h"
 #include "gpu/launch/Passes.h"
 
@@ -17,12 +18,8 @@ using namespace mlir;
 
 namespace heddle::launch {
 
-static constexpr StringLiteral kInPlaceAttrName = "tile.in_place";
-
 LogicalResult applySignature(ModuleOp payload,
                              const runtime::Manifest &manifest) {
-  if (!hasLaunch(payload))
-    return success();
   using Role = runtime::Buffer::Role;
   size_t results = std::ranges::count(manifest.buffers, Role::Output,
                                       &runtime::Buffer::role);

@@ -6,10 +6,13 @@
 
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/Transforms/Passes.h"
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
@@ -57,6 +60,22 @@ static void useLaunchArguments(gpu::LaunchOp launch) {
         .Case([&](gpu::GridDimOp id) { replace(id, launch.getGridSize()); });
 }
 
+/// The instruction would cut its operands short, instead of rounding them.
+static void roundToTf32(nvgpu::MmaSyncOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  for (OpOperand &operand : op->getOpOperands().take_front(2)) {
+    SmallVector<Value> elements =
+        vector::ToElementsOp::create(b, operand.get()).getElements();
+    for (Value &element : elements)
+      element = arith::BitcastOp::create(
+          b, b.getF32Type(),
+          NVVM::ConvertFloatToTF32Op::create(b, b.getI32Type(), element,
+                                             NVVM::FPRoundingMode::RNA));
+    operand.set(
+        vector::FromElementsOp::create(b, operand.get().getType(), elements));
+  }
+}
+
 static LogicalResult lowerBodies(ModuleOp payload, const Target &target) {
   MLIRContext *context = payload.getContext();
   // Upstream would call the host's `memrefCopy`.
@@ -66,7 +85,11 @@ static LogicalResult lowerBodies(ModuleOp payload, const Target &target) {
                            copy.getTarget());
     copy.erase();
   }
+  for (auto product : collect<nvgpu::MmaSyncOp>(payload))
+    if (product.getTf32Enabled().value_or(false))
+      roundToTf32(product);
   RewritePatternSet reductions(context);
+  vector::populateVectorMaskLoweringPatternsForSideEffectingOps(reductions);
   vector::populateVectorMultiReductionLoweringPatterns(
       reductions, vector::VectorMultiReductionLowering::InnerParallel);
   if (failed(applyPatternsGreedily(payload, std::move(reductions))))
@@ -74,12 +97,15 @@ static LogicalResult lowerBodies(ModuleOp payload, const Target &target) {
                      "the lowering of reductions did not end");
 
   PassManager passes(context);
+  passes.addPass(createForallToForLoopPass());
   passes.addPass(createConvertLinalgToLoopsPass());
   if (failed(passes.run(payload)))
     return failure();
   for (auto kernel : payload.getOps<tile::KernelOp>())
-    if (failed(expandFp8(kernel, target)) || failed(expandMath(kernel, target)))
-      return failure();
+    for (auto expand : {tile::expandCompound, tile::roundOnce, tile::expandFp8,
+                        tile::expandMath})
+      if (failed(expand(kernel, target)))
+        return failure();
 
   passes.clear();
   passes.addPass(createConvertVectorToSCFPass(

@@ -15,10 +15,9 @@ namespace heddle::launch {
 
 bool hasLaunch(mlir::ModuleOp payload);
 
-/// Tells a function that has a launch which arguments its caller wants written:
-/// no tensor, even once it is bufferized. Without this, only a function that
-/// has no results writes its arguments. Fails if the script has changed the
-/// ABI.
+/// Gives each argument its `kInPlaceAttrName`. Without this, a launch writes
+/// arguments only in a function that has no results. Fails if the script has
+/// changed the ABI.
 mlir::LogicalResult applySignature(mlir::ModuleOp payload,
                                    const runtime::Manifest &manifest);
 

@@ -105,6 +105,31 @@ void Sizes::inferAll(Block &block) {
   }
 }
 
+/// Blames the first op on the way to the size that the launcher cannot compute.
+static LogicalResult refuseUnknownSize(Operation *op, const Sizes &sizes) {
+  auto isUnknown = [&](Value value) {
+    return value.getType().isIntOrIndex() && !sizes.getIndex(value);
+  };
+  Operation *cause = op;
+  while (cause) {
+    auto operand = llvm::find_if(cause->getOperands(), isUnknown);
+    if (operand == cause->operand_end())
+      break;
+    cause = (*operand).getDefiningOp();
+  }
+  InFlightDiagnostic error = emitError(op->getLoc());
+  error << "the size of this " << op->getName();
+  if (cause == op || !cause ||
+      llvm::any_of(cause->getOperandTypes(), llvm::IsaPred<ShapedType>))
+    return error << " does not follow from the arguments' sizes; a launch "
+                    "cannot read a tensor or a scalar argument, so take the "
+                    "size from tensor.dim of an argument";
+  error << " needs an op that a launch cannot compute, or not in a formula of "
+        << kMaxOperands << " operands; use the signed arithmetic of integers";
+  error.attachNote(cause->getLoc()) << "it is this " << cause->getName();
+  return error;
+}
+
 FailureOr<Sizes> Sizes::infer(func::FuncOp function,
                               const Multiples &multiples) {
   Sizes sizes(function, multiples);
@@ -115,12 +140,7 @@ FailureOr<Sizes> Sizes::infer(func::FuncOp function,
       if (isa<RankedTensorType>(result.getType()) &&
           llvm::is_contained(sizes.getShape(result), AffineExpr()) &&
           !isa<scf::IfOp>(op))
-        return WalkResult(
-            emitError(op->getLoc())
-            << "the size of this " << op->getName()
-            << " does not follow from the arguments' sizes; a launch cannot "
-               "read a tensor or a scalar argument, so take the size from "
-               "tensor.dim of an argument");
+        return WalkResult(refuseUnknownSize(op, sizes));
     auto branch = dyn_cast<scf::IfOp>(op);
     if (branch && !sizes.getIndex(branch.getCondition()) &&
         llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>))
@@ -159,12 +179,14 @@ ArrayRef<AffineExpr> Sizes::getLayout(Value argument) const {
 }
 
 Shape Sizes::getExtents(linalg::LinalgOp op, unsigned loop) const {
-  SmallVector<std::pair<Value, unsigned>> dims;
-  op.mapIterationSpaceDimToAllOperandDims(loop, dims);
+  // Upstream's own list skips an operand that has any index other than a loop.
   Shape extents;
-  for (auto [operand, dim] : dims)
-    if (AffineExpr size = getShape(operand)[dim])
-      extents.push_back(size);
+  for (OpOperand &operand : op->getOpOperands())
+    for (auto [index, size] :
+         llvm::zip(op.getMatchingIndexingMap(&operand).getResults(),
+                   getShape(operand.get())))
+      if (size && index == getAffineDimExpr(loop, op.getContext()))
+        extents.push_back(size);
   return extents;
 }
 

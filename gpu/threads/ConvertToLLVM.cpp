@@ -11,6 +11,8 @@
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 using namespace mlir;
@@ -41,7 +43,17 @@ static Value expand(ImplicitLocOpBuilder &b, AffineExpr expr, ValueRange dims,
       lhs, expand(b, binary.getRHS(), dims, symbols));
 }
 
+/// On a GPU the launch fails, with no more said. The simulator reads `message`.
+static void lowerAssertion(cf::AssertOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto branch = scf::IfOp::create(b, op.getArg(), /*withElseRegion=*/true);
+  b.setInsertionPointToStart(branch.elseBlock());
+  LLVM::Trap::create(b)->setAttr("message", op.getMsgAttr());
+  op.erase();
+}
+
 LogicalResult convertToLLVM(LLVM::LLVMFuncOp function, const Target &) {
+  llvm::for_each(collect<cf::AssertOp>(function), lowerAssertion);
   for (auto op : collect<affine::AffineApplyOp>(function)) {
     ImplicitLocOpBuilder b(op.getLoc(), op);
     op.replaceAllUsesWith(expand(b, op.getMap().getResult(0),

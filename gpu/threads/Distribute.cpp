@@ -4,6 +4,7 @@
 #include "gpu/threads/GlobalTile.h"
 #include "gpu/threads/Passes.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -208,6 +209,16 @@ static void lower(ThreadBuilder &b, MapOp op) {
       mapping.map(argument, input[i]);
     return mapping;
   };
+  // One branch at the end serves all the elements, so that their loads can be
+  // in flight together. Those are clamped, and safe whatever is asserted.
+  llvm::MapVector<cf::AssertOp, Value> conditions;
+  auto clone = [&](Operation &inner, IRMapping &mapping) {
+    auto assertion = dyn_cast<cf::AssertOp>(inner);
+    if (!assertion)
+      return void(b.clone(inner, mapping));
+    Value &all = conditions[assertion];
+    all = b.both(all, mapping.lookupOrDefault(assertion.getArg()));
+  };
   for (int64_t i = 0; i < layout.getElementCount(); i += 2) {
     SmallVector<IRMapping, 2> pair = {bind(i)};
     if (i + 1 < layout.getElementCount())
@@ -215,11 +226,13 @@ static void lower(ThreadBuilder &b, MapOp op) {
     for (Operation &inner : body.without_terminator())
       if (!tryTruncatePair(b, inner, pair))
         for (IRMapping &mapping : pair)
-          b.clone(inner, mapping);
+          clone(inner, mapping);
     for (IRMapping &mapping : pair)
       for (auto [result, value] : llvm::zip(results, body.back().getOperands()))
         result.push_back(mapping.lookupOrDefault(value));
   }
+  for (auto [assertion, all] : conditions)
+    b.clone(*assertion)->setOperands(all);
   for (auto [result, elements] : llvm::zip(op.getResults(), results))
     result.replaceAllUsesWith(b.pack(result.getType(), elements));
   op.erase();

@@ -7,17 +7,21 @@
 
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Signals.h"
 
 namespace heddle {
 
 class TemporaryFile {
 public:
+  ~TemporaryFile() { llvm::sys::DontRemoveFileOnSignal(path); }
+
   llvm::Error create(llvm::StringRef suffix, llvm::StringRef contents = "") {
     int descriptor = -1;
     if (std::error_code error = llvm::sys::fs::createTemporaryFile(
             "heddle", suffix, descriptor, path))
       return refuse("cannot make a temporary file: {0}", error.message());
     remover.setFile(path);
+    llvm::sys::RemoveFileOnSignal(path);
     llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
     out << contents;
     out.close();

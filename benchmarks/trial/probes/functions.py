@@ -9,7 +9,7 @@ from dataclasses import dataclass
 _LIBM = ctypes.CDLL("libm.so.6")
 _BEYOND_F32 = 2.0**128
 
-# The error that docs/checking.md and docs/payloads.md allow, for an argument and the true result.
+# The error that docs/payloads.md allows, for an argument and the true result.
 Bound = Callable[[float, float], float]
 
 
@@ -70,17 +70,11 @@ def _bound_quotient(x: float, y: float) -> float:
     return get_ulp(y) * (1.5 if min(abs(x), abs(y)) < 2.0**-100 else 0.5)
 
 
-def _bound_polynomial(x: float, y: float) -> float:
-    return 2.0**-20 * max(1, min(abs(y), _BEYOND_F32))
-
-
 _sqrt = _find_in_libm("sqrt", _allow_ulps(0.5))
+_TRANSCENDENTAL = "atan cos erf erfc exp exp2 expm1 log log10 log1p log2 sin tanh"
 
 FUNCTIONS = {
-    **{f"math.{f}": _find_in_libm(f, _allow_ulps(4)) for f in ("exp", "exp2", "tanh", "erf")},
-    **{f"math.{f}": _find_in_libm(f, _bound_polynomial) for f in ("expm1", "erfc", "atan")},
-    **{f"math.{f}": _find_in_libm(f, _bound_polynomial) for f in ("log", "log2", "log10", "log1p")},
-    **{f"math.{f}": _find_in_libm(f, lambda x, y: _bound_polynomial(y, x)) for f in ("sin", "cos")},
+    **{f"math.{f}": _find_in_libm(f, _allow_ulps(4)) for f in _TRANSCENDENTAL.split()},
     **{f"math.{f}": _find_in_libm(f, _allow_ulps(0)) for f in ("floor", "ceil")},
     "math.roundeven": _find_in_libm("rint", _allow_ulps(0)),
     "math.sqrt": _sqrt,

@@ -2,7 +2,11 @@
 // RUN: heddle check %s | FileCheck %s
 // CHECK: the sm_80 kernel, simulated on 4 multiprocessors: all 1536 elements are exact
 // RUN: heddle compile %s --target sm_80 --emit=ptx | FileCheck %s --check-prefix=PTX
+// PTX: cvt.rna.tf32.f32
 // PTX: mma.sync.aligned.m16n8k4.row.col.f32.tf32.tf32.f32
+
+// The same for f16, whose sum is in f32.
+// RUN: sed 's/x12xf32/x32xf16/g; s/<12x48xf32/<32x48xf16/g; s/0, 0, 4/0, 0, 16/' %s | heddle check - | FileCheck %s
 
 // RUN: not heddle check %s --target gfx942 2>&1 | FileCheck %s --check-prefix=AMD
 // AMD: error: cannot compile nvgpu.mma.sync in a gpu.launch for gfx942

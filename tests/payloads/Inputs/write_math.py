@@ -24,6 +24,14 @@ RANGES = {
     "atan": (-50, 50),
     "sin": (-100, 100),
     "cos": (-100, 100),
+    "tan": (-100, 100),
+    "asin": (-1, 1),
+    "acos": (-1, 1),
+    "sinh": (-89, 89),
+    "cosh": (-89, 89),
+    "asinh": (-1e4, 1e4),
+    "acosh": (1, 1e4),
+    "atanh": (-1, 1),
 }
 
 
@@ -56,6 +64,8 @@ for name, (first, last) in RANGES.items():
     write(name, first, last, "f32", f"{name} %x : f32")
 write("powf", 0.001, 100, "f32", "powf %x, %real : f32")
 write("fpowi", -100, 100, "f32", "fpowi %x, %whole : f32, i32")
+write("atan2", -100, 100, "f32", "atan2 %real, %x : f32")
+write("clampf", -8, 8, "f32", "clampf %real to [%first, %x] : f32")
 write("copysign", -8, 8, "f32", "copysign %real, %x : f32")
 write("exp_f16", -20, 11, "f16", "exp %x : f16")
 write("tanh_bf16", -6, 6, "bf16", "tanh %x : bf16")
