@@ -44,27 +44,6 @@ static std::optional<TileLoops> followUse(OpOperand &use, TileLoops loops) {
   return loops;
 }
 
-/// The contraction, and the elementwise ops downstream that could work on its
-/// tiles, with their loops along a tile.
-static llvm::MapVector<Operation *, TileLoops>
-findConsumers(const Contraction &contraction) {
-  llvm::MapVector<Operation *, TileLoops> reached;
-  reached[contraction.op] = contraction.tileLoops;
-  for (Operation *op = contraction.op->getNextNode(); op;
-       op = op->getNextNode()) {
-    if (!isElementwise(op))
-      continue;
-    SmallVector<std::optional<TileLoops>> routes;
-    for (OpOperand &use : op->getOpOperands())
-      if (auto *from = reached.find(use.get().getDefiningOp());
-          from != reached.end())
-        routes.push_back(followUse(use, from->second));
-    if (!routes.empty() && routes[0] && llvm::all_equal(routes))
-      reached[op] = *routes[0];
-  }
-  return reached;
-}
-
 static void sortInBlock(MutableArrayRef<Operation *> ops) {
   llvm::sort(ops, [](Operation *lhs, Operation *rhs) {
     return lhs->isBeforeInBlock(rhs);
@@ -79,24 +58,32 @@ static bool computesOperands(Operation *user) {
          (isa<linalg::LinalgOp>(user) && !Contraction::matches(user));
 }
 
-size_t countFusible(ArrayRef<Operation *> ops) {
-  llvm::SmallPtrSet<Operation *, 8> pendingUsers;
+SmallVector<Operation *> findFusible(Operation *first,
+                                     function_ref<bool(Operation *)> joins) {
+  auto getBytes = [](Operation *op) {
+    return tile::getElementBytes(op->getResultTypes()[0]);
+  };
+  SmallVector<Operation *> ops;
+  SmallPtrSet<Operation *, 8> pending;
   size_t count = 0;
-  for (auto [position, op] : llvm::enumerate(ops)) {
+  Operation *op = first;
+  do {
     // A wider result is more to store, and to read again.
-    auto getBytes = [](Operation *op) {
-      return tile::getElementBytes(op->getResultTypes()[0]);
-    };
     bool isLeftToUsers = count > 0 && getBytes(op) > getBytes(ops[count - 1]) &&
                          llvm::all_of(op->getUsers(), computesOperands);
-    pendingUsers.erase(op);
-    if (pendingUsers.empty() && !isLeftToUsers)
-      count = position + 1;
+    ops.push_back(op);
+    pending.erase(op);
+    if (pending.empty() && !isLeftToUsers)
+      count = ops.size();
     for (Operation *user : op->getUsers())
       if (!needsOnlySizes(user))
-        pendingUsers.insert(user);
-  }
-  return count;
+        pending.insert(first->getBlock()->findAncestorOpInBlock(*user));
+    if (pending.empty())
+      break;
+    op = *llvm::min_element(pending, std::mem_fn(&Operation::isBeforeInBlock));
+  } while (joins(op));
+  ops.truncate(count);
+  return ops;
 }
 
 /// Whether the op reads no tensor that another computes, as a fill or the
@@ -110,10 +97,23 @@ static bool isFirstToCompute(Operation *op) {
 }
 
 FusionGroup FusionGroup::around(const Contraction &contraction) {
-  llvm::MapVector<Operation *, TileLoops> consumers =
-      findConsumers(contraction);
-  auto reached = llvm::to_vector(llvm::make_first_range(consumers));
-  reached.truncate(countFusible(reached));
+  // Each op's loops along the contraction's tile.
+  DenseMap<Operation *, TileLoops> consumers;
+  consumers[contraction.op] = contraction.tileLoops;
+  auto worksOnTiles = [&](Operation *op) {
+    if (!isElementwise(op))
+      return false;
+    SmallVector<std::optional<TileLoops>> routes;
+    for (OpOperand &use : op->getOpOperands())
+      if (auto from = consumers.find(use.get().getDefiningOp());
+          from != consumers.end())
+        routes.push_back(followUse(use, from->second));
+    if (routes.empty() || !routes[0] || !llvm::all_equal(routes))
+      return false;
+    consumers[op] = *routes[0];
+    return true;
+  };
+  SmallVector<Operation *> reached = findFusible(contraction.op, worksOnTiles);
   FusionGroup group;
   group.tileLoops = consumers[reached.back()];
 
@@ -154,6 +154,28 @@ bool areSiblings(const Contraction &first, const Contraction &second) {
   FusionGroup ofSecond = FusionGroup::around(second);
   return ofFirst.getLast() == ofSecond.getLast() &&
          ofFirst.tileLoops == ofSecond.tileLoops;
+}
+
+SmallVector<Operation *> findSiblings(const Contraction &contraction) {
+  // Upstream of the group's end, through values that only epilogues read.
+  SetVector<Operation *> upstream;
+  upstream.insert(FusionGroup::around(contraction).getLast());
+  SmallVector<Operation *> siblings;
+  for (size_t next = 0; next < upstream.size(); ++next) {
+    Operation *op = upstream[next];
+    if (Contraction::matches(op) &&
+        areSiblings(contraction, llvm::cantFail(Contraction::analyze(op))))
+      siblings.push_back(op);
+    if (!isElementwise(op))
+      continue;
+    for (Value operand : op->getOperands())
+      if (Operation *producer = operand.getDefiningOp<linalg::LinalgOp>();
+          producer && llvm::all_of(operand.getUsers(), [](Operation *user) {
+            return isElementwise(user) || needsOnlySizes(user);
+          }))
+        upstream.insert(producer);
+  }
+  return siblings;
 }
 
 } // namespace heddle

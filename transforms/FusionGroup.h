@@ -40,13 +40,19 @@ bool isReshape(mlir::Operation *op);
 /// Whether the op needs no more of a tensor than its sizes.
 bool needsOnlySizes(mlir::Operation *user);
 
-/// Of an op and some of its consumers, in the order of their block: how many
-/// from the front go in one kernel. Only the last of those has users elsewhere.
-size_t countFusible(llvm::ArrayRef<mlir::Operation *> ops);
+/// The op, and the consumers that go in one kernel with it. Only the last has
+/// users elsewhere. They are offered to `joins` in the order of their block,
+/// until it refuses one.
+llvm::SmallVector<mlir::Operation *>
+findFusible(mlir::Operation *first,
+            llvm::function_ref<bool(mlir::Operation *)> joins);
 
 /// Whether two contractions are alike, share an input, and have groups that end
 /// in the same tiles of the same op. Then neither depends on the other.
 bool areSiblings(const Contraction &first, const Contraction &second);
+
+llvm::SmallVector<mlir::Operation *>
+findSiblings(const Contraction &contraction);
 
 } // namespace heddle
 

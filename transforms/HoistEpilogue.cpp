@@ -28,23 +28,17 @@ static bool isInOrder(OpOperand &operand) {
 
 /// The contraction, and the reshapes and elementwise ops that its kernel could
 /// take.
-static SetVector<Operation *> findEpilogue(Operation *contraction) {
-  SetVector<Operation *> reached;
-  reached.insert(contraction);
-  for (Operation *op = contraction->getNextNode(); op; op = op->getNextNode()) {
+static SmallVector<Operation *> findEpilogue(Operation *contraction) {
+  SmallPtrSet<Operation *, 8> reached = {contraction};
+  return findFusible(contraction, [&](Operation *op) {
+    reached.insert(op);
     auto uses = llvm::make_filter_range(op->getOpOperands(), [&](auto &use) {
       return reached.contains(use.get().getDefiningOp());
     });
-    if (!uses.empty() && !needsOnlySizes(op) &&
-        (isReshape(op) ||
-         (isElementwise(op) && isInOrder(op->getOpOperands().back()) &&
-          llvm::all_of(uses, isInOrder))))
-      reached.insert(op);
-  }
-  size_t count = countFusible(reached.getArrayRef());
-  while (reached.size() > count)
-    reached.pop_back();
-  return reached;
+    return isReshape(op) || (isElementwise(op) && !uses.empty() &&
+                             isInOrder(op->getOpOperands().back()) &&
+                             llvm::all_of(uses, isInOrder));
+  });
 }
 
 /// Gives a tensor that is shaped like the reshape's result that of its source.

@@ -29,15 +29,6 @@ static bool isComputed(Value input) {
   return true;
 }
 
-static bool hasSibling(const Contraction &contraction) {
-  for (Value input : contraction.op.getDpsInputs())
-    for (Operation *user : input.getUsers())
-      if (Contraction::matches(user) &&
-          areSiblings(contraction, llvm::cantFail(Contraction::analyze(user))))
-        return true;
-  return false;
-}
-
 static llvm::Error checkInputs(const Contraction &contraction,
                                ArrayAttr types) {
   auto typeOf = [&](unsigned operand) {
@@ -72,7 +63,7 @@ StepResult MatchUntiledOp::apply(transform::TransformRewriter &,
     if (computed != getComputed().value_or(computed))
       return refuse("{0} input of this contraction is computed",
                     computed ? "an" : "no");
-    if (getPaired() && *getPaired() != hasSibling(contraction))
+    if (getPaired() && *getPaired() == findSiblings(contraction).empty())
       return refuse("this contraction has {0} sibling",
                     *getPaired() ? "no" : "a");
     return getInputs() ? checkInputs(contraction, *getInputs())

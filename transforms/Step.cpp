@@ -91,6 +91,28 @@ StepResult getContractions(Operation *step, Value handle,
   return StepResult::success();
 }
 
+/// Where the script made a choice.
+static LocationAttr getStep(Attribute choice) {
+  LocationAttr step;
+  choice.walkImmediateSubElements(
+      [&](Attribute part) {
+        step = step ? step : dyn_cast<LocationAttr>(part);
+      },
+      [](Type) {});
+  return step;
+}
+
+/// A step that a loop repeats undoes nothing, and nor does one that only adds a
+/// hint for the cache.
+static bool undoes(Attribute choice, Attribute earlier) {
+  if (!earlier || getStep(earlier) == getStep(choice))
+    return false;
+  auto copy = dyn_cast<tile::CopyChoiceAttr>(choice);
+  auto earlierCopy = dyn_cast<tile::CopyChoiceAttr>(earlier);
+  return !copy || !earlierCopy || copy.getEngine() != earlierCopy.getEngine() ||
+         earlierCopy.getEviction() || !copy.getEviction();
+}
+
 StepResult recordChoice(Operation *step, transform::TransformRewriter &rewriter,
                         const transform::TransformState &state, StringRef name,
                         Attribute choice, OpCheck checkOp,
@@ -105,6 +127,14 @@ StepResult recordChoice(Operation *step, transform::TransformRewriter &rewriter,
     if (const Target *target = Target::of(op); target && checkTarget)
       if (llvm::Error reason = checkTarget(op, *target))
         return refuseStep(step, op, std::move(reason));
+  }
+  auto *replaced = llvm::find_if(
+      ops, [&](Operation *op) { return undoes(choice, op->getAttr(name)); });
+  if (replaced != ops.end()) {
+    InFlightDiagnostic warning = mlir::emitWarning(step->getLoc());
+    warning << "this choice replaces an earlier one, which now has no effect; "
+               "drop one of the two";
+    warning.attachNote(getStep((*replaced)->getAttr(name))) << "made here";
   }
   for (Operation *op : ops)
     rewriter.modifyOpInPlace(op, [&] { op->setAttr(name, choice); });

@@ -137,8 +137,9 @@ StepResult TileToBlocksOp::apply(transform::TransformRewriter &rewriter,
     contractions.erase(contractions.begin());
     contraction.op = raiseToTensors(rewriter, contraction.op);
     FusionGroup group = FusionGroup::around(contraction);
+    SmallVector<Operation *> siblings = findSiblings(contraction);
     auto *sibling = llvm::find_if(contractions, [&](const Contraction &other) {
-      return areSiblings(contraction, other);
+      return llvm::is_contained(siblings, other.op.getOperation());
     });
     if (sibling != contractions.end() &&
         sizes[0] * sizes[1] <= kMaxPairedElements) {
