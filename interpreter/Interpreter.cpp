@@ -105,6 +105,8 @@ struct Progress {
   SmallVector<Operation *> stack;
   /// Whether the last of them is at work, rather than an observer.
   bool isApplying = false;
+  /// What a guard fears of it. That says more than upstream does, if it fails.
+  std::optional<Diagnostic> suspicion;
 };
 
 /// Keeps the stack of running steps, and tells the observers.
@@ -115,8 +117,8 @@ public:
   Run(TransformState &state, Progress &progress, SkippedSteps &skipped,
       ArrayRef<StepObserver *> observers)
       : Extension(state), stack(progress.stack),
-        isApplying(progress.isApplying), skipped(skipped),
-        observers(observers) {}
+        isApplying(progress.isApplying), suspicion(progress.suspicion),
+        skipped(skipped), observers(observers) {}
 
   // A step that fails never reaches its second probe, and stays on the stack
   // until the next probe finds it there.
@@ -125,6 +127,7 @@ public:
     while (!stack.empty() && !runsDirectly(stack.back(), op))
       stack.pop_back();
     stack.push_back(op);
+    suspicion.reset();
     Step step = getStep(rewriter);
     if (llvm::none_of(observers, [&](StepObserver *observer) {
           return observer->skipsStep(step);
@@ -141,13 +144,33 @@ public:
       stack.pop_back();
     LogicalResult result = notify(&StepObserver::afterStep, getStep(rewriter));
     stack.pop_back();
+    suspicion.reset();
     return result;
   }
 
+  /// What a probe returns once an observer has failed. Upstream's
+  /// collect_matching crashes on a definite failure, so inside a matcher each
+  /// probe only fails to match, and the first one outside ends the run.
+  DiagnosedSilenceableFailure end(Operation *probe) {
+    hasEnded = true;
+    if (llvm::any_of(stack, [&](Operation *caller) {
+          return isa<CollectMatchingOp>(caller) &&
+                 caller->getBlock() != probe->getBlock();
+        }))
+      return emitSilenceableFailure(probe);
+    return DiagnosedSilenceableFailure::definiteFailure();
+  }
+
+  bool hasEnded = false;
+
 private:
   Step getStep(RewriterBase &rewriter) {
-    Step step = {stack.back(), ArrayRef(stack).drop_back(),
-                 /*isInMatcher=*/false, getTransformState(), rewriter};
+    Step step = {stack.back(),
+                 ArrayRef(stack).drop_back(),
+                 /*isInMatcher=*/false,
+                 getTransformState(),
+                 rewriter,
+                 suspicion};
     for (auto [caller, callee] : llvm::zip(stack, llvm::drop_begin(stack)))
       step.isInMatcher |= runsAsMatcher(caller, callee);
     return step;
@@ -164,6 +187,7 @@ private:
 
   SmallVectorImpl<Operation *> &stack;
   bool &isApplying;
+  std::optional<Diagnostic> &suspicion;
   SkippedSteps &skipped;
   ArrayRef<StepObserver *> observers;
 };
@@ -174,11 +198,12 @@ DiagnosedSilenceableFailure ProbeOp::apply(TransformRewriter &rewriter,
   Run &run = *state.getExtension<Run>();
   Operation *probe = getOperation();
   results.setRemainingToEmpty(cast<TransformOpInterface>(probe));
-  if ((probe->hasAttr(kBefore) &&
+  if (run.hasEnded ||
+      (probe->hasAttr(kBefore) &&
        failed(run.enter(probe->getNextNode(), rewriter))) ||
       (probe->hasAttr(kAfter) &&
        failed(run.leave(probe->getPrevNode(), rewriter))))
-    return DiagnosedSilenceableFailure::definiteFailure();
+    return run.end(probe);
   return DiagnosedSilenceableFailure::success();
 }
 
@@ -213,8 +238,13 @@ SmallVector<OwningOpRef<ProbeOp>> insertProbes(ModuleOp script) {
 }
 
 /// Moves a step's error from the payload to the step, and adds what it needs.
-void explain(Diagnostic &error, Operation *step,
+void explain(Diagnostic &error, Progress &progress,
              const DenseSet<Location> &scriptPlaces) {
+  if (progress.suspicion) {
+    error = std::move(*progress.suspicion);
+    return;
+  }
+  Operation *step = progress.stack.back();
   if (!scriptPlaces.contains(error.getLocation())) {
     Diagnostic moved(step->getLoc(), DiagnosticSeverity::Error);
     moved << error.str();
@@ -230,6 +260,21 @@ void explain(Diagnostic &error, Operation *step,
 }
 
 } // namespace
+
+bool Step::mayChangePayload() const {
+  return !isInMatcher &&
+         !isa<IncludeOp, ForeachOp, ForeachMatchOp, SequenceOp>(op) &&
+         doesModifyPayload(cast<TransformOpInterface>(op));
+}
+
+Suspicion Step::suspect(Operation *payload) const {
+  if (suspicion)
+    return {};
+  suspicion.emplace(op->getLoc(), DiagnosticSeverity::Error);
+  if (payload)
+    suspicion->attachNote(payload->getLoc()) << "when applied to this op";
+  return {&*suspicion};
+}
 
 InFlightDiagnostic Step::emitError(Operation *payload) const {
   InFlightDiagnostic error = op->emitError();
@@ -251,7 +296,7 @@ LogicalResult applySchedule(ModuleOp script, ModuleOp payload,
         bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
         if (isError && !std::exchange(hasError, true) && progress.isApplying &&
             !progress.stack.empty())
-          explain(diagnostic, progress.stack.back(), scriptPlaces);
+          explain(diagnostic, progress, scriptPlaces);
         return failure(); // Leaves it to the next handler.
       });
 

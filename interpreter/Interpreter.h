@@ -20,6 +20,20 @@
 
 namespace heddle::interpreter {
 
+/// A message under construction, which stands for success.
+struct Suspicion {
+  template <typename Part>
+  Suspicion operator<<(Part &&part) const {
+    if (message)
+      *message << std::forward<Part>(part);
+    return *this;
+  }
+  operator mlir::LogicalResult() const { return mlir::success(); }
+
+  /// Null if the step is suspected already.
+  mlir::Diagnostic *message = nullptr;
+};
+
 struct Step {
   mlir::Operation *op;
   /// The includes, loops and the like that led here, outermost first.
@@ -29,10 +43,18 @@ struct Step {
   const mlir::transform::TransformState &state;
   /// Keeps handles up to date, for an observer that changes the payload.
   mlir::RewriterBase &rewriter;
+  /// What a guard fears of this step, if anything.
+  std::optional<mlir::Diagnostic> &suspicion;
+
+  /// Whether it may change the payload by itself, and not through other steps.
+  bool mayChangePayload() const;
 
   /// An error at the step, with notes at the op that it was applied to, if
   /// any, and at its callers.
   mlir::InFlightDiagnostic emitError(mlir::Operation *payload = nullptr) const;
+  /// Lets the step run. The message becomes the error if a comparison then
+  /// finds that it has changed the result.
+  Suspicion suspect(mlir::Operation *payload = nullptr) const;
 };
 
 /// A tracer, a checker or a guard. One that fails must have reported an error,

@@ -8,12 +8,18 @@
 
 namespace heddle::interpreter {
 
-inline constexpr uint64_t kMaxFileBytes = uint64_t{256} << 20;
+/// A file is mapped, but a pipe must be held in memory, and may have no end.
+inline constexpr uint64_t kMaxFileBytes = uint64_t{64} << 30;
+inline constexpr uint64_t kMaxPipeBytes = uint64_t{1} << 30;
 /// Of brackets in a file, and of sequences that run one another. Upstream
 /// recurses on each.
 inline constexpr int kMaxNesting = 200;
 /// Steps that are applied, counting each turn of a loop, but not matchers.
 inline constexpr int64_t kMaxSteps = 100'000;
+/// What one of upstream's steps may take, besides a millisecond for each op of
+/// the payload, and three times the memory that the process had.
+inline constexpr int64_t kMaxStepMilliseconds = 6'000;
+inline constexpr int64_t kMaxStepBytes = int64_t{256} << 20;
 /// How many ops a script may add to a payload, besides `kMaxGrowthFactor` for
 /// each that the payload had.
 inline constexpr int64_t kMaxNewOps = 100'000;

@@ -2,6 +2,7 @@
 
 #include "interpreter/Link.h"
 
+#include "mlir/Dialect/Transform/Interfaces/MatchInterfaces.h"
 #include "mlir/IR/Verifier.h"
 
 using namespace mlir;
@@ -45,6 +46,23 @@ static LogicalResult checkArguments(transform::IncludeOp include,
         << include->getNumOperands() << " given";
   error.attachNote(callee.getLoc()) << "defined here";
   return error;
+}
+
+static LogicalResult checkMatcher(transform::CollectMatchingOp collect,
+                                  const SymbolTable &sequences) {
+  auto matcher = sequences.lookup<NamedSequenceOp>(
+      collect.getMatcher().getLeafReference());
+  for (TransformOpInterface step :
+       matcher.getBody().getOps<TransformOpInterface>()) {
+    if (isa<transform::MatchOpInterface>(*step))
+      continue;
+    InFlightDiagnostic error = step.emitError();
+    error << "a matcher may hold only match ops, and " << step->getName()
+          << " is none; apply it to the handle that collect_matching returns";
+    error.attachNote(collect.getLoc()) << "used as a matcher here";
+    return error;
+  }
+  return success();
 }
 
 /// Handles that die along with another depend on the payload, so TransformState
@@ -91,6 +109,8 @@ LogicalResult checkScript(ModuleOp script, const Sources &sources) {
 
   WalkResult handles =
       script.walk([&](TransformOpInterface step) -> WalkResult {
+        if (auto collect = dyn_cast<transform::CollectMatchingOp>(*step))
+          return checkMatcher(collect, sequences);
         return checkConsumedHandles(step, sources);
       });
   return failure(handles.wasInterrupted());

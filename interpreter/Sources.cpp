@@ -16,6 +16,9 @@
 #include "llvm/Support/SmallVectorMemoryBuffer.h"
 #include "llvm/Support/StringSaver.h"
 
+#include <sys/mman.h>
+#include <thread>
+
 using namespace mlir;
 
 namespace heddle::interpreter {
@@ -47,13 +50,18 @@ static void recordNames(const AsmParserState &parsed,
         names[argument] = getText(name);
 }
 
-/// Reads in pieces, since a pipe has no size to ask for, and may have no end.
-static llvm::Error readUpToLimit(llvm::sys::fs::file_t file,
-                                 SmallVectorImpl<char> &bytes) {
+using File = std::unique_ptr<llvm::MemoryBuffer>;
+
+static llvm::Error refuseSize(uint64_t limit, StringRef remedy) {
+  return llvm::createStringError("it is larger than the limit of " +
+                                 Twine(limit >> 30) + " GiB; " + remedy);
+}
+
+static llvm::Expected<File> readPipe(llvm::sys::fs::file_t file,
+                                     StringRef name) {
   constexpr size_t kPiece = 1 << 16;
-  llvm::sys::fs::file_status status;
-  uint64_t stated = llvm::sys::fs::status(file, status) ? 0 : status.getSize();
-  while (std::max<uint64_t>(stated, bytes.size()) <= kMaxFileBytes) {
+  SmallVector<char, 0> bytes;
+  while (bytes.size() <= kMaxPipeBytes) {
     size_t start = bytes.size();
     bytes.resize_for_overwrite(start + kPiece);
     llvm::Expected<size_t> count = llvm::sys::fs::readNativeFile(
@@ -62,34 +70,53 @@ static llvm::Error readUpToLimit(llvm::sys::fs::file_t file,
       return count.takeError();
     bytes.truncate(start + *count);
     if (*count == 0)
-      return llvm::Error::success();
+      return std::make_unique<llvm::SmallVectorMemoryBuffer>(std::move(bytes),
+                                                             name);
   }
-  return llvm::createStringError(
-      "it is larger than the limit of " + Twine(kMaxFileBytes >> 20) +
-      " MiB; pass large constants as arguments of the function");
+  return refuseSize(kMaxPipeBytes, "a regular file may be larger");
 }
 
-static llvm::Error readFile(StringRef path, SmallVectorImpl<char> &bytes) {
+static llvm::Expected<File> readFile(StringRef path) {
+  namespace fs = llvm::sys::fs;
   if (path == "-")
-    return readUpToLimit(llvm::sys::fs::getStdinHandle(), bytes);
-  auto file = llvm::sys::fs::openNativeFileForRead(path);
+    return readPipe(fs::getStdinHandle(), "<stdin>");
+  auto file = fs::openNativeFileForRead(path);
   if (!file)
     return file.takeError();
-  llvm::scope_exit close(
-      [&] { std::ignore = llvm::sys::fs::closeFile(*file); });
-  return readUpToLimit(*file, bytes);
+  llvm::scope_exit close([&] { std::ignore = fs::closeFile(*file); });
+  fs::file_status status;
+  if (fs::status(*file, status) || !fs::is_regular_file(status))
+    return readPipe(*file, path);
+  if (status.getSize() > kMaxFileBytes)
+    return refuseSize(kMaxFileBytes,
+                      "pass large constants as arguments of the function");
+  return llvm::errorOrToExpected(
+      llvm::MemoryBuffer::getOpenFile(*file, path, status.getSize()));
 }
 
 OwningOpRef<ModuleOp> Sources::read(StringRef path) {
-  SmallVector<char, 0> bytes;
-  if (llvm::Error error = readFile(path, bytes)) {
+  llvm::Expected<File> read = readFile(path);
+  if (!read) {
     emitError(UnknownLoc::get(&context))
-        << "cannot read '" << path << "': " << toString(std::move(error));
+        << "cannot read '" << path << "': " << toString(read.takeError());
     return nullptr;
   }
-  return parse(
-      *files.emplace_back(std::make_unique<llvm::SmallVectorMemoryBuffer>(
-          std::move(bytes), path == "-" ? "<stdin>" : path)));
+  llvm::MemoryBuffer &file = *files.emplace_back(std::move(*read));
+  constexpr size_t kLargeFileBytes = 16 << 20;
+  if (file.getBufferSize() < kLargeFileBytes ||
+      file.getBufferKind() != llvm::MemoryBuffer::MemoryBuffer_MMap)
+    return parse(file);
+  // Weights are copied as they are parsed, and their text takes twice the room.
+  // So the pages that the parser has been through are given back as it goes.
+  std::jthread sweeper([&file](const std::stop_token &token) {
+    do {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      // LLVM's `dontNeedIfMmap` makes a call that glibc ignores.
+      madvise(const_cast<char *>(file.getBufferStart()), file.getBufferSize(),
+              MADV_DONTNEED);
+    } while (!token.stop_requested());
+  });
+  return parse(file);
 }
 
 /// The first bracket that opens too deep for a parser that recurses, or null.

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
@@ -14,7 +15,9 @@ SmallVector<Access> getAccesses(Operation *root) {
   root->walk([&](Operation *op) {
     auto declared = dyn_cast<MemoryEffectOpInterface>(op);
     if (!declared) {
-      if (!op->hasTrait<OpTrait::HasRecursiveMemoryEffects>())
+      // A forall's insertion declares no effects, and works on tensors.
+      if (!op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
+          !isa<tensor::ParallelInsertSliceOp>(op))
         accesses.push_back({op, nullptr, /*isWrite=*/true});
       return;
     }

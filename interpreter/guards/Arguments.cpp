@@ -109,6 +109,14 @@ LogicalResult checkSizes(const Step &step, StringRef what,
   return success();
 }
 
+LogicalResult checkNoneIsScalable(const Step &step,
+                                  ArrayRef<bool> areScalable) {
+  if (!llvm::is_contained(areScalable, true))
+    return success();
+  return step.emitError() << "no GPU has scalable vectors; write each size "
+                          << "without brackets of its own";
+}
+
 LogicalResult checkCount(const Step &step, StringRef what, size_t count,
                          Operation *target, size_t loops, bool allowsFewer) {
   if (count == loops || (allowsFewer && count < loops))
@@ -171,14 +179,25 @@ LogicalResult checkCoversLoop(const Step &step, StringRef what, int64_t size,
       getLoopBound(op, loop, presburger::BoundType::UB);
   if (most && *most <= size)
     return success();
-  if (!most || ShapedType::isDynamic(size))
-    return step.emitError(op)
-           << "dimension " << loop << " may be longer than its " << what
-           << ", and the rest would be lost; tile it by a constant size first";
-  return step.emitError(op)
-         << what << " " << size << " is smaller than dimension " << loop
-         << ", whose extent is up to " << *most << "; use at least " << *most
-         << ", or a smaller tile";
+  auto explain = [&](auto &&message) -> LogicalResult {
+    if (!most || ShapedType::isDynamic(size))
+      return message << "dimension " << loop << " may be longer than its "
+                     << what << ", and the rest would be lost; tile it by a "
+                     << "constant size first";
+    return message << what << " " << size << " is smaller than dimension "
+                   << loop << ", whose extent is up to " << *most
+                   << "; use at least " << *most << ", or a smaller tile";
+  };
+  // A bound may be loose. A comparison can tell, if it knows the real sizes.
+  auto function = op->getParentOfType<FunctionOpInterface>();
+  bool isFixed =
+      function && llvm::all_of(function.getArgumentTypes(), [](Type type) {
+        auto shaped = dyn_cast<ShapedType>(type);
+        return shaped ? shaped.hasStaticShape() : isa<FloatType>(type);
+      });
+  return isFixed && ShapedType::isDynamic(op.getStaticLoopRanges()[loop])
+             ? explain(step.suspect(op))
+             : explain(step.emitError(op));
 }
 
 LogicalResult checkIsOnTensors(const Step &step, linalg::LinalgOp op) {
@@ -201,7 +220,7 @@ LogicalResult checkIsOnBuffers(const Step &step, linalg::LinalgOp op) {
 LogicalResult checkHasPlainIndices(const Step &step, linalg::LinalgOp op) {
   for (AffineMap map : op.getIndexingMapsArray())
     if (!map.isProjectedPermutation())
-      return step.emitError(op)
+      return step.suspect(op)
              << getShortName(step.op) << " needs each index to be a loop of "
              << "its own, but an indexing map is " << AffineMapAttr::get(map)
              << "; leave this op out";

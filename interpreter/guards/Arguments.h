@@ -53,6 +53,9 @@ Numbers getNumbers(mlir::ArrayAttr list);
 mlir::LogicalResult checkSizes(const Step &step, llvm::StringRef what,
                                llvm::ArrayRef<int64_t> sizes, int64_t least);
 
+mlir::LogicalResult checkNoneIsScalable(const Step &step,
+                                        llvm::ArrayRef<bool> areScalable);
+
 /// There is one for each of the op's `loops` or, if `allowsFewer`, no more.
 mlir::LogicalResult checkCount(const Step &step, llvm::StringRef what,
                                size_t count, mlir::Operation *target,
@@ -85,7 +88,7 @@ mlir::LogicalResult checkIsOnTensors(const Step &step,
 mlir::LogicalResult checkIsOnBuffers(const Step &step,
                                      mlir::linalg::LinalgOp op);
 
-/// No operand has a compound index, such as `i + j`.
+/// Suspects the step if an operand has a compound index, such as `i + j`.
 mlir::LogicalResult checkHasPlainIndices(const Step &step,
                                          mlir::linalg::LinalgOp op);
 

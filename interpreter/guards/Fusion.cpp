@@ -14,6 +14,10 @@ using linalg::LinalgOp;
 namespace heddle::interpreter {
 
 static LogicalResult checkCanCutAnywhere(const Step &step, Operation *op) {
+  if (isa<linalg::SoftmaxOp>(op))
+    return step.suspect(op)
+           << "a tile that holds part of a softmax's row is normalized by "
+           << "itself; keep the rows whole, or decompose the op first";
   auto structured = dyn_cast<LinalgOp>(op);
   return checkCanCut(step, op,
                      Numbers(structured ? structured.getNumLoops() : 0, 1));
@@ -40,7 +44,7 @@ static LogicalResult checkInitStaysOutside(const Step &step, TilingInterface op,
     return success();
   for (Value init : styled.getDpsInits())
     if (auto producer = init.getDefiningOp<TilingInterface>())
-      return step.emitError(op)
+      return step.suspect(op)
              << "dimension " << *loop << " is a reduction, so the fused "
              << producer->getName() << " would start the sum again in each of "
              << "its tiles; give it size 0 here, and tile it afterwards with "
@@ -81,7 +85,7 @@ static LogicalResult checkCarriedValue(const Step &step, Operation *producer,
       for (Operation *user : carried.getUsers())
         if (auto slice = dyn_cast<tensor::ExtractSliceOp>(user);
             slice && !isSliceOfItsOwn(slice, loop))
-          return step.emitError(loop)
+          return step.suspect(loop)
                  << "this is a reduction loop, so the fused "
                  << producer->getName() << " would start the sum again on each "
                  << "turn; fuse it into a loop over parallel dimensions, "

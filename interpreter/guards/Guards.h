@@ -13,6 +13,10 @@
 //
 // A refusal ends the run, even under `failures(suppress)`: it is a slip in the
 // script, not a way to choose between schedules.
+//
+// A guard refuses only what it is sure of, or what a run on a few inputs might
+// not show. Otherwise it returns `step.suspect(loop) << "the cause; a remedy"`,
+// and a comparison of the results decides.
 
 #ifndef HEDDLE_INTERPRETER_GUARDS_GUARDS_H
 #define HEDDLE_INTERPRETER_GUARDS_GUARDS_H
@@ -40,6 +44,9 @@ private:
   using Guard = std::function<mlir::LogicalResult(const Step &)>;
   llvm::StringMap<llvm::SmallVector<Guard, 1>> guards;
 };
+
+/// Whether the step keeps the result, whatever payload its guards let it have.
+bool isVouchedFor(const Step &step);
 
 // A source file each.
 void addFusionGuards(Guards &guards);

@@ -35,27 +35,32 @@ static LogicalResult guardUnroll(Op unroll, const Step &step) {
   });
 }
 
-/// The start of an error about two accesses.
-static InFlightDiagnostic refuseOrder(const Step &step, const Access &first,
-                                      const Access &second) {
-  InFlightDiagnostic error = step.emitError();
+/// The start of a message about two accesses.
+static Suspicion suspectOrder(const Step &step, const Access &first,
+                              const Access &second) {
+  Suspicion suspicion = step.suspect();
   for (const Access &access : {first, second})
-    error.attachNote(access.op->getLoc())
-        << "this " << access.op->getName()
-        << (access.isWrite ? " writes it" : " reads it");
-  return error;
+    if (suspicion.message)
+      suspicion.message->attachNote(access.op->getLoc())
+          << "this " << access.op->getName()
+          << (access.isWrite ? " writes it" : " reads it");
+  return suspicion;
 }
 
 /// Jamming runs the inner loops of several turns side by side.
 static LogicalResult guardJam(LoopUnrollAndJamOp jam, const Step &step) {
   return forEachTarget<scf::ForOp>(step, [&](scf::ForOp loop) -> LogicalResult {
+    if (std::optional<APInt> turns = loop.getStaticTripCount();
+        turns && turns->isZero())
+      return step.emitError(loop) << "this loop has no iterations, so there is "
+                                  << "nothing to unroll; leave it out";
     if (jam.getFactor() == 1 || loop.getOps<scf::ForOp>().empty())
       return success();
     SmallVector<Access> accesses = getAccesses(loop);
     for (const Access &first : accesses)
       for (const Access &second : accesses)
         if (first.conflictsAcrossTurns(second, loop))
-          return refuseOrder(step, first, second)
+          return suspectOrder(step, first, second)
                  << "an iteration may use memory that another writes, so they "
                  << "cannot be interleaved; use transform.loop.unroll";
     return success();
@@ -76,7 +81,7 @@ static LogicalResult guardFuseSibling(LoopFuseSiblingOp fuse,
         for (const Access &first : getAccesses(target))
           for (const Access &second : getAccesses(passed))
             if (first.conflictsWith(second))
-              return refuseOrder(step, first, second)
+              return suspectOrder(step, first, second)
                      << "fusing these loops would reorder two accesses to one "
                      << "buffer; fuse on tensors, with fuse_into_containing_op";
       }
@@ -91,7 +96,7 @@ static LogicalResult guardCoalesce(LoopCoalesceOp, const Step &step) {
       for (BlockArgument carried : loop.getRegionIterArgs())
         for (Operation *user : carried.getUsers())
           if (inner->isProperAncestor(user))
-            return step.emitError(user)
+            return step.suspect(user)
                    << "the inner loop reads iter_arg "
                    << carried.getArgNumber() - 1 << " of the outer loop, which "
                    << "a single loop would not keep; leave these loops nested";
@@ -121,11 +126,11 @@ static LogicalResult checkStageCount(const Step &step, scf::ForOp loop,
                                      int64_t stages) {
   std::optional<APInt> turns = loop.getStaticTripCount();
   if (turns && turns->ult(stages))
-    return step.emitError(loop)
-           << "this loop has "
-           << formatCount(turns->getZExtValue(), "iteration")
-           << ", too few for " << stages << " stages; use fewer stages, or "
-           << "smaller tiles";
+    step.suspect(loop) << "this loop has "
+                       << formatCount(turns->getZExtValue(), "iteration")
+                       << ", too few for " << stages
+                       << " stages; use fewer stages, or "
+                       << "smaller tiles";
   return checkCopiesFit(step, loop, "a stage count of", stages);
 }
 
@@ -151,14 +156,14 @@ static LogicalResult guardPipeline(LoopPipelineOp pipeline, const Step &step) {
       for (auto [j, second] : llvm::enumerate(accesses)) {
         int64_t lead = getCycle(first) - getCycle(second);
         if (lead >= interval && first.conflictsAcrossTurns(second, loop))
-          return refuseOrder(step, first, second)
+          return suspectOrder(step, first, second)
                  << "each iteration may " << (second.isWrite ? "write" : "read")
                  << " what the previous one "
                  << (first.isWrite ? "wrote" : "read") << ", so that access "
                  << "cannot move to an earlier stage; carry the value in "
                  << "iter_args, or leave the loop as it is";
         if (lead > 0 && i < j && first.conflictsWith(second))
-          return refuseOrder(step, first, second)
+          return suspectOrder(step, first, second)
                  << "the pipeline would swap two accesses to one buffer in an "
                  << "iteration; pipeline this loop on tensors instead";
       }

@@ -11,8 +11,9 @@ using namespace mlir::transform;
 namespace heddle::interpreter {
 
 /// A loop over the ops of a payload would take quadratic time if each of its
-/// steps verified them all. So there, each step pays for this many.
-static constexpr int64_t kOpsVerifiedPerStep = 1000;
+/// steps verified them all. So there, each of upstream's steps pays for this
+/// many, and Heddle's own wait for the loop's end.
+static constexpr int64_t kOpsVerifiedPerStep = 200;
 
 static int64_t countOps(Operation *root) {
   int64_t count = 0;
@@ -37,13 +38,6 @@ LogicalResult Monitor::beforeStep(const Step &step) {
   return success();
 }
 
-static bool mayChangePayload(const Step &step) {
-  // What an include or a loop changes, the steps inside it have changed.
-  return !step.isInMatcher &&
-         !isa<IncludeOp, ForeachOp, ForeachMatchOp, SequenceOp>(step.op) &&
-         doesModifyPayload(cast<TransformOpInterface>(step.op));
-}
-
 LogicalResult Monitor::afterStep(const Step &step) {
   if (isa<MergeHandlesOp, ForeachOp>(step.op))
     for (Value handle : step.op->getResults())
@@ -52,9 +46,13 @@ LogicalResult Monitor::afterStep(const Step &step) {
                << "a handle would hold more than " << kMaxHandleSize
                << " entries; merge with 'deduplicate'";
 
-  unverifiedSteps += mayChangePayload(step);
+  unverifiedSteps += step.mayChangePayload();
+  bool canWait =
+      unverifiedSteps * kOpsVerifiedPerStep < opCount ||
+      step.op->getName().getStringRef().starts_with("transform.heddle.") ||
+      !step.mayChangePayload();
   if (unverifiedSteps == 0 ||
-      (unverifiedSteps * kOpsVerifiedPerStep < opCount &&
+      (canWait && opCount > kOpsVerifiedPerStep &&
        llvm::any_of(step.callers, llvm::IsaPred<ForeachOp, ForeachMatchOp>)))
     return success();
   return verifyPayload(step);
@@ -79,6 +77,8 @@ LogicalResult Monitor::verifyPayload(const Step &step) {
       return success();
   }
   InFlightDiagnostic error = step.emitError();
+  if (step.suspicion)
+    return error << step.suspicion->str();
   error << (isToBlame ? "this step" : "this step, or one shortly before it,")
         << " left the payload invalid";
   if (reason) {

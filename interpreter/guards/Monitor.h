@@ -15,6 +15,9 @@ public:
   mlir::LogicalResult beforeStep(const Step &step) override;
   mlir::LogicalResult afterStep(const Step &step) override;
 
+  /// When the payload was last verified.
+  int64_t getOpCount() const { return opCount; }
+
 private:
   mlir::LogicalResult verifyPayload(const Step &step);
 

@@ -29,16 +29,6 @@ static LogicalResult checkRoundingUp(const Step &step, LinalgOp op,
   return success();
 }
 
-static LogicalResult checkPaddingValues(const Step &step, LinalgOp op,
-                                        ArrayAttr values) {
-  if (values.empty() || values.size() == op->getNumOperands())
-    return success();
-  return step.emitError(op) << formatCount(values.size(), "padding value")
-                            << " given for a " << op->getName() << " with "
-                            << formatCount(op->getNumOperands(), "operand")
-                            << "; give one for each";
-}
-
 static LogicalResult guardPad(PadOp pad, const Step &step) {
   Numbers loops = getNumbers(pad.getPaddingDimensions());
   return forEachTarget<LinalgOp>(step, [&](LinalgOp op) {
@@ -47,13 +37,13 @@ static LogicalResult guardPad(PadOp pad, const Step &step) {
     if (failed(given) ||
         failed(checkSizes(step, "pad_to_multiple_of value", *given, 1)) ||
         failed(checkPositions(step, "padding dimension", loops, op,
-                              op.getNumLoops())) ||
-        failed(checkPaddingValues(step, op, pad.getPaddingValues())))
+                              op.getNumLoops())))
       return failure();
     Numbers multiples(op.getNumLoops(), 0);
     for (auto [position, loop] : llvm::enumerate(loops))
       multiples[loop] = position < given->size() ? (*given)[position] : 1;
-    return checkRoundingUp(step, op, multiples, pad.getPaddingValues());
+    return checkRoundingUp(step, op, multiples,
+                           pad.getPaddingValues().getValue());
   });
 }
 
@@ -64,8 +54,7 @@ static LogicalResult guardPadInterface(PadTilingInterfaceOp pad,
         getNumbers(step, "padding size", pad.getMixedPaddingSizes(), op);
     if (failed(sizes) || failed(checkSizes(step, "padding size", *sizes, 0)) ||
         failed(checkCount(step, "padding size", sizes->size(), op,
-                          op.getNumLoops(), /*allowsFewer=*/true)) ||
-        failed(checkPaddingValues(step, op, pad.getPaddingValues())))
+                          op.getNumLoops(), /*allowsFewer=*/true)))
       return failure();
     for (auto [loop, size] : llvm::enumerate(*sizes))
       if (size != 0 && !pad.getPadToMultipleOf() &&
@@ -75,7 +64,7 @@ static LogicalResult guardPadInterface(PadTilingInterfaceOp pad,
     if (!pad.getPadToMultipleOf())
       for (auto [size, extent] : llvm::zip(*sizes, op.getStaticLoopRanges()))
         size = size == 0 || size == extent ? 0 : ShapedType::kDynamic;
-    return checkRoundingUp(step, op, *sizes, pad.getPaddingValues());
+    return checkRoundingUp(step, op, *sizes, pad.getPaddingValues().getValue());
   });
 }
 
@@ -90,8 +79,8 @@ static LogicalResult guardHoistPad(Op hoist, const Step &step) {
 static LogicalResult checkCanPack(const Step &step, LinalgOp op,
                                   ArrayRef<int64_t> sizes) {
   if (op.hasIndexSemantics())
-    return step.emitError(op) << "packing does not keep the meaning of "
-                              << "linalg.index; tile this op instead";
+    step.suspect(op) << "packing does not keep the meaning of "
+                     << "linalg.index; tile this op instead";
   if (!llvm::all_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>))
     return step.emitError(op) << "this " << op->getName() << " has a scalar "
                               << "operand, which cannot be packed; tile it";
@@ -130,9 +119,12 @@ static LogicalResult checkFullTiles(PromoteOp promote, const Step &step,
                                     LinalgOp op) {
   Numbers promoted = getNumbers(promote.getOperandsToPromote());
   ArrayAttr flags = promote.getUseFullTileBuffers();
-  size_t count = 0;
+  size_t count = 0, buffers = 0;
   for (OpOperand &operand : op->getOpOperands()) {
     int64_t position = operand.getOperandNumber();
+    if (op.isScalar(&operand))
+      continue;
+    ++buffers;
     count += (size_t(position) < flags.size()
                   ? cast<BoolAttr>(flags[position]).getValue()
                   : promote.getUseFullTilesByDefault()) &&
@@ -140,8 +132,8 @@ static LogicalResult checkFullTiles(PromoteOp promote, const Step &step,
   }
   if (count == 0 || !op.hasDynamicShape())
     return success();
-  if (count != op->getNumOperands())
-    return step.emitError(op)
+  if (count != buffers)
+    return step.suspect(op)
            << "this tile may be partial, so operands in full tiles would not "
            << "match the others; use full tiles for all of them, or for none";
   for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))

@@ -34,7 +34,7 @@ LogicalResult prepareToReorder(const Step &step, LinalgOp op) {
   for (unsigned result : llvm::seq<unsigned>(op.getNumDpsInits())) {
     Operation *combiner = getCombiner(op, result);
     if (!combiner)
-      return step.emitError(op)
+      return step.suspect(op)
              << getShortName(step.op) << " would change the order of a "
              << "reduction that is not a plain sum, product, minimum or "
              << "maximum; leave its reduction dimensions as they are";
@@ -107,7 +107,7 @@ LogicalResult checkCanExtend(const Step &step, LinalgOp op, unsigned loop,
   for (Operation &inner : op.getBlock()->without_terminator())
     if (!isPure(&inner) || isa<tensor::ExtractOp, arith::RemSIOp,
                                arith::RemUIOp, arith::FloorDivSIOp>(inner))
-      return step.emitError(op)
+      return step.suspect(op)
              << "the " << inner.getName() << " in the body is not safe to run "
              << "on padding; use sizes that divide dimension " << loop;
   if (op.getIteratorTypesArray()[loop] != utils::IteratorType::reduction)
@@ -120,17 +120,24 @@ LogicalResult checkCanExtend(const Step &step, LinalgOp op, unsigned loop,
           return isNeutral(known.lookup(term), combiner);
         }))
       continue;
-    InFlightDiagnostic error = step.emitError(op);
-    error << "padding reduction dimension " << loop << " with ";
-    if (padding.empty())
-      error << "zeros";
-    else
-      error << padding.take_front(op.getNumDpsInputs());
-    error << " changes the result; ";
-    if (combiner)
-      error << "pad so that each new term is "
-            << *arith::getNeutralElement(combiner) << ", or ";
-    return error << "use a size that divides this dimension";
+    auto explain = [&](auto &&message) -> LogicalResult {
+      message << "padding reduction dimension " << loop << " with ";
+      if (padding.empty())
+        message << "zeros";
+      else
+        message << padding.take_front(op.getNumDpsInputs());
+      message << " changes the result; ";
+      if (combiner)
+        message << "pad so that each new term is "
+                << *arith::getNeutralElement(combiner) << ", or ";
+      return message << "use a size that divides this dimension";
+    };
+    // Few inputs show a wrong term in a maximum, so a known one is refused.
+    bool isKnown =
+        combiner && llvm::any_of(combiner->getOperands(), [&](Value term) {
+          return known.lookup(term) != nullptr;
+        });
+    return isKnown ? explain(step.emitError(op)) : explain(step.suspect(op));
   }
   return success();
 }
@@ -140,9 +147,9 @@ static LogicalResult checkCanSplit(const Step &step, LinalgOp op) {
     return step.emitError(op) << "this " << op->getName() << " has no "
                               << "reduction; tile it with tile_using_for";
   if (op.hasIndexSemantics())
-    return step.emitError(op)
-           << getShortName(step.op) << " does not keep the meaning of "
-           << "linalg.index; tile the reduction with tile_using_for";
+    step.suspect(op) << getShortName(step.op)
+                     << " does not keep the meaning of "
+                     << "linalg.index; tile the reduction with tile_using_for";
   return failure(failed(checkIsOnTensors(step, op)) ||
                  failed(checkHasPlainIndices(step, op)) ||
                  failed(prepareToReorder(step, op)));
@@ -168,10 +175,10 @@ static LogicalResult checkSplitSizes(const Step &step, LinalgOp op,
                << "dimension " << loop << " is not a reduction; give it size "
                << "0 here, and tile it in a step of its own";
     } else if (isCut != (named.empty() || isNamed)) {
-      return step.emitError(op)
-             << "reduction dimension " << loop << " has "
-             << (isCut ? "a " : "no ") << what << "; list exactly those that "
-             << "have one in reduction_dims";
+      step.suspect(op) << "reduction dimension " << loop << " has "
+                       << (isCut ? "a " : "no ") << what
+                       << "; list exactly those that "
+                       << "have one in reduction_dims";
     }
   }
   return success();
@@ -187,14 +194,15 @@ static LogicalResult guardFor(TileReductionUsingForOp tile, const Step &step) {
 
 /// Each thread takes a slice that drops a dimension of size 1. If another size
 /// later folds to 1, upstream's canonicalization drops that one instead. It
-/// does the same with a size that is 1 already, once any other size folds.
+/// does the same with a size that is 1 already, once any other size folds. It
+/// may crash there, so no comparison can judge.
 static LogicalResult checkNoHiddenUnit(const Step &step, LinalgOp op) {
   ArrayRef<int64_t> result = op.getShape(op.getDpsInitOperand(0));
   if (llvm::is_contained(result, 1) && ShapedType::isDynamicShape(result))
-    return step.emitError(op) << "the result has both a size of 1 and a "
-                                 "dynamic size, and upstream "
-                              << "would drop the wrong dimension; use other "
-                                 "tile sizes, or tile_reduction_using_for";
+    return step.emitError(op)
+           << "the result has both a size of 1 and a dynamic size, and "
+           << "upstream would drop the wrong dimension; use other tile sizes, "
+           << "or tile_reduction_using_for";
   for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))
     if (ShapedType::isDynamic(extent) &&
         getLoopBound(op, loop, presburger::BoundType::UB) == 1)

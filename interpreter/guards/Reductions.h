@@ -9,8 +9,9 @@
 
 namespace heddle::interpreter {
 
-/// Refuses unless each result is a sum, a maximum or the like. Drops its claim
-/// not to overflow, which holds only for the order that the payload gave.
+/// Suspects the step unless each result is a sum, a maximum or the like. Drops
+/// its claim not to overflow, which holds only for the order that the payload
+/// gave.
 mlir::LogicalResult prepareToReorder(const Step &step,
                                      mlir::linalg::LinalgOp op);
 

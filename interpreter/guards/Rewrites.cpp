@@ -4,6 +4,7 @@
 #include "interpreter/Limits.h"
 #include "interpreter/guards/Arguments.h"
 #include "interpreter/guards/Guards.h"
+#include "interpreter/guards/MmaSync.h"
 #include "interpreter/guards/Reductions.h"
 
 #include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
@@ -78,9 +79,8 @@ static LogicalResult checkVectorSizes(VectorizeOp vectorize, const Step &step,
 }
 
 static LogicalResult guardVectorize(VectorizeOp vectorize, const Step &step) {
-  if (llvm::is_contained(vectorize.getScalableSizes(), true))
-    return step.emitError() << "no GPU has scalable vectors; write each size "
-                            << "without brackets of its own";
+  if (failed(checkNoneIsScalable(step, vectorize.getScalableSizes())))
+    return failure();
   return forEachTarget<Operation *>(step, [&](Operation *op) -> LogicalResult {
     FailureOr<Numbers> sizes =
         getNumbers(step, "vector size", vectorize.getMixedVectorSizes(), op);
@@ -115,19 +115,23 @@ static LogicalResult guardVectorizeChildren(VectorizeChildrenAndApplyPatternsOp,
   });
 }
 
-/// Upstream names any contraction a plain matmul, whatever its maps and casts.
+/// Upstream names a contraction or a convolution by its shape, whatever its
+/// casts, and takes some transposed products for plain ones.
 static LogicalResult checkCanSpecialize(const Step &step,
                                         linalg::GenericOp op) {
-  if (!linalg::isaContractionOpInterface(op))
-    return success();
+  if (op.getNumReductionLoops() > 0 &&
+      llvm::any_of(*op.getBody(),
+                   llvm::IsaPred<arith::ExtUIOp, arith::UIToFPOp>))
+    return step.suspect(op)
+           << "a named op would lose this one's unsigned casts; leave it "
+           << "generic, which every step accepts";
   ArrayAttr maps = op.getIndexingMaps();
-  if ((isRowMajorMatmul(maps) || isRowMajorBatchMatmul(maps)) &&
-      llvm::none_of(*op.getBody(),
-                    llvm::IsaPred<arith::ExtUIOp, arith::UIToFPOp>))
+  if (!linalg::isaContractionOpInterface(op) || isRowMajorMatmul(maps) ||
+      isRowMajorBatchMatmul(maps))
     return success();
-  return step.emitError(op)
-         << "a named matmul would lose this contraction's transposes or "
-         << "unsigned casts; leave it generic, which every step accepts";
+  return step.suspect(op)
+         << "a named matmul would lose this contraction's transposes; leave it "
+         << "generic, which every step accepts";
 }
 
 static LogicalResult guardSpecialize(SpecializeOp, const Step &step) {
@@ -180,6 +184,28 @@ static LogicalResult guardDecomposePacks(ApplyPatternsOp apply,
   });
 }
 
+/// The pattern asks which op makes a product's start, and trusts that one does.
+static LogicalResult guardFoldAdd(ApplyPatternsOp apply, const Step &step) {
+  if (apply.getRegion().getOps<ApplyFoldAddIntoDestPatternsOp>().empty())
+    return success();
+  return forEachInside<linalg::AddOp>(step, [&](auto add) -> LogicalResult {
+    for (Value term : add.getDpsInputs()) {
+      auto product = term.getDefiningOp<linalg::ContractionOpInterface>();
+      if (!product || !term.hasOneUse())
+        continue;
+      Value start = product->getOperands().back();
+      while (isa_and_present<linalg::FillOp, linalg::CopyOp>(
+          start.getDefiningOp()))
+        start = start.getDefiningOp()->getOperand(0);
+      if (isa<BlockArgument>(start))
+        return step.emitError(product)
+               << "this product's sum starts from an argument, which "
+               << "fold_add_into_dest cannot take; leave that pattern out";
+    }
+    return success();
+  });
+}
+
 template <typename Op>
 static LogicalResult guardNeedsBuffers(Op, const Step &step) {
   return forEachTarget<LinalgOp>(
@@ -206,9 +232,11 @@ void addRewriteGuards(Guards &guards) {
   guards.add(guardSpecializingPass);
   guards.add(guardDestination);
   guards.add(guardDecomposePacks);
+  guards.add(guardFoldAdd);
   guards.add(guardMapCopy);
   guards.add(guardNeedsBuffers<ConvertToLoopsOp>);
   guards.add(guardNeedsBuffers<RewriteMatmulAsMmaSyncOp>);
+  guards.add(mendMmaSync);
   guards.add(guardNeedsBuffers<RewriteCopyAsTmaOp>);
   guards.add(guardNeedsBuffers<LinalgCopyToMemrefOp>);
   guards.add(guardNeedsTensors<MapCopyToThreadsOp>);

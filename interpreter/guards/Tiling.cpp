@@ -14,8 +14,11 @@ using linalg::LinalgOp;
 
 namespace heddle::interpreter {
 
-/// Whether the index is a sum of loops with positive factors.
+/// Whether the index is a sum of loops with positive factors, and of a constant
+/// that is not negative.
 static bool isIncreasingSum(AffineExpr index) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(index))
+    return constant.getValue() >= 0;
   auto binary = dyn_cast<AffineBinaryOpExpr>(index);
   if (!binary)
     return isa<AffineDimExpr>(index);
@@ -41,6 +44,16 @@ static bool mayDecrease(AffineExpr index) {
 
 LogicalResult checkCanCut(const Step &step, Operation *op,
                           ArrayRef<int64_t> sizes) {
+  if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op)) {
+    uint64_t row = softmax.getDimension();
+    int64_t length = softmax.getInputOperandType().getDimSize(row);
+    if (row < sizes.size() && sizes[row] != 0 &&
+        (ShapedType::isDynamic(length) || sizes[row] < length))
+      return step.emitError(op)
+             << "dimension " << row << " is the one that this softmax sums "
+             << "along, so each tile would be normalized by itself; leave it "
+             << "whole, or decompose the op first";
+  }
   auto structured = dyn_cast<LinalgOp>(op);
   if (!structured)
     return success();
@@ -51,7 +64,7 @@ LogicalResult checkCanCut(const Step &step, Operation *op,
     for (AffineExpr index : map.getResults())
       for (auto [loop, size] : llvm::enumerate(sizes))
         if (size != 0 && index.isFunctionOfDim(loop) && !isIncreasingSum(index))
-          return step.emitError(op)
+          return step.suspect(op)
                  << "dimension " << loop << " cannot be tiled: in the indexing "
                  << "map " << AffineMapAttr::get(map) << ", its index is not a "
                  << "sum of loops with positive factors, so a tile would read "
@@ -60,7 +73,7 @@ LogicalResult checkCanCut(const Step &step, Operation *op,
   for (AffineMap map : structured.getIndexingMapsArray())
     if (llvm::any_of(map.getResults(), mayDecrease) &&
         llvm::any_of(sizes, [](int64_t size) { return size != 0; }))
-      return step.emitError(op)
+      return step.suspect(op)
              << "an index of the map " << AffineMapAttr::get(map)
              << " can decrease, so every tile would read the wrong slice; "
                 "leave this op out";
@@ -130,8 +143,15 @@ std::optional<size_t> findCutReduction(TilingInterface op,
   return std::nullopt;
 }
 
+/// `sizes` are those of the tiles or, if `isCount`, their numbers. One tile has
+/// nothing to race with.
 static LogicalResult checkIsParallel(const Step &step, TilingInterface op,
-                                     ArrayRef<int64_t> sizes) {
+                                     Numbers sizes, bool isCount = false) {
+  if (auto structured = dyn_cast<LinalgOp>(*op))
+    for (auto [size, extent] :
+         llvm::zip(sizes, structured.getStaticLoopRanges()))
+      if (isCount ? size == 1 : ShapedType::isStatic(extent) && size >= extent)
+        size = 0;
   std::optional<size_t> loop = findCutReduction(op, sizes);
   if (!loop)
     return success();
@@ -151,6 +171,8 @@ static LogicalResult checkInterchange(const Step &step, Numbers order,
 }
 
 static LogicalResult guardFor(TileUsingForOp tile, const Step &step) {
+  if (failed(checkNoneIsScalable(step, tile.getScalableSizes())))
+    return failure();
   return forEachTarget<TilingInterface>(step, [&](TilingInterface op) {
     FailureOr<Numbers> sizes =
         getNumbers(step, "tile size", tile.getMixedSizes(), op);
@@ -186,7 +208,7 @@ static LogicalResult checkNoneIsIdle(const Step &step, Operation *op,
     if (count != 0 &&
         (ShapedType::isDynamic(count) || ShapedType::isDynamic(extent) ||
          (count - 1) * llvm::divideCeilSigned(extent, count) >= extent))
-      return step.emitError(op)
+      return step.suspect(op)
              << "a thread may be left with no work, and this op's compound "
              << "indices would slice out of bounds for it; use tile_sizes";
   return success();
@@ -208,7 +230,7 @@ static LogicalResult guardForall(TileUsingForallOp tile, const Step &step) {
     return failure(failed(sizes) ||
                    failed(checkTileSizes(step, what, *sizes, op)) ||
                    failed(checkHasLoop(step, *sizes)) ||
-                   failed(checkIsParallel(step, op, *sizes)) ||
+                   failed(checkIsParallel(step, op, *sizes, isCount)) ||
                    (isCount && failed(checkNoneIsIdle(step, op, *sizes))) ||
                    failed(checkMapping(step, tile.getMappingAttr(), *sizes)));
   });
@@ -226,7 +248,7 @@ static LogicalResult guardFuse(FuseOp fuse, const Step &step) {
     return failure(
         failed(order) ||
         failed(checkTileSizes(step, "tile size", *sizes, op)) ||
-        failed(checkHasLoop(step, *sizes)) ||
+        (fuse.getUseForall() && failed(checkHasLoop(step, *sizes))) ||
         failed(fuse.getUseForall()
                    ? checkIsParallel(step, op, *sizes)
                    : checkLoopCount(step, *sizes, fuse.getLoops().size())) ||
@@ -256,9 +278,9 @@ static LogicalResult guardSplit(SplitOp split, const Step &step) {
     int64_t extent = op.getStaticLoopRanges()[split.getDimension()];
     if (ShapedType::isStatic(extent) && points->size() == 1 &&
         points->front() >= extent)
-      return step.emitError(op)
-             << "split point " << points->front() << " leaves nothing after "
-             << "it; use a point below the dimension's extent, " << extent;
+      split.emitWarning() << "split point " << points->front()
+                          << " leaves nothing after it, so an op whose extent "
+                          << "is " << extent << " stays whole";
     return success();
   });
 }

@@ -26,9 +26,10 @@ using linalg::LinalgOp;
 namespace heddle::interpreter {
 namespace {
 
-bool isReshape(Operation *op) {
-  return isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::CastOp>(
-             op) &&
+/// A reshape or a slice.
+bool isView(Operation *op) {
+  return isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp, tensor::CastOp,
+             tensor::ExtractSliceOp>(op) &&
          isa<RankedTensorType>(op->getResult(0).getType());
 }
 
@@ -54,16 +55,21 @@ bool takesEachElementOnce(OpOperand &use) {
              });
 }
 
+/// A view, or a linalg op such as a transpose.
+bool onlyMoves(OpOperand &use) {
+  Operation *user = use.getOwner();
+  return isView(user) ||
+         (takesEachElementOnce(use) && user->getNumResults() == 1 &&
+          llvm::hasSingleElement(*cast<LinalgOp>(user).getBlock()));
+}
+
 /// Whether only followers read the tensor, and some of them compute.
 bool isOnlyFollowed(Value tensor) {
   auto follows = [&](OpOperand &use) {
     Operation *user = use.getOwner();
-    if (user->getBlock() != tensor.getParentBlock() ||
-        !(isReshape(user) || takesEachElementOnce(use)))
-      return false;
-    bool onlyMoves = isReshape(user) ||
-                     llvm::hasSingleElement(*cast<LinalgOp>(user).getBlock());
-    return !onlyMoves || llvm::all_of(user->getResults(), isOnlyFollowed);
+    return user->getBlock() == tensor.getParentBlock() &&
+           (onlyMoves(use) ? isOnlyFollowed(user->getResult(0))
+                           : takesEachElementOnce(use));
   };
   auto reads = llvm::make_filter_range(tensor.getUses(), isRead);
   return !reads.empty() && llvm::all_of(reads, follows);
@@ -103,17 +109,22 @@ LinalgOp findOnlyFollower(LinalgOp writer, Value buffer) {
              : nullptr;
 }
 
-bool feedsOnlySum(LinalgOp op, OpOperand &init) {
-  if (op.getNumReductionLoops() != 0 ||
-      !isProduct(op.getMatchingYieldValue(&init)->get()) ||
-      !op.hasPureTensorSemantics())
-    return false;
-  auto reads =
-      llvm::make_filter_range(op.getTiedOpResult(&init).getUses(), isRead);
+/// Whether the tensor's elements are only terms of sums, wherever they are
+/// moved first.
+bool isOnlySummed(Value tensor) {
+  auto reads = llvm::make_filter_range(tensor.getUses(), isRead);
   return !reads.empty() && llvm::all_of(reads, [](OpOperand &use) {
+    if (onlyMoves(use))
+      return isOnlySummed(use.getOwner()->getResult(0));
     auto sum = dyn_cast<LinalgOp>(use.getOwner());
     return sum && sum.hasPureTensorSemantics() && isTerm(sum, use);
   });
+}
+
+bool feedsOnlySum(LinalgOp op, OpOperand &init) {
+  return op.getNumReductionLoops() == 0 && op.hasPureTensorSemantics() &&
+         isProduct(op.getMatchingYieldValue(&init)->get()) &&
+         isOnlySummed(op.getTiedOpResult(&init));
 }
 
 /// An init operand's counterpart in f32. A fill stays a fill.
@@ -163,8 +174,8 @@ public:
   void visit(Operation *op) {
     if (auto structured = dyn_cast<LinalgOp>(op))
       visitStructured(structured);
-    else if (isReshape(op) && getElementTypeOrSelf(op->getOperand(0)) !=
-                                  getElementTypeOrSelf(op->getResult(0)))
+    else if (isView(op) && getElementTypeOrSelf(op->getOperand(0)) !=
+                               getElementTypeOrSelf(op->getResult(0)))
       retype(op->getResult(0));
   }
 
@@ -220,6 +231,7 @@ private:
         continue;
       }
       OpResult result = op.getTiedOpResult(init);
+      isTerms |= llvm::hasSingleElement(*op.getBlock()) && isOnlySummed(result);
       if (isTerms || isOnlyFollowed(result))
         retype(result);
       else

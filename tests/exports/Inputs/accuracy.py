@@ -98,6 +98,19 @@ MEAN_ON_BUFFERS = """func.func @f(%x: memref<4x4096xT>, %y: memref<4xT>) {
   return
 }"""
 
+MOVED = """func.func @f(%x: tensor<64x3xT>) -> tensor<2xT> {
+  %squares = arith.mulf %x, %x : tensor<64x3xT>
+  %empty = tensor.empty() : tensor<3x64xT>
+  %rows = linalg.transpose ins(%squares : tensor<64x3xT>) outs(%empty : tensor<3x64xT>)
+      permutation = [1, 0]
+  %zero = arith.constant dense<0.0> : tensor<3xT>
+  %sums = linalg.reduce {arith.addf} ins(%rows : tensor<3x64xT>) outs(%zero : tensor<3xT>)
+      dimensions = [1]
+  %some = tensor.extract_slice %sums[1] [2] [1] : tensor<3xT> to tensor<2xT>
+  %norms = math.sqrt %some : tensor<2xT>
+  return %norms : tensor<2xT>
+}"""
+
 
 class Accuracy(unittest.TestCase):
     def compare(self, payload, function, *inputs):
@@ -138,6 +151,9 @@ class Accuracy(unittest.TestCase):
     def test_pool_whose_sum_overflows_f16(self):
         x = normal(1, 32, 32, 8) * 20 + 300
         self.compare(AVERAGE_POOL, lambda x: x.reshape(2, 16, 2, 16, 8).mean((1, 3)), x)
+
+    def test_norm_through_a_transpose_and_a_slice(self):
+        self.compare(MOVED, lambda x: np.linalg.norm(x, axis=0)[1:], normal(64, 3) + 300)
 
     def test_bias_gradient(self):
         self.compare("bias_grad_bf16", lambda x: x.sum(0), normal(4096, 16))

@@ -67,6 +67,38 @@ func.func @f(%a: memref<4x2xf32>, %b: memref<4x2xf32>, %c: memref<4x2xf32>) {
   }
   return
 }"""
+SOFTMAX = """
+func.func @f(%a: tensor<4x8xf32>) -> tensor<4x8xf32> {
+  %r = linalg.softmax dimension(1) ins(%a : tensor<4x8xf32>) outs(%a : tensor<4x8xf32>)
+    -> tensor<4x8xf32>
+  return %r : tensor<4x8xf32>
+}"""
+FILLED = MATMUL.replace("outs(%c", "outs(%start").replace(
+    "  %r =",
+    """  %zero = arith.constant 0.0 : f32
+  %start = linalg.fill ins(%zero : f32) outs(%c : tensor<6x8xf32>) -> tensor<6x8xf32>
+  %r =""",
+)
+# Takes what the sum starts from.
+ADDED = FILLED.replace("outs(%start", "outs(%$").replace(
+    "  return %r",
+    """  %s = linalg.add ins(%r, %c : tensor<6x8xf32>, tensor<6x8xf32>) outs(%c : tensor<6x8xf32>)
+    -> tensor<6x8xf32>
+  return %s""",
+)
+# Takes the loop's end.
+LOOP = """
+func.func @f(%a: memref<4xf32>) {
+  %0 = arith.constant 0 : index
+  %1 = arith.constant 1 : index
+  %end = arith.constant $ : index
+  scf.for %i = %0 to %end step %1 {
+    %x = memref.load %a[%i] : memref<4xf32>
+    %y = arith.negf %x : f32
+    memref.store %y, %a[%i] : memref<4xf32>
+  }
+  return
+}"""
 
 
 def to(count):
@@ -83,6 +115,11 @@ OP = "%op = structured.match interface{LinalgOp} in %root" + to(1)
 BUFFERIZE = "%new = bufferization.one_shot_bufferize %root {bufferize_function_boundaries = true}"
 ZEROS = "padding_values = [0.0 : f32, 0.0 : f32, 0.0 : f32]"
 LOOPS = match("%all", "scf.for") + "%first, %second = split_handle %all" + to(2)
+
+TILE = "%t, %l = structured.tile_using_for %op tile_sizes [$]" + to(2)
+FORALL = "%t, %l = structured.tile_using_forall %op $" + to(2)
+PAD = "%r:3 = structured.pad %op pad_to_multiple_of [4] {$}" + to(3)
+BUFFERED_TILE = TILE.replace("$", "4") + BUFFERIZE + to(1) + match("%tile", "linalg.matmul", "%new")
 
 # The payload, the steps, what `$` stands for in the wrong and the right one, and the error.
 CASES = [
@@ -104,8 +141,8 @@ CASES = [
     (
         CONVOLUTION,
         OP + "%t, %l = structured.tile_using_forall %op num_threads [$]" + to(2),
+        "5",
         "4",
-        "3",
         "a thread may be left with no work",
     ),
     (
@@ -219,6 +256,104 @@ CASES = [
         "4 - j",
         "j floordiv 2",
         "can decrease, so every tile would read the wrong slice",
+    ),
+    (MATMUL, OP + TILE, "[2]", "2", "no GPU has scalable vectors"),
+    (MATMUL, OP + TILE, "0, 0, 0, 2", "0, 0, 2", "given for a linalg.matmul"),
+    (MIRROR, OP + TILE.replace("$", "0, 2"), "4 - j", "j", "dimension 1 cannot be tiled"),
+    (SOFTMAX, match("%op", "linalg.softmax") + TILE, "0, 7", "0, 8", "softmax sums along"),
+    (MATMUL, OP + FORALL, "tile_sizes [0, 0, 6]", "tile_sizes [0, 0, 7]", "is a reduction"),
+    (MATMUL, OP + FORALL, "num_threads [0, 0, 2]", "num_threads [0, 0, 1]", "is a reduction"),
+    (
+        MATMUL,
+        OP + FORALL.replace("$", "tile_sizes [2, 2] (mapping = [#gpu.block<x>$])"),
+        "",
+        ", #gpu.block<y>",
+        "the mapping names 1 id for 2 loops",
+    ),
+    (
+        FILLED,
+        match("%op", "linalg.matmul") + "%t, %l = structured.fuse %op tile_sizes [$]" + to(2),
+        "0, 0, 4",
+        "0, 4, 0",
+        "would start the sum again",
+    ),
+    (
+        MATMUL,
+        OP + PAD.replace("$", ZEROS + ", padding_dimensions = [$]"),
+        "3",
+        "2",
+        "dimension 3 does not exist",
+    ),
+    # A 1 in A does no harm, where it meets a 0 in B.
+    (
+        MATMUL,
+        OP
+        + PAD.replace("$", "padding_values = [1.0 : f32, $, 0.0 : f32], padding_dimensions = [2]"),
+        "1.0 : f32",
+        "0.0 : f32",
+        "padding reduction dimension 2",
+    ),
+    (
+        REDUCE.replace("$", "maximumf"),
+        OP + PAD.replace("$", "padding_values = [$ : f32, 0.0 : f32], padding_dimensions = [1]"),
+        "-100.0",
+        "0xFF800000",
+        "padding reduction dimension 1",
+    ),
+    (
+        MATMUL,
+        OP + "structured.vectorize %op vector_sizes [6, 8, $] : !op",
+        "6",
+        "7",
+        "vector size 6 is smaller than dimension 2",
+    ),
+    (
+        MATMUL,
+        (OP + FORALL.replace("$", "num_threads [4]"))
+        + "structured.vectorize %t vector_sizes [$, 8, 7] : !op",
+        "1",
+        "2",
+        "dimension 0",
+    ),
+    (
+        MATMUL,
+        OP + BUFFERED_TILE + "%p = structured.promote %tile {alignment = $}" + to(1),
+        "8192",
+        "4096",
+        "is not a power of two up to 4096",
+    ),
+    (
+        MATMUL,
+        OP + BUFFERED_TILE + "%p = structured.promote %tile {operands_to_promote = [0, $]}" + to(1),
+        "0",
+        "1",
+        "operand 0 is repeated",
+    ),
+    (
+        LOOP,
+        match("%l", "scf.for") + "loop.unroll_and_jam %l {factor = 2} : !op",
+        "0",
+        "2",
+        "this loop has no iterations",
+    ),
+    (
+        MATMUL,
+        OP
+        + '%f = get_parent_op %op {op_name = "func.func"}'
+        + to(1)
+        + '%g = apply_registered_pass "$" to %f'
+        + to(1),
+        "canonicalise",
+        "canonicalize",
+        "did you mean 'canonicalize'?",
+    ),
+    (
+        ADDED,
+        match("%f", "func.func")
+        + "apply_patterns to %f { transform.apply_patterns.linalg.fold_add_into_dest } : !op",
+        "c",
+        "start",
+        "sum starts from an argument",
     ),
     # Upstream's own failure, with what the step needs.
     (
