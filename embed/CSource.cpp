@@ -81,7 +81,7 @@ bool canInclude(std::string_view stem) {
 
 } // namespace
 
-std::map<std::string, std::string> printCSources(const Bundle &bundle) {
+std::map<std::string, Writer> printCSources(const Bundle &bundle) {
   const Manifest &manifest = bundle.manifest;
   Interface interface(manifest);
   bool isAmd = interface.isAmd;
@@ -117,25 +117,22 @@ std::map<std::string, std::string> printCSources(const Bundle &bundle) {
 
   values["$LAUNCHER"] = dropOwnIncludes(values.at("$LAUNCHER"));
 
-  Texts sources;
-  sources["h"] = expand(values.at("$Header.h.in"), values);
+  std::string header = expand(values.at("$Header.h.in"), values);
   values["$HEADER"] = canInclude(manifest.name)
                           ? concat("#include \"", manifest.name, ".h\"")
-                          : sources["h"];
-  std::string &source = sources["c"];
-  source = expand(values.at("$Source.c.in"), values);
-  // A string that grows holds its contents twice, and constants may be large.
-  constexpr size_t kCharactersPerByte = 5;
-  size_t room = source.size();
-  for (const File &file : files)
-    room += file.contents.size() * kCharactersPerByte;
-  source.reserve(room);
-  for (const File &file : files) {
-    source += concat("\n", file.declare(), " =");
-    appendLiterals(source, file.contents, file.isText);
-    source += ";\n";
-  }
-  return sources;
+                          : header;
+  // Constants may be large, so their text is never held whole.
+  auto writeSource = [files, text = expand(values.at("$Source.c.in"), values)](
+                         std::ostream &out) {
+    out << text;
+    for (const File &file : files) {
+      out << "\n" << file.declare() << " =";
+      writeLiterals(out, file.contents, file.isText);
+      out << ";\n";
+    }
+  };
+  return {{"h", [header](std::ostream &out) { out << header; }},
+          {"c", writeSource}};
 }
 
 } // namespace heddle::embed

@@ -16,8 +16,10 @@
 
 namespace heddle::embed {
 
-/// The contents of `NAME.h` and `NAME.c` by extension, for `writeBundle`.
-std::map<std::string, std::string> printCSources(const runtime::Bundle &bundle);
+/// What writes `NAME.h` and `NAME.c`, by extension, for `writeBundle`. The
+/// bundle must outlive them.
+std::map<std::string, runtime::Writer>
+printCSources(const runtime::Bundle &bundle);
 
 } // namespace heddle::embed
 

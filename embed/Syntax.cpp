@@ -1,6 +1,7 @@
 #include "embed/Syntax.h"
 
 #include <algorithm>
+#include <ostream>
 
 namespace heddle::embed {
 
@@ -49,7 +50,7 @@ std::string quote(std::string_view text) {
   return literal + '"';
 }
 
-void appendLiterals(std::string &out, std::string_view bytes, bool isText) {
+void writeLiterals(std::ostream &out, std::string_view bytes, bool isText) {
   constexpr std::string_view kStart = "\n    \"";
   constexpr size_t kTextColumns = 160, kSlack = 6;
   char line[kTextColumns + kSlack];
@@ -62,7 +63,7 @@ void appendLiterals(std::string &out, std::string_view bytes, bool isText) {
       ends = end > limit || (isText && bytes[0] == '\n');
     }
     *end++ = '"';
-    out.append(line, end);
+    out.write(line, end - line);
   } while (!bytes.empty());
 }
 

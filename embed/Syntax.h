@@ -6,6 +6,7 @@
 #ifndef HEDDLE_EMBED_SYNTAX_H
 #define HEDDLE_EMBED_SYNTAX_H
 
+#include <iosfwd>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,9 +21,9 @@ std::string toIdentifier(std::string_view name);
 /// A string literal of printable ASCII, with no trigraph.
 std::string quote(std::string_view text);
 
-/// Appends the bytes as adjacent literals, each on a new, indented line. Text
+/// Writes the bytes as adjacent literals, each on a new, indented line. Text
 /// keeps its own lines.
-void appendLiterals(std::string &out, std::string_view bytes, bool isText);
+void writeLiterals(std::ostream &out, std::string_view bytes, bool isText);
 
 /// A call or an initializer, which breaks into lines where it must:
 ///

@@ -8,12 +8,11 @@
 #include "runtime/Message.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 namespace heddle::runtime {
 namespace {
@@ -27,12 +26,21 @@ std::string getConstantFile(const std::string &name, int buffer) {
   return concat(name, ".constant", buffer, ".bin");
 }
 
-bool isBundleFile(const std::string &file, const std::string &name) {
+/// The files that a manifest of any version calls for, or none if the text is
+/// no manifest.
+std::set<std::string> listFiles(const std::string &manifestText) {
+  std::optional<ManifestOutline> manifest = peekManifest(manifestText);
+  if (!manifest)
+    return {};
+  const std::string &name = manifest->name;
+  std::set<std::string> files = {std::string(kManifestFile), name + ".h",
+                                 name + ".c"};
   for (std::string_view extension : kCodeExtensions)
-    if (file == concat(name, ".", extension))
-      return true;
-  return file == kManifestFile || file == name + ".h" || file == name + ".c" ||
-         (file.starts_with(name + ".constant") && file.ends_with(".bin"));
+    if ((extension == "hsaco") == manifest->target.starts_with("gfx"))
+      files.insert(concat(name, ".", extension));
+  for (int buffer : manifest->constants)
+    files.insert(getConstantFile(name, buffer));
+  return files;
 }
 
 /// Drivers take code without its length, and would read past the end.
@@ -77,55 +85,37 @@ void checkContents(const Bundle &bundle) {
   }
 }
 
-/// Throws unless replacing the folder would lose nothing but a bundle.
-void checkReplaceable(const fs::path &folder) {
-  if (!fs::is_directory(folder))
-    fail("it is a file, and a bundle is a folder; choose another path");
-  if (fs::equivalent(folder, fs::current_path()))
-    fail("it is the working directory; name a folder inside it");
-  std::optional<std::string> name;
+/// What the folder holds. Throws unless that is a bundle, or nothing.
+std::set<std::string> listReplaceable(const fs::path &folder) {
+  std::set<std::string> named, found;
   if (fs::is_regular_file(folder / kManifestFile))
-    name = peekFunctionName(readFile(folder / kManifestFile));
+    named = listFiles(readFile(folder / kManifestFile));
   for (const fs::directory_entry &entry : fs::directory_iterator(folder)) {
     std::string file = entry.path().filename();
-    if (!name || entry.is_directory() || !isBundleFile(file, *name))
+    // A new file system has this folder.
+    if (file == "lost+found")
+      continue;
+    // A draft is of a writer that was killed.
+    if (entry.is_directory() ||
+        (!named.contains(file) && !file.starts_with(Drafts::kPrefix)))
       fail("it holds '", file,
            "', which is not part of a bundle; choose a new or empty folder");
+    found.insert(file);
   }
+  return found;
 }
 
-/// A new folder that is removed, with all in it, at the end of the scope.
-struct TemporaryFolder {
-  explicit TemporaryFolder(const fs::path &parent) {
-    std::string pattern = parent / ".heddle-XXXXXX";
-    if (!mkdtemp(pattern.data()))
-      fail(std::strerror(errno));
-    path = pattern;
+/// Keeps others from reading or writing a bundle while it is replaced.
+struct FolderLock {
+  FolderLock(const fs::path &folder, int operation)
+      : descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC)) {
+    flock(descriptor, operation);
   }
-  TemporaryFolder(const TemporaryFolder &) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
+  FolderLock(const FolderLock &) = delete;
+  ~FolderLock() { close(descriptor); }
 
-  fs::path path;
+  int descriptor;
 };
-
-/// Puts `draft` in the place of `folder`, and leaves the old one near `draft`.
-void replaceFolder(const fs::path &draft, const fs::path &folder) {
-  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, folder.c_str(),
-                RENAME_EXCHANGE) == 0)
-    return;
-  // Not every file system can exchange.
-  fs::path old = draft.parent_path() / "old";
-  fs::rename(folder, old);
-  try {
-    fs::rename(draft, folder);
-  } catch (const fs::filesystem_error &) {
-    fs::rename(old, folder);
-    throw;
-  }
-}
 
 } // namespace
 
@@ -136,6 +126,7 @@ Bundle readBundle(const fs::path &folder) try {
     fail("a bundle is a folder with a ", kManifestFile,
          "; `heddle compile` writes one");
 
+  FolderLock lock(folder, LOCK_SH);
   Bundle bundle;
   std::string text = readFile(folder / kManifestFile);
   try {
@@ -157,33 +148,32 @@ Bundle readBundle(const fs::path &folder) try {
 }
 
 void writeBundle(const Bundle &bundle, const fs::path &folder,
-                 const std::map<std::string, std::string> &sources) try {
+                 const std::map<std::string, Writer> &sources) try {
   std::string manifest = printManifest(bundle.manifest);
   checkContents(bundle);
 
-  fs::path place = fs::weakly_canonical(fs::absolute(folder));
-  if (!place.has_filename())
-    place = place.parent_path();
-  bool replaces = fs::exists(place);
-  if (replaces)
-    checkReplaceable(place);
+  if (fs::exists(folder) && !fs::is_directory(folder))
+    fail("it is a file, and a bundle is a folder; choose another path");
 
-  fs::create_directories(place.parent_path());
-  TemporaryFolder temporary(place.parent_path());
-  fs::path draft = temporary.path / "new";
-  fs::create_directory(draft);
+  Drafts drafts;
+  drafts.addFolder(folder);
+  FolderLock lock(folder, LOCK_EX);
+  std::set<std::string> old = listReplaceable(folder);
+  auto add = [&](const std::string &file, const auto &contents) {
+    drafts.add(folder / file, contents);
+    old.erase(file);
+  };
   const std::string &name = bundle.manifest.name;
-  writeFile(draft / kManifestFile, manifest);
-  for (const auto *files : {&bundle.code, &sources})
-    for (const auto &[extension, contents] : *files)
-      writeFile(draft / concat(name, ".", extension), contents);
+  for (const auto &[extension, code] : bundle.code)
+    add(concat(name, ".", extension), code);
+  for (const auto &[extension, write] : sources)
+    add(concat(name, ".", extension), write);
   for (const auto &[buffer, contents] : bundle.constants)
-    writeFile(draft / getConstantFile(name, buffer), contents);
-
-  if (replaces)
-    replaceFolder(draft, place);
-  else
-    fs::rename(draft, place);
+    add(getConstantFile(name, buffer), contents);
+  add(std::string(kManifestFile), manifest);
+  drafts.commit();
+  for (const std::string &file : old)
+    fs::remove(folder / file);
 } catch (const std::runtime_error &error) {
   fail("cannot write a bundle to ", folder.string(), ": ", error.what());
 }

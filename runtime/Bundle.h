@@ -3,9 +3,8 @@
 #ifndef HEDDLE_RUNTIME_BUNDLE_H
 #define HEDDLE_RUNTIME_BUNDLE_H
 
+#include "runtime/File.h"
 #include "runtime/Manifest.h"
-
-#include <filesystem>
 
 namespace heddle::runtime {
 
@@ -21,10 +20,10 @@ struct Bundle {
 Bundle readBundle(const std::filesystem::path &folder);
 
 /// Writes the bundle whole or not at all. Replaces a bundle or an empty folder,
-/// and throws rather than replace anything else. `sources` has the contents of
+/// and throws rather than replace anything else. `sources` write
 /// `NAME.h` and `NAME.c`, by extension, if the bundle is to hold them.
 void writeBundle(const Bundle &bundle, const std::filesystem::path &folder,
-                 const std::map<std::string, std::string> &sources = {});
+                 const std::map<std::string, Writer> &sources = {});
 
 } // namespace heddle::runtime
 

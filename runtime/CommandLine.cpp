@@ -8,10 +8,15 @@
 #include "spelling/Suggestion.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
 #include <iostream>
 
 namespace heddle::runtime {
 namespace {
+
+namespace fs = std::filesystem;
 
 template <typename... Parts>
 [[noreturn]] void misuse(const Parts &...parts) {
@@ -111,6 +116,34 @@ void parseOption(const Command &command, std::span<const std::string> &words,
   arguments.options[option.name].push_back(value);
 }
 
+/// Whether both are one regular file, or both will be.
+bool areSameFile(const fs::path &lhs, const fs::path &rhs) {
+  std::error_code ignored;
+  if (fs::exists(lhs, ignored))
+    return fs::is_regular_file(lhs, ignored) &&
+           fs::equivalent(lhs, rhs, ignored);
+  return fs::weakly_canonical(fs::absolute(lhs, ignored), ignored) ==
+         fs::weakly_canonical(fs::absolute(rhs, ignored), ignored);
+}
+
+void checkPaths(const Command &command, Arguments &arguments) {
+  std::vector<std::string> outputs;
+  arguments.inputs = arguments.operands;
+  for (const Option &option : command.options)
+    if (option.path != Option::Path::None)
+      std::ranges::copy(arguments.getAll(option.name),
+                        std::back_inserter(option.path == Option::Path::Read
+                                               ? arguments.inputs
+                                               : outputs));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    arguments.checkWritable(outputs[i]);
+    for (size_t earlier = 0; earlier < i; ++earlier)
+      if (areSameFile(outputs[i], outputs[earlier]))
+        misuse("two outputs would go to '", outputs[i],
+               "'; give each its own name");
+  }
+}
+
 /// Nothing if the words ask for help.
 std::optional<Arguments> parse(const Command &command,
                                std::span<const std::string> words) {
@@ -143,10 +176,30 @@ std::optional<Arguments> parse(const Command &command,
   for (const Option &option : command.options)
     if (option.isRequired && !arguments.has(option.name))
       misuse("'", command.name, "' needs ", option.name, " ", option.value);
+  checkPaths(command, arguments);
   return arguments;
 }
 
 } // namespace
+
+void Arguments::checkWritable(const fs::path &path) const {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored))
+    return;
+  auto isIn = [&](const fs::path &file, const fs::path &folder) {
+    return fs::equivalent(fs::canonical(file, ignored).parent_path(), folder,
+                          ignored);
+  };
+  // A bundle's folder is replaced as a whole, and read as a whole.
+  for (const std::string &input : inputs) {
+    fs::path file = input == "-" ? "/dev/stdin" : input;
+    if (areSameFile(path, file) || isIn(file, path) ||
+        (isIn(path, file) && path.extension() != ".npy"))
+      misuse("writing '", path.string(), "' would replace ",
+             isIn(path, file) ? "a part of " : "", "the input '", input,
+             "'; give the output another name");
+  }
+}
 
 bool Arguments::has(const std::string &option) const {
   return !getAll(option).empty();
@@ -235,7 +288,14 @@ int runProgram(const Program &program, std::span<const std::string> words,
 
 int runProgram(const Program &program, int argc, const char *const *argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
-  return runProgram(program, words, std::cout, std::cerr);
+  // A file that grows past its limit is then a failed write like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
+  int status = runProgram(program, words, std::cout, std::cerr);
+  if (std::cout.flush())
+    return status;
+  std::cerr << "error: cannot write to the standard output: "
+            << std::strerror(errno) << "\n";
+  return std::max(status, kFailure);
 }
 
 } // namespace heddle::runtime

@@ -22,6 +22,7 @@
 #include "runtime/Error.h"
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <iosfwd>
 #include <map>
@@ -55,6 +56,8 @@ struct Option {
   std::vector<std::string> choices = {};
   bool repeats = false;
   bool isRequired = false;
+  /// What the command does with the path that it names. Operands are read.
+  enum class Path { None, Read, Written } path = Path::None;
 };
 
 /// A parsed command line. Options go by their `name`; asking for one that the
@@ -66,8 +69,14 @@ struct Arguments {
   /// Throws `UsageError` unless the value is a whole number, 0 or more.
   std::optional<uint64_t> getNumber(const std::string &option) const;
 
+  /// Throws `UsageError` if writing there would replace one of `inputs`, or a
+  /// file in one.
+  void checkWritable(const std::filesystem::path &path) const;
+
   std::vector<std::string> operands;
   std::map<std::string, std::vector<std::string>> options;
+  /// The paths that the command reads.
+  std::vector<std::string> inputs = {};
 };
 
 struct Command {

@@ -76,7 +76,8 @@ Option getInputOption() {
   return {.name = "--input",
           .value = "X.npy",
           .help = "The next input; those left out are random",
-          .repeats = true};
+          .repeats = true,
+          .path = Option::Path::Read};
 }
 
 Option getSeedOption() {
@@ -146,7 +147,8 @@ std::vector<Option> getRunOptions() {
           {.name = "--output",
            .value = "Y.npy",
            .help = "Where to write the next output",
-           .repeats = true},
+           .repeats = true,
+           .path = Option::Path::Written},
           getSeedOption(),
           getShapeOption()};
 }

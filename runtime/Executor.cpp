@@ -8,17 +8,10 @@
 
 #include <cstring>
 #include <new>
+#include <sys/mman.h>
 
 namespace heddle::runtime {
 namespace {
-
-constexpr std::align_val_t kImageAlignment{256};
-
-struct FreeImage {
-  void operator()(std::byte *image) const {
-    ::operator delete(image, kImageAlignment);
-  }
-};
 
 std::string describeInput(const Manifest &manifest, int input) {
   return concat("input ", input, " ('",
@@ -103,14 +96,28 @@ static Bindings bindAll(const Executor &executor,
   return bindings;
 }
 
-Invocation::Invocation(const Executor &executor, std::span<const Array> inputs)
+std::shared_ptr<std::byte> mapZeros(size_t bytes) {
+  // A private mapping would count in full against a limit on the heap.
+  void *start = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (start == MAP_FAILED)
+    throw std::bad_alloc();
+  return {static_cast<std::byte *>(start),
+          [bytes](std::byte *mapped) { munmap(mapped, bytes + 1); }};
+}
+
+Invocation::Invocation(const Executor &executor, std::span<const Array> inputs,
+                       bool poisons)
     : manifest(executor.getBundle().manifest),
       bindings(bindAll(executor, inputs)),
       variant(manifest.selectVariant(bindings)) {
   auto allocate = [&](int64_t bytes, ElementType type) {
-    auto *image =
-        static_cast<std::byte *>(::operator new(bytes, kImageAlignment));
-    memory.emplace_back(image, FreeImage());
+    if (!poisons)
+      return memory.emplace_back(mapZeros(bytes)).get();
+    constexpr std::align_val_t kAlignment{256};
+    auto *image = static_cast<std::byte *>(::operator new(bytes, kAlignment));
+    memory.emplace_back(
+        image, [](std::byte *owned) { ::operator delete(owned, kAlignment); });
     std::memset(image, std::to_integer<int>(getPoisonByte(type)), bytes);
     return image;
   };

@@ -29,8 +29,11 @@ public:
 /// no kernel wrote shows.
 class Invocation {
 public:
-  /// Throws if the inputs do not fit the executor's manifest.
-  Invocation(const Executor &executor, std::span<const Array> inputs);
+  /// Throws if the inputs do not fit the executor's manifest. Unless it
+  /// `poisons`, the images start as zeros, and only what is touched takes
+  /// memory.
+  Invocation(const Executor &executor, std::span<const Array> inputs,
+             bool poisons = true);
 
   std::vector<Array> getOutputs() const;
 
@@ -42,6 +45,9 @@ public:
 private:
   std::vector<std::shared_ptr<std::byte>> memory;
 };
+
+/// Zeros, which take memory only where they are touched.
+std::shared_ptr<std::byte> mapZeros(size_t bytes);
 
 /// Launches an `Invocation`, and returns its outputs.
 std::vector<Array> execute(Executor &executor, std::span<const Array> inputs);

@@ -87,6 +87,15 @@ bool ImageLayout::isDense() const {
   return offset == 0;
 }
 
+int64_t ImageLayout::getPosition(int64_t index) const {
+  int64_t position = offset;
+  for (size_t dimension = shape.size(); dimension-- > 0;) {
+    position += index % shape[dimension] * strides[dimension];
+    index /= shape[dimension];
+  }
+  return position;
+}
+
 void ImageLayout::pack(const Array &array, std::span<std::byte> image) const {
   forEachRun(*this, [&](int64_t arrayByte, int64_t imageByte, int64_t bytes) {
     std::memcpy(&image[imageByte], &array.bytes[arrayByte], bytes);

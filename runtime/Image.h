@@ -25,6 +25,9 @@ struct ImageLayout {
   /// Whether the image has just the bytes of the dense array.
   bool isDense() const;
 
+  /// Where the element of a row-major index lies, in elements.
+  int64_t getPosition(int64_t index) const;
+
   /// Leaves the gaps as they were.
   void pack(const Array &array, std::span<std::byte> image) const;
   Array unpack(std::span<const std::byte> image) const;

@@ -346,14 +346,21 @@ Manifest parseManifest(std::string_view text) {
   return manifest;
 }
 
-std::optional<std::string> peekFunctionName(std::string_view text) {
+std::optional<ManifestOutline> peekManifest(std::string_view text) {
   if (isNestedTooDeeply(text))
     return std::nullopt;
   Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!json.contains("format_version") || !json.contains("target") ||
+  if (!json.contains("format_version") || !json["target"].is_string() ||
       !json["name"].is_string())
     return std::nullopt;
-  return json["name"].get<std::string>();
+  ManifestOutline outline = {json["name"], json["target"], {}};
+  int position = 0;
+  for (const Json &buffer : json["buffers"]) {
+    if (buffer.contains("role") && buffer["role"] == "constant")
+      outline.constants.push_back(position);
+    ++position;
+  }
+  return outline;
 }
 
 } // namespace heddle::runtime

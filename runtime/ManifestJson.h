@@ -13,8 +13,15 @@ std::string printManifest(const Manifest &manifest);
 /// Throws on a damaged manifest, and on a format that is not this one.
 Manifest parseManifest(std::string_view text);
 
-/// The function's name, if `text` is a manifest of any version, valid or not.
-std::optional<std::string> peekFunctionName(std::string_view text);
+/// What it takes to name a bundle's files.
+struct ManifestOutline {
+  std::string name, target;
+  /// Positions among the buffers.
+  std::vector<int> constants;
+};
+
+/// Of a manifest of any version, even one that `parseManifest` refuses.
+std::optional<ManifestOutline> peekManifest(std::string_view text);
 
 } // namespace heddle::runtime
 

@@ -28,7 +28,8 @@ std::vector<Option> getTuneOptions() {
       {.name = "--output",
        .alias = "-o",
        .value = "S.mlir",
-       .help = "Where to write the winner (default: DIR/winner.mlir)"},
+       .help = "Where to write the winner (default: DIR/winner.mlir)",
+       .path = Option::Path::Written},
       {.name = "--candidates",
        .value = "N",
        .help = concat("Stop after N new ones that are fit to time (default: ",
@@ -74,6 +75,7 @@ int tune(const Study &study, const Arguments &arguments, std::ostream &out,
                                               : kDefaultCandidates);
   std::filesystem::path output =
       arguments.get("--output").value_or(folder / "winner.mlir");
+  arguments.checkWritable(output);
   createFolder(folder / "candidates");
   createFolder(std::filesystem::absolute(output).parent_path());
 

@@ -79,7 +79,7 @@ TEST(Manifest, NamesTheDamage) {
 TEST(Manifest, RefusesDeepNesting) {
   std::string nest = std::string(200000, '[') + std::string(200000, ']');
   EXPECT_ERROR(parseEdited(R"("matmul")", nest), "nested");
-  EXPECT_FALSE(peekFunctionName(R"({"name": )" + nest + R"(, "target": 1})"));
+  EXPECT_FALSE(peekManifest(R"({"name": )" + nest + R"(, "target": 1})"));
 }
 
 TEST(Manifest, SaysWhyNoVariantServes) {
