@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 namespace heddle::explain {
 
@@ -56,7 +57,7 @@ std::vector<Expr> listConditions(const Manifest &manifest,
 /// bound, so those come first. Then the nearest values, aligned or not.
 static std::vector<int64_t> listAlternatives(const Manifest &manifest,
                                              const std::string &name,
-                                             int64_t size) {
+                                             int64_t size, Aim aim) {
   constexpr int64_t kAligned = 64, kLargest = 1 << 20, kWellPast = 4;
   std::set<int64_t> bounds;
   for (const Variant &variant : manifest.variants)
@@ -69,6 +70,11 @@ static std::vector<int64_t> listAlternatives(const Manifest &manifest,
   std::vector<int64_t> values = {size + 1, (size / kAligned + 1) * kAligned};
   for (int64_t power = 1; power <= kLargest; power *= 2)
     values.push_back(power);
+  if (aim == Aim::Nearest)
+    for (int64_t bound : std::exchange(bounds, {}))
+      values.insert(values.end(),
+                    {bound - 1, bound, bound + 1, bound + kAligned});
+  std::erase_if(values, [](int64_t value) { return value < 0; });
   std::ranges::sort(values, {}, [&](int64_t value) {
     return std::pair(std::abs(value - size), value);
   });
@@ -79,7 +85,7 @@ static std::vector<int64_t> listAlternatives(const Manifest &manifest,
 
 std::vector<std::optional<Bindings>>
 findSizesOfVariants(const Manifest &manifest, const Bindings &wanted,
-                    int64_t multiprocessors) {
+                    int64_t multiprocessors, Aim aim) {
   constexpr size_t kMostTries = 20000;
   std::vector<std::optional<Bindings>> found(manifest.variants.size());
   // Breadth first. Each entry may still change the sizes from a position on.
@@ -100,7 +106,7 @@ findSizesOfVariants(const Manifest &manifest, const Bindings &wanted,
     }
     for (size_t at = first; at < sizes.size() && tries < kMostTries; ++at) {
       const auto &[name, size] = *std::next(sizes.begin(), at);
-      for (int64_t value : listAlternatives(manifest, name, size)) {
+      for (int64_t value : listAlternatives(manifest, name, size, aim)) {
         queue.emplace_back(sizes, at + 1).first[name] = value;
         ++tries;
       }

@@ -20,11 +20,16 @@ runtime::Bindings bindLaunch(const runtime::Manifest &manifest,
 std::vector<runtime::Expr> listConditions(const runtime::Manifest &manifest,
                                           const runtime::Variant &variant);
 
+/// Where a variant's sizes are looked for: at the bound that it is scheduled
+/// for, or as near to those wanted as may be.
+enum class Aim { Typical, Nearest };
+
 /// For each variant, dynamic sizes that select it, with as few changes to
 /// `wanted` as a short search finds. A variant that it does not reach has none.
 std::vector<std::optional<runtime::Bindings>>
 findSizesOfVariants(const runtime::Manifest &manifest,
-                    const runtime::Bindings &wanted, int64_t multiprocessors);
+                    const runtime::Bindings &wanted, int64_t multiprocessors,
+                    Aim aim = Aim::Typical);
 
 } // namespace heddle::explain
 

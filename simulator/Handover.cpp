@@ -24,12 +24,7 @@ static std::optional<Handover> describeWrites(const Launch &launch, int buffer,
   std::span<const std::byte> image = launch.buffers[buffer];
   runtime::ElementType type = launch.manifest.buffers[buffer].type;
   int64_t width = runtime::getByteWidth(type), size = std::ssize(image) / width;
-  std::vector<std::byte> marks(image.size());
-  launch.histories[buffer].markWrites(marks);
-  std::vector<int64_t> written;
-  for (int64_t index = 0; index < size; ++index)
-    if (marks[index * width] != std::byte{0})
-      written.push_back(index);
+  std::vector<int64_t> written = launch.histories[buffer].listWrites(width);
   if (written.empty())
     return std::nullopt;
   runtime::Array elements(type, {size});

@@ -6,8 +6,8 @@ namespace heddle::simulator {
 
 History::History(Kind kind, size_t bytes)
     : kind(kind),
-      defined(bytes / kCellBytes + 1, kind == Kind::Defined ? 0xffff : 0),
-      pages(defined.size() / kPageCells + 1) {}
+      defined(kind == Kind::Defined ? 0 : bytes / kCellBytes / kPageCells + 1),
+      pages(bytes / kCellBytes / kPageCells + 1) {}
 
 std::optional<Hazard> History::add(const Access &access, const Clock &start,
                                    size_t offset, size_t size) {
@@ -19,10 +19,16 @@ std::optional<Hazard> History::add(const Access &access, const Clock &start,
     if (isWatching)
       if (auto hazard = addToCell(offset / kCellBytes, {access, bytes}, start))
         return hazard;
-    if (access.use == Use::Write)
-      defined[offset / kCellBytes] |= bytes;
-    if (bytes & ~defined[offset / kCellBytes])
-      unwritten = {Hazard::Kind::Unwritten};
+    if (kind != Kind::Defined) {
+      auto &page = defined[offset / kCellBytes / kPageCells];
+      if (!page)
+        page = std::make_unique<std::array<Bytes, kPageCells>>();
+      Bytes &written = (*page)[offset / kCellBytes % kPageCells];
+      if (access.use == Use::Write)
+        written |= bytes;
+      if (bytes & ~written)
+        unwritten = {Hazard::Kind::Unwritten};
+    }
     offset += count;
     size -= count;
   }
@@ -84,16 +90,19 @@ std::optional<Hazard> History::addToCell(size_t index, const Entry &entry,
   return std::nullopt;
 }
 
-void History::markWrites(std::span<std::byte> image) const {
-  for (size_t index = 0; index < defined.size(); ++index) {
-    const std::unique_ptr<Page> &page = pages[index / kPageCells];
-    if (!page)
-      continue;
-    for (const Entry &write : (*page)[index % kPageCells].writes)
-      for (size_t byte = 0; byte < kCellBytes; ++byte)
-        if (write.bytes >> byte & 1)
-          image[index * kCellBytes + byte] = std::byte{1};
-  }
+std::vector<int64_t> History::listWrites(size_t width) const {
+  std::vector<int64_t> positions;
+  for (auto [number, page] : llvm::enumerate(pages))
+    for (size_t cell = 0; page && cell < kPageCells; ++cell) {
+      Bytes written = 0;
+      for (const Entry &write : (*page)[cell].writes)
+        written |= write.bytes;
+      size_t start = (number * kPageCells + cell) * kCellBytes;
+      for (size_t byte = 0; byte < kCellBytes; byte += width)
+        if (written >> byte & 1)
+          positions.push_back((start + byte) / width);
+    }
+  return positions;
 }
 
 void History::endKernel() {

@@ -57,8 +57,9 @@ public:
   std::optional<Hazard> add(const Access &access, const Clock &start,
                             size_t offset, size_t size);
 
-  /// Sets to 1 each byte of `image` that the present kernel has written.
-  void markWrites(std::span<std::byte> image) const;
+  /// The positions of the elements, of `width` bytes each, that the present
+  /// kernel has written, in order.
+  std::vector<int64_t> listWrites(size_t width) const;
   /// Until the kernel ends, keeps only which bytes have a value.
   void stopWatching() { isWatching = false; }
   /// A kernel has ended, so all so far comes before all that follows.
@@ -86,9 +87,8 @@ private:
 
   Kind kind;
   bool isWatching = true;
-  /// For each cell.
-  std::vector<Bytes> defined;
-  /// Null until they are touched.
+  /// Each is null until it is touched.
+  std::vector<std::unique_ptr<std::array<Bytes, kPageCells>>> defined;
   std::vector<std::unique_ptr<Page>> pages;
 };
 

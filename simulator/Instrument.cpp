@@ -17,7 +17,7 @@ using namespace mlir;
 namespace heddle::simulator {
 namespace {
 
-Model modelFault(const char *message) {
+Model modelFault(const std::string &message) {
   return [=](Thread &) { runtime::fail(message); };
 }
 
@@ -203,7 +203,10 @@ LogicalResult Instrumenter::rewrite(Operation *op) {
       .Case<LLVM::SDivOp, LLVM::UDivOp, LLVM::SRemOp, LLVM::URemOp>(
           [&](auto) { guardDivision(op); })
       .Case<LLVM::Trap, LLVM::DebugTrap, LLVM::UnreachableOp>([&](auto) {
-        calls.emitInstruction(op, {modelFault("the kernel traps")});
+        std::string fault = "the kernel traps";
+        if (auto message = op->getAttrOfType<StringAttr>("message"))
+          fault += ", as an assertion fails: " + message.str();
+        calls.emitInstruction(op, {modelFault(fault)});
       });
   return success();
 }

@@ -12,8 +12,6 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-#include <sys/mman.h>
-
 using namespace mlir;
 
 namespace heddle::simulator {
@@ -49,14 +47,16 @@ void checkSharing(const runtime::Manifest &manifest,
   }
 }
 
-/// Zeros, which take memory only where they are touched.
-std::shared_ptr<std::byte> mapZeros(size_t bytes) {
-  void *start = mmap(nullptr, bytes + 1, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED)
-    runtime::fail("there is no room for a buffer of ", bytes, " bytes");
-  return {static_cast<std::byte *>(start),
-          [bytes](std::byte *mapped) { munmap(mapped, bytes + 1); }};
+/// The row-major indices of the elements at these sorted places of an image.
+std::vector<int64_t> findElements(const runtime::ImageLayout &layout,
+                                  const std::vector<int64_t> &positions) {
+  if (layout.isDense())
+    return positions;
+  std::vector<int64_t> indices;
+  for (int64_t index : llvm::seq(runtime::countElements(layout.shape)))
+    if (std::ranges::binary_search(positions, layout.getPosition(index)))
+      indices.push_back(index);
+  return indices;
 }
 
 /// A persistent kernel's grid is one cluster short of its tiles with this many.
@@ -156,18 +156,21 @@ Sample JitSimulator::sample(std::span<const runtime::Array> inputs,
                             Relay relay) {
   const runtime::Manifest &manifest = bundle.manifest;
   llvm::SaveAndRestore multiprocessors(options.multiprocessors);
-  std::optional<runtime::Invocation> call(std::in_place, *this, inputs);
+  auto prepare = [&] {
+    return std::make_shared<runtime::Invocation>(*this, inputs,
+                                                 /*poisons=*/false);
+  };
+  std::shared_ptr<runtime::Invocation> call = prepare();
   for (const runtime::Kernel &kernel : call->variant.kernels)
     options.multiprocessors = countToSpareOneCluster(kernel, call->bindings)
                                   .value_or(options.multiprocessors);
   if (options.multiprocessors != multiprocessors.get())
-    call.emplace(*this, inputs);
+    call = prepare();
 
   Sample sample;
-  // Of each output, the bytes that the last kernel to write it has written.
-  std::map<int, std::vector<std::byte>> marks;
-  for (int output : manifest.getOutputs())
-    marks[output].resize(call->images[output].size());
+  // Of each output's image, what the last kernel to write it has written.
+  std::vector<int> outputs = manifest.getOutputs();
+  sample.written.resize(outputs.size());
   std::span later(call->variant.kernels);
   auto run = [&](const Launch &launch) {
     later = later.subspan(1);
@@ -188,26 +191,26 @@ Sample JitSimulator::sample(std::span<const runtime::Array> inputs,
     int64_t clusterSize = getVolume(launch.kernel.cluster);
     sample.allBlocks += clusters * clusterSize;
     sample.blocks += std::ssize(chosen) * clusterSize;
-    for (auto &[output, bytes] : marks) {
-      std::vector<std::byte> written(bytes.size());
-      launch.histories[output].markWrites(written);
-      if (llvm::is_contained(written, std::byte{1}))
-        bytes = std::move(written);
-    }
+    for (auto [output, positions] : llvm::zip(outputs, sample.written))
+      if (std::vector<int64_t> written = launch.histories[output].listWrites(
+              runtime::getByteWidth(manifest.buffers[output].type));
+          !written.empty())
+        positions = std::move(written);
   };
   forEachLaunch(call->variant, call->bindings, call->images, run);
 
-  sample.outputs = call->getOutputs();
-  for (int output : manifest.getOutputs()) {
-    runtime::Array elements =
-        runtime::ImageLayout(manifest.buffers[output], call->bindings)
-            .unpack(marks[output]);
-    int64_t width = runtime::getByteWidth(elements.type);
-    std::vector<int64_t> &written = sample.written.emplace_back();
-    for (int64_t index = 0, size = elements.size(); index < size; ++index)
-      if (elements.bytes[index * width] != std::byte{0})
-        written.push_back(index);
-  }
+  std::vector<runtime::ImageLayout> layouts;
+  for (auto [output, written] : llvm::zip(outputs, sample.written))
+    written = findElements(
+        layouts.emplace_back(manifest.buffers[output], call->bindings),
+        written);
+  sample.read = [=](int position, int64_t index) {
+    const runtime::ImageLayout &layout = layouts[position];
+    return runtime::loadElement(
+        layout.type,
+        &call->images[outputs[position]][layout.getPosition(index) *
+                                         runtime::getByteWidth(layout.type)]);
+  };
   return sample;
 }
 
@@ -242,7 +245,8 @@ Glimpse JitSimulator::watch(const runtime::Kernel &kernel,
     for (int buffer : kernel.getBuffers()) {
       size_t bytes =
           runtime::ImageLayout(manifest.buffers[buffer], bindings).bytes;
-      images[buffer] = {memory.emplace_back(mapZeros(bytes)).get(), bytes};
+      images[buffer] = {memory.emplace_back(runtime::mapZeros(bytes)).get(),
+                        bytes};
     }
     glimpse.blocks = getVolume(launch.getGrid());
     launch.run(llvm::to_vector(

@@ -17,7 +17,8 @@ struct Options {
 
 /// What a few blocks of a large launch have done.
 struct Sample {
-  std::vector<runtime::Array> outputs;
+  /// An output's element, by their position and row-major index.
+  std::function<double(int, int64_t)> read;
   /// For each output, the row-major indices of the elements that are final.
   std::vector<std::vector<int64_t>> written;
   /// How many were checked, and how many the launches have.

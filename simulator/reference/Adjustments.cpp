@@ -61,6 +61,7 @@ public:
             })
             .wasInterrupted())
       function.walk([&](Operation *op) { keepPositive(op); });
+    function.walk([&](cf::AssertOp op) { fitComparison(op); });
     if (chainsReductions(function))
       succeeds([&](Operation *op, Lookup lookup, Rebind) {
         if (isReduction(op))
@@ -73,6 +74,19 @@ public:
       all.push_back(adjustment);
     }
     return all;
+  }
+
+  std::map<int, double> findDensities() {
+    std::map<int, double> densities;
+    for (const Adjustment &adjustment : run())
+      if (adjustment.range)
+        densities[adjustment.input] = 1;
+    succeeds([&](Operation *op, Lookup lookup, Rebind) {
+      if (isReduction(op) && cast<LinalgOp>(op).getNumDpsInputs() == 2)
+        thinFactor(cast<LinalgOp>(op), lookup, densities);
+    });
+    std::erase_if(densities, [](auto entry) { return entry.second >= 1; });
+    return densities;
   }
 
 private:
@@ -227,6 +241,26 @@ private:
       adjustments[input].range = {1, 2};
   }
 
+  /// For an assertion that compares an input of floats with a constant.
+  void fitComparison(cf::AssertOp op) {
+    auto test = op.getArg().getDefiningOp<arith::CmpFOp>();
+    APFloat limit(0.0);
+    if (!test || !matchPattern(test.getRhs(), m_ConstantFloat(&limit)))
+      return;
+    auto holdsAt = [&](int64_t number) {
+      APFloat value(limit.getSemantics());
+      value.convertFromAPInt(APInt(64, number, /*isSigned=*/true),
+                             /*IsSigned=*/true, APFloat::rmNearestTiesToEven);
+      return arith::applyCmpPredicate(test.getPredicate(), value, limit);
+    };
+    auto near = int64_t(std::clamp(limit.convertToDouble(), -1e6, 1e6));
+    if (!llvm::all_of(llvm::seq<int64_t>(-8, 9), holdsAt))
+      for (int input : getRandomInputs(findSources(test.getLhs(), isMoved)))
+        adjustments[input].range = holdsAt(near + 1)
+                                       ? std::array{near + 1, near + 4}
+                                       : std::array{near - 4, near - 1};
+  }
+
   /// A weight is a factor that comes straight from an input, in a product with
   /// no batch. Small integers have a variance of 2.
   void shrinkWeights(LinalgOp op, Lookup lookup) {
@@ -250,6 +284,28 @@ private:
       }
   }
 
+  /// Leaves the first factor that comes straight from an input a few terms for
+  /// each sum, and a few elements at each place along the sum.
+  void thinFactor(LinalgOp op, Lookup lookup,
+                  std::map<int, double> &densities) {
+    constexpr double kFew = 8;
+    Point sizes = getLoopSizes(op, lookup);
+    for (OpOperand *factor : op.getDpsInputOperands()) {
+      SetVector<Value> sources = findSources(factor->get(), isMoved);
+      SmallVector<int> inputs = getRandomInputs(sources);
+      if (inputs.size() != 1 || !llvm::all_of(sources, isMoved))
+        continue;
+      double terms = 1, sums = 1;
+      for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
+        if (op.getMatchingIndexingMap(factor).isFunctionOfDim(loop))
+          (kind == utils::IteratorType::reduction ? terms : sums) *=
+              sizes[loop];
+      double &density = densities[inputs[0]];
+      density = std::max(density, kFew / std::min(terms, sums));
+      return;
+    }
+  }
+
   static constexpr int64_t kCorners = 32;
 
   func::FuncOp function;
@@ -268,6 +324,12 @@ std::vector<Adjustment> findAdjustments(func::FuncOp function,
                                         ArrayRef<ArrayType> types,
                                         ArrayRef<LazyTensor> given) {
   return Fitter(function, types, given).run();
+}
+
+std::map<int, double> findDensities(func::FuncOp function,
+                                    ArrayRef<ArrayType> types,
+                                    ArrayRef<LazyTensor> given) {
+  return Fitter(function, types, given).findDensities();
 }
 
 } // namespace heddle::reference

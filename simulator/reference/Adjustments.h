@@ -15,6 +15,8 @@
 #include "simulator/reference/Signature.h"
 #include "simulator/reference/Trace.h"
 
+#include <map>
+
 namespace heddle::reference {
 
 /// `given` are the first inputs, which are not random. `types` are those of
@@ -22,6 +24,13 @@ namespace heddle::reference {
 std::vector<runtime::Adjustment>
 findAdjustments(mlir::func::FuncOp function, llvm::ArrayRef<ArrayType> types,
                 llvm::ArrayRef<LazyTensor> given);
+
+/// For some of the other inputs, the share of their elements to keep if the
+/// rest become zeros. A product's sums then have a few terms each, which makes
+/// their bounds narrow and the CPU fast.
+std::map<int, double> findDensities(mlir::func::FuncOp function,
+                                    llvm::ArrayRef<ArrayType> types,
+                                    llvm::ArrayRef<LazyTensor> given);
 
 } // namespace heddle::reference
 

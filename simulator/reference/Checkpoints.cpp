@@ -79,7 +79,8 @@ struct Guess {
                  (std::isnan(bound.low) && std::isnan(found))) {
         ++right;
         values.insert(std::bit_cast<int64_t>(found));
-      } else if (wrong++ == 0) {
+      } else if (wrong++ == 0 || offset < faultOffset) {
+        faultOffset = offset;
         fault = runtime::concat(
             "at ", runtime::formatList(*point), ": wanted ",
             runtime::formatNumber(bound.low),
@@ -99,7 +100,7 @@ struct Guess {
   Operation *op;
   Value value;
   Layout layout;
-  int64_t right = 0, wrong = 0;
+  int64_t right = 0, wrong = 0, faultOffset = 0;
   bool isBounded = true;
   /// The bits of those that were right.
   std::set<int64_t> values = {};
@@ -142,6 +143,11 @@ ValueRange getOutputs(Operation *op) {
 
 } // namespace
 
+Checkpoints::Checkpoints(func::FuncOp function) {
+  for (Operation &op : function.front().without_terminator())
+    ops[op.getLoc()].push_back(&op);
+}
+
 bool Checkpoints::isNewlyReduced(Operation *op, Value value) const {
   auto isNew = [&](Value source) {
     return !known.contains(source.getDefiningOp());
@@ -152,7 +158,7 @@ bool Checkpoints::isNewlyReduced(Operation *op, Value value) const {
          });
 }
 
-bool Checkpoints::add(Run run, Location place, Array &buffer,
+bool Checkpoints::add(PartialTrace &trace, Location place, Array &buffer,
                       ArrayRef<int64_t> written,
                       std::optional<int64_t> sampleCount) {
   std::vector<int64_t> offsets = written;
@@ -162,11 +168,15 @@ bool Checkpoints::add(Run run, Location place, Array &buffer,
       offset = written[offset];
   }
 
+  // A bad guess is soon given up, and one wrong row must not look like that.
+  llvm::shuffle(offsets.begin(), offsets.end(),
+                std::minstd_rand(offsets.size()));
+
   std::optional<Guess> best;
-  run([&](Operation *op, Lookup lookup, Rebind rebind) {
+  auto restoreEach = [&](Operation *op, Lookup, Rebind rebind) {
     restore(op, rebind);
-    if (op->getLoc() != place || op->getParentOp() != function)
-      return;
+  };
+  auto makeGuesses = [&](Operation *op, Lookup lookup, Rebind) {
     for (Value value : getOutputs(op)) {
       // Another kernel may compute an elementwise tensor anew, and would not
       // come to its stand-ins.
@@ -189,7 +199,9 @@ bool Checkpoints::add(Run run, Location place, Array &buffer,
           break;
       }
     }
-  });
+  };
+  for (Operation *op : ops.lookup(place))
+    trace.runThrough(op, restoreEach, makeGuesses);
   if (best && !best->holds() && best->isNearlyRight())
     runtime::fail(locate(place, "a kernel computes this tensor wrongly: "),
                   best->wrong, " of ", best->wrong + best->right,
@@ -206,6 +218,7 @@ bool Checkpoints::add(Run run, Location place, Array &buffer,
                               [kept, flat, layout = best->layout](PointRef at) {
                                 return flat.at(layout.getOffset(at));
                               }));
+  trace.runThrough(best->op, restoreEach, restoreEach);
   return true;
 }
 

@@ -19,14 +19,11 @@ namespace heddle::reference {
 
 class Checkpoints {
 public:
-  /// Runs a trace of the function, on the same inputs each time.
-  using Run = llvm::function_ref<void(Observer)>;
+  explicit Checkpoints(mlir::func::FuncOp function);
 
-  explicit Checkpoints(mlir::func::FuncOp function) : function(function) {}
-
-  /// As `Reference::adopt`. With a `sampleCount`, the buffer is written in
-  /// part.
-  bool add(Run run, mlir::Location place, runtime::Array &buffer,
+  /// As `Reference::adopt`, with the same trace each time. With a
+  /// `sampleCount`, the buffer is written in part.
+  bool add(PartialTrace &trace, mlir::Location place, runtime::Array &buffer,
            llvm::ArrayRef<int64_t> written, std::optional<int64_t> sampleCount);
 
   /// An `Observer`, which puts in the tensors that have been added.
@@ -36,7 +33,7 @@ private:
   /// Whether a reduction lies between the value and the checkpoints before it.
   bool isNewlyReduced(mlir::Operation *op, mlir::Value value) const;
 
-  mlir::func::FuncOp function;
+  llvm::DenseMap<mlir::Location, llvm::SmallVector<mlir::Operation *, 1>> ops;
   /// By the op that computes it: its result or its buffer, with the elements.
   llvm::DenseMap<mlir::Operation *,
                  llvm::SmallVector<std::pair<mlir::Value, LazyTensor>, 1>>

@@ -116,11 +116,12 @@ CpuFunction::CpuFunction(std::unique_ptr<Compiled> compiled)
 
 CpuFunction::~CpuFunction() = default;
 
-std::unique_ptr<CpuFunction> CpuFunction::compile(func::FuncOp function) {
+std::unique_ptr<CpuFunction> CpuFunction::compile(func::FuncOp function,
+                                                  ArrayRef<int> sparse) {
   if (failed(verifySignature(function)))
     return nullptr;
   PayloadCopy payload(function);
-  auto messages = lowerForCpu(payload);
+  auto messages = lowerForCpu(payload, sparse);
   if (failed(messages))
     return nullptr;
   auto program = CpuProgram::compile(*payload.module, std::move(*messages));

@@ -16,7 +16,9 @@ class CpuFunction {
 public:
   /// Works on a copy of `function`; the context must outlive the result.
   /// Returns null after a diagnostic if the function cannot run on the CPU.
-  static std::unique_ptr<CpuFunction> compile(mlir::func::FuncOp function);
+  /// Its products are faster if the `sparse` arguments are mostly zeros.
+  static std::unique_ptr<CpuFunction> compile(mlir::func::FuncOp function,
+                                              llvm::ArrayRef<int> sparse = {});
   ~CpuFunction();
 
   /// Takes an array for each argument, and changes none. Returns the results,

@@ -3,7 +3,9 @@
 #include "simulator/reference/CpuLowering.h"
 
 #include "simulator/reference/CpuAssertions.h"
+#include "simulator/reference/CpuMath.h"
 #include "simulator/reference/CpuRewrites.h"
+#include "simulator/reference/CpuSparsity.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -11,6 +13,7 @@
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
 #include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
@@ -70,6 +73,7 @@ static void addLoops(OpPassManager &passes) {
 }
 
 static void addConversionToLLVM(OpPassManager &passes) {
+  passes.addPass(createConvertMathToFuncs());
   passes.addPass(createConvertMathToLLVMPass());
   passes.addPass(createConvertMathToLibmPass());
   passes.addPass(createConvertVectorToLLVMPass());
@@ -107,7 +111,8 @@ static LogicalResult verifyLowered(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
-FailureOr<std::vector<std::string>> lowerForCpu(PayloadCopy &payload) {
+FailureOr<std::vector<std::string>> lowerForCpu(PayloadCopy &payload,
+                                                ArrayRef<int> sparse) {
   ModuleOp module = *payload.module;
   DialectRegistry registry;
   registerAllDialects(registry);
@@ -139,11 +144,14 @@ FailureOr<std::vector<std::string>> lowerForCpu(PayloadCopy &payload) {
   orderLoops(module);
   assertIsDefined(module);
   lowerAssertions(module, messages);
+  skipZeroTerms(payload.function, sparse);
   if (failed(run(module, addLoops)))
     return failure();
   hoistStackSlots(module);
+  prepareMath(module);
   emulateFloat8(module);
-  if (failed(run(module, addConversionToLLVM)) || failed(verifyLowered(module)))
+  if (failed(callLibm(module)) || failed(run(module, addConversionToLLVM)) ||
+      failed(verifyLowered(module)))
     return failure();
   return messages;
 }

@@ -19,10 +19,13 @@ inline constexpr llvm::StringLiteral kFail = "heddle_fail";
 /// `int32_t(int32_t elementType, double value)`: LLVM has no 8-bit floats.
 inline constexpr llvm::StringLiteral kDecode = "heddle_decode";
 inline constexpr llvm::StringLiteral kEncode = "heddle_encode";
+/// `double(int32_t elementType, int32_t mode, double value)`: `roundInMode`.
+inline constexpr llvm::StringLiteral kRound = "heddle_round";
 
 /// Lowers the payload in place, and returns the messages that `kFail` refers
 /// to. The code allocates through upstream's generic allocation functions.
-mlir::FailureOr<std::vector<std::string>> lowerForCpu(PayloadCopy &payload);
+mlir::FailureOr<std::vector<std::string>>
+lowerForCpu(PayloadCopy &payload, llvm::ArrayRef<int> sparse);
 
 } // namespace heddle::reference
 

@@ -6,6 +6,7 @@
 #include "runtime/Error.h"
 #include "simulator/Host.h"
 #include "simulator/reference/CpuLowering.h"
+#include "simulator/reference/Interval.h"
 
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -90,6 +91,7 @@ Error defineServices(orc::LLJIT &jit) {
   define(kFail, fail);
   define(kDecode, decode);
   define(kEncode, encode);
+  define(kRound, roundInMode);
   define("_mlir_memref_to_llvm_alloc", allocate);
   define("_mlir_memref_to_llvm_free", release);
   return jit.getMainJITDylib().define(orc::absoluteSymbols(symbols));

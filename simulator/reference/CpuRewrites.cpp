@@ -66,10 +66,8 @@ void boxScalars(func::FuncOp function) {
       llvm::map_to_vector(function.getResultTypes(), box)));
 }
 
-/// Calls a function of the host, and declares it if need be.
-static func::CallOp callHost(OpBuilder &builder, Operation *place,
-                             StringRef name, TypeRange results,
-                             ValueRange arguments) {
+func::CallOp callHost(OpBuilder &builder, Operation *place, StringRef name,
+                      TypeRange results, ValueRange arguments) {
   auto module = place->getParentOfType<ModuleOp>();
   if (!module.lookupSymbol(name)) {
     auto atTop = OpBuilder::atBlockBegin(module.getBody());

@@ -15,6 +15,11 @@ void forgetHardware(mlir::ModuleOp module);
 /// Turns scalar arguments and results into tensors of rank 0.
 void boxScalars(mlir::func::FuncOp function);
 
+/// Calls a function of the host, and declares it if need be.
+mlir::func::CallOp callHost(mlir::OpBuilder &builder, mlir::Operation *place,
+                            llvm::StringRef name, mlir::TypeRange results,
+                            mlir::ValueRange arguments);
+
 /// Turns every assertion into a call of `kFail`, and adds its message.
 void lowerAssertions(mlir::ModuleOp module, std::vector<std::string> &messages);
 

@@ -70,7 +70,6 @@ Comparison Expectation::compare(std::span<const Array> found) const {
   if (found.size() != outputs.size())
     fail("expected ", formatCount(outputs.size(), "output"), ", but found ",
          found.size());
-  Comparison comparison;
   for (int position = 0; position < std::ssize(outputs); ++position) {
     const Output &output = outputs[position];
     const Array &array = found[position];
@@ -78,7 +77,17 @@ Comparison Expectation::compare(std::span<const Array> found) const {
       fail("output ", position, " must be ", formatList(output.shape), " of ",
            getName(output.type), ", but is ", formatList(array.shape), " of ",
            getName(array.type));
-    comparison.total += array.size();
+  }
+  return compare(
+      [&](int position, int64_t index) { return found[position].get(index); });
+}
+
+Comparison
+Expectation::compare(const std::function<double(int, int64_t)> &read) const {
+  Comparison comparison;
+  for (int position = 0; position < std::ssize(outputs); ++position) {
+    const Output &output = outputs[position];
+    comparison.total += countElements(output.shape);
     comparison.compared += std::ssize(output.elements);
     double looseTolerance = output.getLooseTolerance();
     for (auto [index, wanted, tolerance] : output.elements) {
@@ -88,10 +97,10 @@ Comparison Expectation::compare(std::span<const Array> found) const {
       }
       comparison.exact += tolerance == 0;
       comparison.loose += tolerance > looseTolerance;
-      double value = array.get(index);
+      double value = read(position, index);
       if (!isWithinTolerance(wanted, value, tolerance) &&
           comparison.wrong++ == 0)
-        comparison.firstWrong = {position, getCoordinates(array.shape, index),
+        comparison.firstWrong = {position, getCoordinates(output.shape, index),
                                  wanted, value, tolerance};
     }
   }

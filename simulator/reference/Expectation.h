@@ -6,6 +6,7 @@
 
 #include "runtime/Array.h"
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -63,6 +64,8 @@ struct Expectation {
   /// Throws `runtime::Error` if the number of outputs, a type or a shape is not
   /// as expected.
   Comparison compare(std::span<const runtime::Array> found) const;
+  /// The same for outputs that are read by position and row-major index.
+  Comparison compare(const std::function<double(int, int64_t)> &read) const;
 
   std::vector<Output> outputs;
 };

@@ -5,6 +5,7 @@
 #include "simulator/reference/Signature.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -49,6 +50,30 @@ double takeMaximum(double x, double y) {
 double takeMinimum(double x, double y) { return -takeMaximum(-x, -y); }
 
 double invertRoot(double x) { return 1 / std::sqrt(x); }
+
+/// For a function that rises with |x|.
+template <double (*Even)(double)>
+Interval even(Operands x) {
+  return mapEnds(abs(x[0]), Even);
+}
+
+/// It rises between its poles, which are π apart.
+Interval takeTangent(Operands x) {
+  bool rises =
+      x[0].high - x[0].low < 1 && std::tan(x[0].low) < std::tan(x[0].high);
+  return rises || x[0].isExact() ? unary<std::tan>(x) : Interval::unknown();
+}
+
+/// It jumps where the second argument is not positive and the first passes 0.
+Interval takeAngle(Operands x) {
+  bool isPoint = x[0].isExact() && x[1].isExact();
+  if (!isPoint && x[0].contains(0) && x[1].low <= 0)
+    return Interval::unknown();
+  Interval ends = binary<std::atan2>(x);
+  return !isPoint && x[1].contains(0)
+             ? join(ends, binary<std::atan2>({x[0], 0}))
+             : ends;
+}
 
 Interval divide(Operands x) {
   if (x[1].contains(0) && !x[1].isExact())
@@ -108,19 +133,21 @@ Function getCorrectlyRounded(StringRef name) {
 enum class Scale {
   /// |y|.
   Result,
-  /// |y| * max(1, |ln |y||): the error of an exponent grows with the exponent.
+  /// 2|y|: a sigmoid's division, which is not corrected.
+  Twice,
+  /// 2|y| * max(1, |ln |y||): the error of an exponent grows with the exponent.
   Exponential,
-  /// max(1, |y|): the usual formulas cancel near a zero.
+  /// max(1, |y|): the formula cancels near a zero.
   AtLeastOne,
-  /// max(1, |x|): the argument is reduced by a rounded period.
-  Argument,
-  /// 2^9 * |y| + 1: an instruction that keeps 11 bits, or else `AtLeastOne`.
+  /// 2^10 * |y| + 1: an instruction that keeps 11 bits, or else `AtLeastOne`.
   Coarse,
 };
 
 struct Approximation {
   Function function = nullptr;
   Scale scale = Scale::Result;
+  /// Whether a subnormal result may become 0.
+  bool flushes = false;
 };
 
 /// An approximate instruction may take a subnormal for zero.
@@ -139,69 +166,81 @@ Interval divideRoughly(Operands x) {
   return abs(x[1]).high >= 0x1p126 ? join(quotient, x[0] * 0.0) : quotient;
 }
 
-/// Where `afn` allows more than `getApproximation` does.
+/// Where `afn` allows more than a few ulps.
 Approximation getRoughApproximation(StringRef name) {
   using enum Scale;
   return llvm::StringSwitch<Approximation>(name)
-      .Case("arith.divf", {divideRoughly, Result})
-      .Case("math.sqrt", {flushing<unary<std::sqrt>>, Result})
-      .Case("math.rsqrt", {flushing<unary<invertRoot>>, Result})
-      .Case("math.exp", {unary<std::exp>, Exponential})
-      .Case("math.tanh", {unary<std::tanh>, Coarse})
+      .Case("arith.divf", {divideRoughly, Result, true})
+      .Case("math.sqrt", {flushing<unary<std::sqrt>>, Result, true})
+      .Case("math.rsqrt", {flushing<unary<invertRoot>>, Result, true})
+      .Case("math.exp", {unary<std::exp>, Exponential, true})
+      .Case("math.exp2", {unary<std::exp2>, Result, true})
+      .Case("math.tanh", {unary<std::tanh>, Coarse, true})
+      .Case("math.erf", {unary<std::erf>, AtLeastOne, true})
       .Default({});
 }
 
-Approximation getApproximation(StringRef name) {
-  using enum Scale;
-  return llvm::StringSwitch<Approximation>(name)
-      .Case("math.rsqrt", {unary<invertRoot>, Result})
-      .Case("math.cbrt", {unary<std::cbrt>, Result})
-      .Case("math.exp", {unary<std::exp>, Result})
-      .Case("math.exp2", {unary<std::exp2>, Result})
-      .Case("math.powf", {raise, Exponential})
-      .Case("math.fpowi", {raise, Exponential})
-      .Case("math.expm1", {unary<std::expm1>, AtLeastOne})
-      .Case("math.log", {unary<std::log>, AtLeastOne})
-      .Case("math.log2", {unary<std::log2>, AtLeastOne})
-      .Case("math.log10", {unary<std::log10>, AtLeastOne})
-      .Case("math.log1p", {unary<std::log1p>, AtLeastOne})
-      .Case("math.tanh", {unary<std::tanh>, AtLeastOne})
-      .Case("math.atan", {unary<std::atan>, AtLeastOne})
-      .Case("math.erf", {unary<std::erf>, AtLeastOne})
-      .Case("math.erfc", {unary<std::erfc>, AtLeastOne})
-      .Case("math.sin", {gentle<std::sin>, Argument})
-      .Case("math.cos", {gentle<std::cos>, Argument})
-      .Default({});
+/// The functions that are within a few ulps.
+Function getApproximated(StringRef name) {
+  return llvm::StringSwitch<Function>(name)
+      .Case("math.rsqrt", unary<invertRoot>)
+      .Case("math.cbrt", unary<std::cbrt>)
+      .Cases({"math.powf", "math.fpowi"}, raise)
+      .Case("math.exp", unary<std::exp>)
+      .Case("math.exp2", unary<std::exp2>)
+      .Case("math.expm1", unary<std::expm1>)
+      .Case("math.log", unary<std::log>)
+      .Case("math.log2", unary<std::log2>)
+      .Case("math.log10", unary<std::log10>)
+      .Case("math.log1p", unary<std::log1p>)
+      .Case("math.sin", gentle<std::sin>)
+      .Case("math.cos", gentle<std::cos>)
+      .Case("math.tan", takeTangent)
+      .Case("math.asin", unary<std::asin>)
+      .Case("math.acos", unary<std::acos>)
+      .Case("math.atan", unary<std::atan>)
+      .Case("math.atan2", takeAngle)
+      .Case("math.sinh", unary<std::sinh>)
+      .Case("math.cosh", even<std::cosh>)
+      .Case("math.tanh", unary<std::tanh>)
+      .Case("math.asinh", unary<std::asinh>)
+      .Case("math.acosh", unary<std::acosh>)
+      .Case("math.atanh", unary<std::atanh>)
+      .Case("math.erf", unary<std::erf>)
+      .Case("math.erfc", unary<std::erfc>)
+      .Default(nullptr);
 }
 
-double getMagnitude(Scale scale, Interval argument, double result) {
+double getMagnitude(Scale scale, double result) {
   double y = std::fabs(result);
   switch (scale) {
   case Scale::Result:
     return y;
+  case Scale::Twice:
+    return 2 * y;
   case Scale::Exponential:
-    return y == 0 ? 0 : y * std::max(1.0, std::fabs(std::log(y)));
+    return y == 0 ? 0 : 2 * y * std::max(1.0, std::fabs(std::log(y)));
   case Scale::AtLeastOne:
     return std::max(1.0, y);
-  case Scale::Argument:
-    return std::max(1.0, abs(argument).high);
   case Scale::Coarse:
-    return 0x1p9 * y + 1;
+    return 0x1p10 * y + 1;
   }
 }
 
 ScalarFunction approximate(Approximation approximation, ElementType type) {
   // Narrower types are computed in f32, and then rounded.
-  constexpr double kEpsilons = 8;
+  constexpr double kUlps = 4;
   FloatFormat format =
       getFloatFormat(type == ElementType::F64 ? type : ElementType::F32);
   return [=](Operands x) {
     auto allowError = [&](double y) -> Interval {
       if (!std::isfinite(y))
         return y;
-      double error = kEpsilons * format.epsilon *
-                         getMagnitude(approximation.scale, x[0], y) +
-                     format.smallestNormal;
+      double error =
+          kUlps * format.epsilon *
+          std::max(getMagnitude(approximation.scale, y), format.smallestNormal);
+      if (approximation.flushes)
+        error += format.smallestNormal;
       return {y - error, y + error};
     };
     return roundTo(type, mapEnds(approximation.function(x), allowError));
@@ -217,6 +256,20 @@ bool mayBeSigmoid(arith::DivFOp op) {
   return op->getParentOfType<ModuleOp>()
       .walk([](math::ExpOp) { return WalkResult::interrupt(); })
       .wasInterrupted();
+}
+
+/// Whether 1 may be added to the value, as in a GELU, once other ops are fused
+/// with its own. The kernel may then leave out its low bits.
+bool mayOnlyBeAdded(Value value) {
+  return llvm::all_of(value.getUsers(), [](Operation *user) {
+    if (isa<arith::ExtFOp, arith::TruncFOp>(user))
+      return mayOnlyBeAdded(user->getResult(0));
+    if (user->hasTrait<OpTrait::IsTerminator>())
+      return !isa<func::ReturnOp>(user) &&
+             !llvm::all_of(user->getParentOp()->getUsers(),
+                           llvm::IsaPred<func::ReturnOp>);
+    return isa<arith::AddFOp, arith::SubFOp, math::FmaOp>(user);
+  });
 }
 
 /// The nearest f32, or its neighbour where a remainder would underflow.
@@ -247,9 +300,30 @@ ScalarFunction compare(arith::CmpFPredicate predicate) {
   };
 }
 
+/// For `isnan` and its kin. Each holds on one range of magnitudes.
+ScalarFunction classify(Operation *op, ElementType type) {
+  FloatFormat format = getFloatFormat(type);
+  bool asksNaN = isa<math::IsNaNOp>(op), asksInfinity = isa<math::IsInfOp>(op);
+  double least = isa<math::IsNormalOp>(op) ? format.smallestNormal : 0;
+  return [=](Operands x) {
+    auto holds = [&](double magnitude) -> double {
+      if (asksNaN || asksInfinity)
+        return asksNaN ? std::isnan(magnitude) : std::isinf(magnitude);
+      return std::isfinite(magnitude) && magnitude >= least;
+    };
+    Interval magnitude = abs(roundTo(type, x[0]));
+    if (magnitude.isUnknown())
+      return Interval(0, 1);
+    Interval ends = mapEnds(magnitude, holds);
+    return magnitude.contains(least) ? join(ends, holds(least)) : ends;
+  };
+}
+
 } // namespace
 
-ScalarFunction getFloatFunction(Operation *op) {
+ScalarFunction getFloatFunction(Operation *op, unsigned position) {
+  if (isa<math::IsNaNOp, math::IsInfOp, math::IsFiniteOp, math::IsNormalOp>(op))
+    return classify(op, *getBufferType(op->getOperand(0).getType()));
   if (auto comparison = dyn_cast<arith::CmpFOp>(op))
     return compare(comparison.getPredicate());
   std::optional<ElementType> result = getBufferType(op->getResult(0).getType());
@@ -258,8 +332,13 @@ ScalarFunction getFloatFunction(Operation *op) {
   ElementType type = *result;
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))
     if (auto mode = truncation.getRoundingmode();
-        mode && mode != arith::RoundingMode::to_nearest_even)
-      return {};
+        mode && mode != arith::RoundingMode::to_nearest_even) {
+      if (runtime::getByteWidth(type) == 1)
+        return {};
+      return [=](Operands x) {
+        return mapEnds(x[0], std::bind_front(roundInMode, type, int(*mode)));
+      };
+    }
 
   if (isa<arith::MulFOp>(op))
     return [=](Operands x) {
@@ -272,7 +351,16 @@ ScalarFunction getFloatFunction(Operation *op) {
   if (isa<arith::NegFOp>(op))
     return [](Operands x) { return -x[0]; };
 
+  // A narrow float may be computed in f32, and rounded again.
+  if (isa<math::FmaOp>(op) && runtime::getByteWidth(type) < 4)
+    return [=](Operands x) {
+      Interval exact = x[0] * x[1] + x[2];
+      return roundTo(type, join(exact, roundTo(ElementType::F32, exact)));
+    };
+
   StringRef name = op->getName().getStringRef();
+  if (isa<math::SincosOp>(op))
+    name = position == 0 ? "math.sin" : "math.cos";
   if (auto flags = dyn_cast<arith::ArithFastMathInterface>(op);
       flags && flags.getFastMathFlagsAttr() &&
       bitEnumContainsAll(flags.getFastMathFlagsAttr().getValue(),
@@ -281,11 +369,16 @@ ScalarFunction getFloatFunction(Operation *op) {
       return approximate(found, type);
   if (auto division = dyn_cast<arith::DivFOp>(op);
       division && type == ElementType::F32)
-    return mayBeSigmoid(division) ? approximate({divide}, type) : divideF32;
+    return mayBeSigmoid(division)
+               ? approximate({divide, Scale::Twice, true}, type)
+               : divideF32;
   if (Function function = getCorrectlyRounded(name))
     return [=](Operands x) { return roundTo(type, function(x)); };
-  if (Approximation found = getApproximation(name); found.function)
-    return approximate(found, type);
+  bool isRough =
+      isa<math::TanhOp, math::ErfOp>(op) && mayOnlyBeAdded(op->getResult(0));
+  if (Function function = getApproximated(name))
+    return approximate({function, isRough ? Scale::AtLeastOne : Scale::Result},
+                       type);
   return {};
 }
 

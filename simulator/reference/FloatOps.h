@@ -12,7 +12,7 @@ namespace heddle::reference {
 /// An op that IEEE 754 defines rounds to nearest, except that a product may
 /// reach its user unrounded, as in a fused multiply-add. A function such as
 /// `exp` has no one right value, and gets an allowance.
-ScalarFunction getFloatFunction(mlir::Operation *op);
+ScalarFunction getFloatFunction(mlir::Operation *op, unsigned position);
 
 } // namespace heddle::reference
 

@@ -58,7 +58,7 @@ unsigned Formula::addSteps(Value value, Lookup lookup) {
     step.function =
         readOperand(op->getOpOperand(argument.getArgNumber()), lookup);
   } else {
-    step = translate(value.getDefiningOp(), lookup);
+    step = translate(cast<OpResult>(value), lookup);
   }
   steps.push_back(std::move(step));
   return positions[value] = steps.size() - 1;
@@ -94,7 +94,8 @@ Formula::Function Formula::readOperand(OpOperand &operand, Lookup lookup) {
   };
 }
 
-Formula::Step Formula::translate(Operation *scalarOp, Lookup lookup) {
+Formula::Step Formula::translate(OpResult result, Lookup lookup) {
+  Operation *scalarOp = result.getOwner();
   Step step;
   OperandRange operands = scalarOp->getOperands();
   if (auto index = dyn_cast<linalg::IndexOp>(scalarOp)) {
@@ -102,7 +103,8 @@ Formula::Step Formula::translate(Operation *scalarOp, Lookup lookup) {
     step.function = [loop = index.getDim()](const Frame &frame) {
       return double(frame.loops[loop]);
     };
-  } else if (ScalarFunction function = getScalarFunction(scalarOp)) {
+  } else if (ScalarFunction function =
+                 getScalarFunction(scalarOp, result.getResultNumber())) {
     step.function = [=](const Frame &frame) {
       return function(frame.operands);
     };

@@ -50,7 +50,7 @@ private:
 
   unsigned addSteps(mlir::Value value, Lookup lookup);
   Function readOperand(mlir::OpOperand &operand, Lookup lookup);
-  Step translate(mlir::Operation *scalarOp, Lookup lookup);
+  Step translate(mlir::OpResult result, Lookup lookup);
 
   mlir::linalg::LinalgOp op;
   std::vector<Step> steps;

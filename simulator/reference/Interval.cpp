@@ -2,6 +2,8 @@
 
 #include "simulator/reference/Interval.h"
 
+#include "llvm/ADT/APFloat.h"
+
 #include <algorithm>
 #include <cfloat>
 #include <stdexcept>
@@ -64,6 +66,21 @@ Interval roundTo(ElementType type, Interval a) {
   // A type with no infinity overflows to NaN, at both ends of a wide interval.
   return std::isnan(rounded.low) && a.contains(0) ? Interval::unknown()
                                                   : rounded;
+}
+
+double roundInMode(ElementType type, int mode, double value) {
+  using llvm::APFloat;
+  using enum llvm::RoundingMode;
+  constexpr llvm::RoundingMode kModes[] = {NearestTiesToEven, TowardNegative,
+                                           TowardPositive, TowardZero,
+                                           NearestTiesToAway};
+  APFloat number(value);
+  bool isInexact = false;
+  number.convert(type == ElementType::F32    ? APFloat::IEEEsingle()
+                 : type == ElementType::BF16 ? APFloat::BFloat()
+                                             : APFloat::IEEEhalf(),
+                 kModes[mode], &isInexact);
+  return number.convertToDouble();
 }
 
 Interval widenToTf32(Interval a) {

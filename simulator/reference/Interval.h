@@ -64,6 +64,9 @@ Interval abs(Interval a);
 /// To the nearest value of a float type, ties to even.
 Interval roundTo(runtime::ElementType type, Interval a);
 
+/// To f32, f16 or bf16, in one of the directions of `arith::RoundingMode`.
+double roundInMode(runtime::ElementType type, int mode, double value);
+
 /// Holds `a`, and `a` cut to TF32 by any rounding.
 Interval widenToTf32(Interval a);
 

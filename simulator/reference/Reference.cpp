@@ -109,6 +109,7 @@ struct Reference::Payload {
   FunctionType type;
   Options options;
   Checkpoints checkpoints{copy.function};
+  std::optional<PartialTrace> partialTrace = {};
 };
 
 Reference::Reference(std::unique_ptr<Payload> payload)
@@ -137,11 +138,20 @@ Reference::findAdjustments(const runtime::Manifest &manifest,
                                     viewAll(given));
 }
 
-bool Reference::isLarge(std::span<const runtime::Array> inputs) const {
+std::map<int, double>
+Reference::findDensities(const runtime::Manifest &manifest,
+                         const runtime::Bindings &sizes,
+                         std::span<const runtime::Array> given) const {
+  return reference::findDensities(
+      payload->copy.function, getInputTypes(manifest, sizes), viewAll(given));
+}
+
+Size Reference::measure(std::span<const runtime::Array> inputs) const {
   checkInputs(payload->type.getInputs(), getArrayTypes(inputs));
   Work work;
   payload->getOutputs(viewAll(inputs), work);
-  return work.whole > payload->options.wholeWorkLimit;
+  return {(work.whole - work.products) / Work::kBody, work.products,
+          work.whole > payload->options.wholeWorkLimit};
 }
 
 bool Reference::isDeep() const {
@@ -151,14 +161,14 @@ bool Reference::isDeep() const {
 bool Reference::adopt(std::span<const runtime::Array> inputs, Location place,
                       runtime::Array &buffer, std::span<const int64_t> written,
                       bool isPartial) {
-  auto run = [&](Observer observer) {
-    SmallVector<LazyTensor> arguments = viewAll(inputs);
-    Work work;
-    payload->run(arguments, work, observer);
-  };
+  const Options &options = payload->options;
+  if (!payload->partialTrace)
+    payload->partialTrace.emplace(
+        payload->copy.function, viewAll(inputs),
+        Precision{options.allowsTf32, options.fp8Step});
   return payload->checkpoints.add(
-      run, place, buffer, {written.data(), written.size()},
-      isPartial ? std::optional(payload->options.sampleCount) : std::nullopt);
+      *payload->partialTrace, place, buffer, {written.data(), written.size()},
+      isPartial ? std::optional(options.sampleCount) : std::nullopt);
 }
 
 Expectation Reference::expect(std::span<const runtime::Array> inputs) const {
@@ -185,10 +195,12 @@ Reference::expectAmong(std::span<const runtime::Array> inputs,
   Expectation expectation;
   for (auto [output, among] :
        llvm::zip_equal(payload->getOutputs(viewAll(inputs), work), indices)) {
-    std::vector<int64_t> chosen =
-        chooseSamples({std::ssize(among)}, payload->options.sampleCount);
-    for (int64_t &index : chosen)
-      index = among[index];
+    std::vector<int64_t> chosen = among;
+    if (std::ssize(among) > payload->options.sampleCount) {
+      chosen = chooseSamples({std::ssize(among)}, payload->options.sampleCount);
+      for (int64_t &index : chosen)
+        index = among[index];
+    }
     expectation.outputs.push_back({output.type, output.tensor.getShape().vec(),
                                    evaluateSamples(output, chosen, work)});
   }

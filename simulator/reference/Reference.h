@@ -31,6 +31,14 @@ struct Options {
   int64_t sampleCount = 256;
 };
 
+/// What it takes to compute a function whole.
+struct Size {
+  /// The elements of all its tensors, and the multiply-adds of its sums.
+  double elements, products;
+  /// Whether `Reference::expect` would sample.
+  bool isLarge;
+};
+
 class Reference {
 public:
   /// Works on a copy of `function`, which is normalized and not scheduled; the
@@ -47,8 +55,13 @@ public:
                   const runtime::Bindings &sizes,
                   std::span<const runtime::Array> given = {}) const;
 
-  /// Whether `expect` would sample.
-  bool isLarge(std::span<const runtime::Array> inputs) const;
+  std::map<int, double>
+  findDensities(const runtime::Manifest &manifest,
+                const runtime::Bindings &sizes,
+                std::span<const runtime::Array> given = {}) const;
+
+  /// Throws as `expect` does.
+  Size measure(std::span<const runtime::Array> inputs) const;
   /// Whether one reduction feeds another. A sample then needs a whole row of
   /// the first, and its bound is wide.
   bool isDeep() const;
@@ -56,8 +69,8 @@ public:
   /// Takes what the kernel from `place` has written to a flat buffer, at the
   /// indices `written`. If that is a tensor of the payload, and right, returns
   /// true, and from then on takes the tensor to have those very values
-  /// (Checkpoints.h). Throws `runtime::Error` if it is such a tensor, but
-  /// wrong.
+  /// (Checkpoints.h), so all later calls must have the same inputs. Throws
+  /// `runtime::Error` if it is such a tensor, but wrong.
   ///
   /// If `isPartial`, only some blocks have run. Samples of their work are
   /// checked, and `buffer` is then filled with stand-ins for later kernels.
@@ -70,7 +83,8 @@ public:
   /// function.
   Expectation expect(std::span<const runtime::Array> inputs) const;
 
-  /// Samples of each output, from among the row-major indices given for it.
+  /// Samples of each output, from among the row-major indices given for it. If
+  /// those are few, they are taken in order for as long as there is time.
   Expectation expectAmong(std::span<const runtime::Array> inputs,
                           std::span<const std::vector<int64_t>> indices) const;
 

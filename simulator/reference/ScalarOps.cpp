@@ -99,13 +99,44 @@ Bits shift(const APInt &x, const APInt &y) {
   return y.uge(x.getBitWidth()) ? Bits() : (x.*Shift)(y.getZExtValue());
 }
 
+/// A negative power is 0, but for those of 1 and -1.
+Bits raise(const APInt &x, const APInt &y) {
+  if (y.isNegative() && !x.abs().isOne())
+    return x.isZero() ? Bits() : APInt::getZero(x.getBitWidth());
+  APInt power(x.getBitWidth(), 1);
+  for (unsigned bit : llvm::reverse(llvm::seq(y.getActiveBits())))
+    power *= y[bit] ? power * x : power;
+  return power;
+}
+
+template <unsigned (APInt::*Count)() const>
+Bits count(const APInt &x, const APInt &) {
+  return APInt(x.getBitWidth(), (x.*Count)());
+}
+
+/// The second result of an op that has two.
+BitFunction getHighBitFunction(StringRef name) {
+  using namespace llvm::APIntOps;
+  using X = const APInt &;
+  return llvm::StringSwitch<BitFunction>(name)
+      .Case("arith.addui_extended",
+            [](X x, X y) -> Bits { return APInt(1, (x + y).ult(x)); })
+      .Case("arith.mulsi_extended",
+            [](X x, X y) -> Bits { return mulhs(x, y); })
+      .Case("arith.mului_extended",
+            [](X x, X y) -> Bits { return mulhu(x, y); })
+      .Default(nullptr);
+}
+
 BitFunction getBitFunction(StringRef name) {
   using namespace llvm::APIntOps;
   using X = const APInt &;
   return llvm::StringSwitch<BitFunction>(name)
-      .Case("arith.addi", [](X x, X y) -> Bits { return x + y; })
+      .Cases({"arith.addi", "arith.addui_extended"},
+             [](X x, X y) -> Bits { return x + y; })
       .Case("arith.subi", [](X x, X y) -> Bits { return x - y; })
-      .Case("arith.muli", [](X x, X y) -> Bits { return x * y; })
+      .Cases({"arith.muli", "arith.mulsi_extended", "arith.mului_extended"},
+             [](X x, X y) -> Bits { return x * y; })
       .Case("arith.andi", [](X x, X y) -> Bits { return x & y; })
       .Case("arith.ori", [](X x, X y) -> Bits { return x | y; })
       .Case("arith.xori", [](X x, X y) -> Bits { return x ^ y; })
@@ -114,6 +145,10 @@ BitFunction getBitFunction(StringRef name) {
       .Case("arith.maxui", [](X x, X y) -> Bits { return umax(x, y); })
       .Case("arith.minui", [](X x, X y) -> Bits { return umin(x, y); })
       .Case("math.absi", [](X x, X) -> Bits { return x.abs(); })
+      .Case("math.ipowi", raise)
+      .Case("math.ctlz", count<&APInt::countl_zero>)
+      .Case("math.cttz", count<&APInt::countr_zero>)
+      .Case("math.ctpop", count<&APInt::popcount>)
       .Case("arith.divsi", divide<&APInt::sdiv>)
       .Case("arith.divui", divide<&APInt::udiv>)
       .Case("arith.remsi", divide<&APInt::srem>)
@@ -221,8 +256,9 @@ bool isNumber(Type type) {
 
 } // namespace
 
-ScalarFunction getScalarFunction(Operation *op) {
-  if (op->getNumResults() != 1 || !isNumber(op->getResult(0).getType()) ||
+ScalarFunction getScalarFunction(Operation *op, unsigned position) {
+  if (op->getNumResults() == 0 ||
+      !llvm::all_of(op->getResultTypes(), isNumber) ||
       !llvm::all_of(op->getOperandTypes(), isNumber))
     return {};
   if (auto constant = dyn_cast<arith::ConstantOp>(op)) {
@@ -234,7 +270,9 @@ ScalarFunction getScalarFunction(Operation *op) {
     return [](Operands x) {
       return x[0].isExact() ? x[x[0].low == 0 ? 2 : 1] : join(x[1], x[2]);
     };
-  if (BitFunction function = getBitFunction(op->getName().getStringRef()))
+  StringRef name = op->getName().getStringRef();
+  if (BitFunction function =
+          position == 0 ? getBitFunction(name) : getHighBitFunction(name))
     return onBits(op, [=](const APInt &x, const APInt &y) {
       Bits result = function(x, y);
       return result ? fromBits(*result) : Interval::unknown();
@@ -254,7 +292,7 @@ ScalarFunction getScalarFunction(Operation *op) {
   if (isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp>(op))
     return getAffineFunction(op->getAttrOfType<AffineMapAttr>("map").getValue(),
                              isa<affine::AffineMaxOp>(op));
-  return getFloatFunction(op);
+  return getFloatFunction(op, position);
 }
 
 } // namespace heddle::reference

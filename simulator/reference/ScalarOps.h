@@ -10,12 +10,12 @@
 
 namespace heddle::reference {
 
-/// From an op's operands to its one result.
+/// From an op's operands to one of its results.
 using ScalarFunction = std::function<Interval(llvm::ArrayRef<Interval>)>;
 
 /// Empty if the op is not one of these. For an op on vectors, it gives one
 /// element.
-ScalarFunction getScalarFunction(mlir::Operation *op);
+ScalarFunction getScalarFunction(mlir::Operation *op, unsigned position = 0);
 
 /// Of an integer or index type, or of the elements of a shaped one.
 int getIntegerWidth(mlir::Type type);

@@ -218,6 +218,7 @@ private:
     sources.push_back(init);
     double cost = Work::kBody + nest.turns;
     work.whole += nest.countElements() * cost;
+    work.products += nest.countElements() * nest.turns;
     return [=, &work = work, turns = nest.turns, width = getIntegerWidth(type),
             lhs = Factor(formulas[0], nest, precision, work),
             rhs = Factor(formulas[1], nest, precision, work)](

@@ -19,6 +19,8 @@ struct Work {
 
   /// For every element of every op so far.
   double whole = 0;
+  /// The part of `whole` that is multiply-adds.
+  double products = 0;
   /// For the elements that were asked for.
   double done = 0;
 };

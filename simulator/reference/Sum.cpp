@@ -48,6 +48,8 @@ Factors::Factors(std::span<const Interval> values, Precision precision)
       hasInfinityOrNan = true;
     else if (value.low != 0)
       lowestBit = std::min(lowestBit, findLowestBit(value.low));
+    else
+      ++zeros;
   }
 }
 
@@ -104,7 +106,7 @@ void Sum::addProducts(const Factors &lhs, const Factors &rhs) {
   Dot dot = computeDot(lhs.middles, rhs.middles);
   total += dot.total;
   magnitude += dot.magnitude;
-  terms += std::ssize(lhs.middles);
+  terms += std::ssize(lhs.middles) - std::max(lhs.zeros, rhs.zeros);
   lowestBit = std::min(lowestBit, lhs.lowestBit + rhs.lowestBit);
   hasInfinityOrNan |= lhs.hasInfinityOrNan || rhs.hasInfinityOrNan;
 

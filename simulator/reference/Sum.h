@@ -3,7 +3,8 @@
 // Let the positive terms add up to P, and the negative ones to -N. However a
 // kernel groups them, no partial sum is larger than M = max(P, N). An addition
 // loses at most one unit in the last place, even on a matrix unit that
-// truncates, so n of them lose about n * epsilon * M at most.
+// truncates, so n of them lose about n * epsilon * M at most. Adding a zero
+// loses nothing, so n counts only the terms that may be other than zero.
 //
 // If every term is a multiple of 2^e, then so is every partial sum, and below
 // 2^e * 2^24 an f32 holds them all. Such a sum is exact in any order. This is
@@ -49,6 +50,7 @@ private:
   /// exponent fields, so a subnormal counts for more than it is.
   std::vector<double> fp8Magnitudes;
   double largestFp8 = 0;
+  int64_t zeros = 0;
   /// Every middle is a multiple of 2 to this power.
   int lowestBit = kNoBit;
   bool hasInfinityOrNan = false;

@@ -45,7 +45,7 @@ std::optional<LazyTensor> getConstant(Operation *op) {
 class Tracer {
 public:
   Tracer(Precision precision, Work &work, Observer observer, int depth = 0)
-      : precision(precision), work(work), observer(observer), depth(depth) {}
+      : observer(observer), precision(precision), work(work), depth(depth) {}
 
   /// Null if there is none. Every op that is run has one.
   using Handler = void (Tracer::*)(Operation *);
@@ -54,28 +54,37 @@ public:
   /// Returns the operands of the terminator.
   SmallVector<Storage> run(Block &block, ArrayRef<Storage> arguments) {
     bindAll(block.getArguments(), arguments);
-    for (Operation &op : block.without_terminator()) {
-      (this->*findHandler(&op))(&op);
-      if (observer)
-        observer(
-            &op, [&](Value value) { return read(value); },
-            [&](Value value, const LazyTensor &contents) {
-              values.at(value).write(contents);
-            });
-    }
+    for (Operation &op : block.without_terminator())
+      step(&op);
     return getAll(block.getTerminator()->getOperands());
   }
+
+  void step(Operation *op) {
+    (this->*findHandler(op))(op);
+    show(op, observer);
+  }
+
+  void show(Operation *op, Observer to) {
+    if (to)
+      to(
+          op, [&](Value value) { return read(value); },
+          [&](Value value, const LazyTensor &contents) {
+            values.at(value).write(contents);
+          });
+  }
+
+  void bindAll(ValueRange range, ArrayRef<Storage> storages) {
+    for (auto [value, storage] : llvm::zip(range, storages))
+      values[value] = storage;
+  }
+
+  Observer observer;
 
 private:
   LazyTensor read(Value value) { return values.at(value).read(); }
 
   SmallVector<Storage> getAll(ValueRange range) {
     return llvm::map_to_vector(range, [&](Value v) { return values.at(v); });
-  }
-
-  void bindAll(ValueRange range, ArrayRef<Storage> storages) {
-    for (auto [value, storage] : llvm::zip(range, storages))
-      values[value] = storage;
   }
 
   void bind(Value value, const LazyTensor &contents) {
@@ -204,20 +213,24 @@ private:
   }
 
   void elementwise(Operation *op) {
-    if (foldInteger(op))
+    if (op->getNumResults() == 1 && foldInteger(op))
       return;
     auto operands = llvm::map_to_vector(op->getOperands(),
                                         [&](Value v) { return read(v); });
-    auto rule = [operands, function = getScalarFunction(op)](PointRef point) {
-      SmallVector<Interval, 3> elements;
-      for (const LazyTensor &operand : operands)
-        elements.push_back(
-            operand.at(point.take_front(operand.getShape().size())));
-      return function(elements);
-    };
-    auto vector = dyn_cast<VectorType>(op->getResult(0).getType());
-    bind(op->getResult(0),
-         LazyTensor(vector ? vector.getShape() : PointRef(), rule, operands));
+    for (OpResult result : op->getResults()) {
+      auto rule = [operands,
+                   function = getScalarFunction(op, result.getResultNumber())](
+                      PointRef point) {
+        SmallVector<Interval, 3> elements;
+        for (const LazyTensor &operand : operands)
+          elements.push_back(
+              operand.at(point.take_front(operand.getShape().size())));
+        return function(elements);
+      };
+      auto vector = dyn_cast<VectorType>(result.getType());
+      bind(result,
+           LazyTensor(vector ? vector.getShape() : PointRef(), rule, operands));
+    }
   }
 
   void structured(Operation *op) {
@@ -420,7 +433,6 @@ private:
 
   Precision precision;
   Work &work;
-  Observer observer;
   int depth;
   DenseMap<Value, Storage> values;
   DenseMap<Value, IntegerAttr> wideIntegers;
@@ -531,6 +543,49 @@ SmallVector<LazyTensor> trace(func::FuncOp function,
     argument = storage.read();
   return llvm::map_to_vector(
       results, [](const Storage &result) { return result.read(); });
+}
+
+struct PartialTrace::State {
+  void restart() {
+    tracer.bindAll(function.getArguments(),
+                   llvm::map_to_vector(arguments, Storage::holding));
+    next = &function.front().front();
+  }
+
+  func::FuncOp function;
+  SmallVector<LazyTensor> arguments;
+  Precision precision;
+  /// A tensor keeps its value, but a write to a buffer cannot be taken back.
+  bool usesBuffers;
+  Work work = {};
+  Tracer tracer = Tracer(precision, work, nullptr);
+  Operation *next = nullptr;
+};
+
+PartialTrace::PartialTrace(func::FuncOp function,
+                           ArrayRef<LazyTensor> arguments,
+                           Precision precision) {
+  WalkResult walk = function.walk([](Operation *op) {
+    return WalkResult(success(
+        llvm::none_of(op->getOperandTypes(), llvm::IsaPred<MemRefType>)));
+  });
+  state = std::make_unique<State>(function, llvm::to_vector(arguments),
+                                  precision, walk.wasInterrupted());
+  state->restart();
+}
+
+PartialTrace::~PartialTrace() = default;
+
+void PartialTrace::runThrough(Operation *op, Observer each, Observer last) {
+  Operation *end = op->getNextNode();
+  if (state->usesBuffers && end->isBeforeInBlock(state->next))
+    state->restart();
+  state->tracer.observer = each;
+  for (; state->next->isBeforeInBlock(end);
+       state->next = state->next->getNextNode())
+    state->tracer.step(state->next);
+  state->next = end;
+  state->tracer.show(op, last);
 }
 
 } // namespace heddle::reference

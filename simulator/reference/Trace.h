@@ -30,6 +30,23 @@ llvm::SmallVector<LazyTensor> trace(mlir::func::FuncOp function,
                                     Precision precision, Work &work,
                                     Observer observer = nullptr);
 
+/// The same, taken up to one op at a time. Going back to an op of the
+/// function's own block does not repeat those before it.
+class PartialTrace {
+public:
+  PartialTrace(mlir::func::FuncOp function,
+               llvm::ArrayRef<LazyTensor> arguments, Precision precision);
+  ~PartialTrace();
+
+  /// Makes `op` the last that has run, and then shows it to `last`. The ops
+  /// after it will run again.
+  void runThrough(mlir::Operation *op, Observer each, Observer last);
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
 } // namespace heddle::reference
 
 #endif // HEDDLE_SIMULATOR_REFERENCE_TRACE_H

@@ -7,7 +7,7 @@
 // SECOND: func.func @second
 // SECOND: func.func private @helper
 
-// RUN: heddle check %s --function @first | FileCheck %s --check-prefix=FIRST
+// RUN: heddle check %s --function @first --target sm_80 | FileCheck %s --check-prefix=FIRST
 // FIRST: comparing with the unscheduled @first
 
 // RUN: not heddle check %s 2>&1 | FileCheck %s --check-prefix=SEVERAL

@@ -11,7 +11,9 @@ namespace heddle::driver {
 
 static int apply(const Arguments &arguments) {
   Compilation compilation(Request(arguments.operands[0], arguments));
-  compilation.applySchedule();
+  StepChecker checker =
+      compilation.createChecker(StepChecker::Scope::Suspected);
+  compilation.applySchedule(nullptr, &checker);
   std::cout << compilation.printPayload();
   return kSuccess;
 }

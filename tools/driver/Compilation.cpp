@@ -14,6 +14,7 @@
 #include "schedules/BuiltIn.h"
 #include "tools/driver/Crash.h"
 #include "tools/driver/Registration.h"
+#include "tools/driver/Watchdog.h"
 #include "transforms/Prepare.h"
 
 using namespace mlir;
@@ -116,22 +117,35 @@ func::FuncOp Compilation::getUnscheduledFunction() {
   return unscheduledFunction;
 }
 
-void Compilation::applySchedule(interpreter::StepObserver *observer) {
+StepChecker Compilation::createChecker(StepChecker::Scope scope) {
+  if (!unscheduled)
+    unscheduled = payload->clone();
+  return {*payload, *unscheduled, scope};
+}
+
+void Compilation::applySchedule(interpreter::StepObserver *observer,
+                                StepChecker *checker) {
   if (!schedule)
     return;
+  StepChecker ownChecker = createChecker(StepChecker::Scope::Doubted);
+  checker = checker ? checker : &ownChecker;
   prepareForScript(*payload, *schedule);
   CrashWitness witness;
   interpreter::Tracer tracer(sources, llvm::errs());
-  SmallVector<interpreter::StepObserver *> observers = {&witness};
+  interpreter::Monitor monitor(*payload);
+  Watchdog watchdog(monitor);
+  SmallVector<interpreter::StepObserver *> observers = {&witness, &watchdog};
   if (request.traces)
     observers.push_back(&tracer);
-  interpreter::Monitor monitor(*payload);
   interpreter::IdleSteps idleSteps(sources, hadEmptyOps);
   interpreter::Guards guards;
-  observers.append({&monitor, &idleSteps, &guards});
+  observers.append({&monitor, &idleSteps, &guards, checker});
   if (observer)
     observers.push_back(observer);
   require(interpreter::applySchedule(*schedule, *payload, observers));
+  Watchdog::stop();
+  require(checker->finish());
+  unjudgedStep = checker->getUnjudgedStep();
   if (request.target) {
     require(interpreter::inlineCalls(*payload, request.function));
     require(interpreter::refuseForeignOps(*payload));

@@ -11,6 +11,7 @@
 #include "interpreter/Sources.h"
 #include "tools/driver/Crash.h"
 #include "tools/driver/Request.h"
+#include "tools/driver/StepChecker.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -33,8 +34,14 @@ public:
   /// `applySchedule`.
   mlir::func::FuncOp getUnscheduledFunction();
 
-  /// Does nothing if there is neither a schedule nor a target.
-  void applySchedule(interpreter::StepObserver *observer = nullptr);
+  /// Does nothing if there is neither a schedule nor a target. Compares the
+  /// steps that no guard vouches for, unless `checker` is to.
+  void applySchedule(interpreter::StepObserver *observer = nullptr,
+                     StepChecker *checker = nullptr);
+  /// One that compares the payload with what it is now.
+  StepChecker createChecker(StepChecker::Scope scope);
+
+  bool hasSchedule() const { return bool(schedule); }
 
   /// Leaves no choice in the schedule: `interpreter::foldKnobs`.
   void foldKnobs() { interpreter::foldKnobs(*schedule); }
@@ -65,6 +72,8 @@ public:
   const Request request;
   /// Set when the payload is lowered.
   Losses losses;
+  /// A step that the CPU could not judge, and that the simulator has to.
+  mlir::Operation *unjudgedStep = nullptr;
 
 private:
   mlir::OwningOpRef<mlir::ModuleOp>

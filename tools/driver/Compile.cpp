@@ -19,8 +19,7 @@ static std::vector<std::string> getStages() {
   std::vector<std::string> stages = {"schedule", "scheduled"};
   for (llvm::StringRef stage : getLoweringStages())
     stages.push_back(stage.str());
-  stages.insert(stages.end(),
-                {"llvm", "ptx", "asm", "report", "ptxas", "manifest"});
+  stages.insert(stages.end(), {"llvm", "ptx", "asm", "report", "manifest"});
   return stages;
 }
 
@@ -112,7 +111,8 @@ Command getCompileCommand() {
               {{{.name = "--output",
                  .alias = "-o",
                  .value = "PATH",
-                 .help = "The bundle's folder or, with --emit, a file"},
+                 .help = "The bundle's folder or, with --emit, a file",
+                 .path = Option::Path::Written},
                 {.name = "--name",
                  .value = "NAME",
                  .help = "What its files and C functions are named after, "

@@ -77,22 +77,10 @@ std::string Explanation::makePage(bool hasFailed) {
       llvm::formatv("{0}", json::Value(std::move(report))).str());
 }
 
-static void refuseToOverwriteInput(const Request &request,
-                                   const std::string &output) {
-  std::vector<std::string> inputs = request.libraries;
-  inputs.insert(inputs.end(), {request.file, request.schedule.value_or("")});
-  std::error_code ignored;
-  for (const std::string &input : inputs)
-    if (std::filesystem::equivalent(input, output, ignored))
-      throw UsageError(concat("the page would replace the input '", input,
-                              "'; give -o another name"));
-}
-
 static int explainSchedule(const Arguments &arguments) {
   Request request(arguments.operands[0], arguments);
   request.target = &chooseTarget(request.target);
   std::string output = *arguments.get("--output");
-  refuseToOverwriteInput(request, output);
 
   Explanation explanation;
   try {
@@ -120,7 +108,8 @@ Command getExplainCommand() {
                  .alias = "-o",
                  .value = "X.html",
                  .help = "The page, which is written even if the script fails",
-                 .isRequired = true},
+                 .isRequired = true,
+                 .path = Option::Path::Written},
                 getShapeOption(),
                 {.name = "--multiprocessors",
                  .value = "N",

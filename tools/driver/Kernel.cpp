@@ -3,6 +3,7 @@
 #include "interpreter/ForeignOps.h"
 #include "runtime/Commands.h"
 #include "runtime/Message.h"
+#include "tools/driver/KernelChecker.h"
 
 using namespace heddle::runtime;
 
@@ -34,12 +35,22 @@ Manifest describe(Compilation &compilation, const Target &target) {
   return std::move(*manifest);
 }
 
-Bundle lower(Compilation &compilation, const Target &target,
-             Manifest manifest) {
+Bundle lowerUnchecked(Compilation &compilation, const Target &target,
+                      Manifest manifest) {
   Bundle bundle;
   bundle.manifest = std::move(manifest);
   compilation.losses = findLosses(compilation.getPayload(), target);
   compilation.require(lowerToThreads(compilation.getPayload(), target, bundle));
+  return bundle;
+}
+
+Bundle lower(Compilation &compilation, const Target &target,
+             Manifest manifest) {
+  bool isDoubted =
+      compilation.unjudgedStep || needsGpu(compilation.getPayload());
+  Bundle bundle = lowerUnchecked(compilation, target, std::move(manifest));
+  if (isDoubted)
+    vouchForKernels(compilation, bundle);
   return bundle;
 }
 

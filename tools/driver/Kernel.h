@@ -21,6 +21,9 @@ chooseTarget(const Target *requested,
 runtime::Manifest describe(Compilation &compilation, const Target &target);
 
 /// Lowers the scheduled payload in place, and returns a bundle with no code.
+runtime::Bundle lowerUnchecked(Compilation &compilation, const Target &target,
+                               runtime::Manifest manifest);
+/// The same, and simulates the kernels if nothing else vouches for them.
 runtime::Bundle lower(Compilation &compilation, const Target &target,
                       runtime::Manifest manifest);
 

@@ -256,7 +256,7 @@ class Kernels(PageTest):
             self.assertIn(f"{kernel['shared_bytes']:,} of", self.card("Shared memory"))
             if target == "gfx942" or (target == "sm_80" and HAS_PTXAS):
                 pattern = rf"(?s){kernel['name']}\b.*?(\d+) (vector )?registers"
-                count = re.search(pattern, self.heddle(*emit, "ptxas"))[1]
+                count = re.search(pattern, self.heddle(*emit, "report"))[1]
                 self.assertIn(f" {count} for each thread", self.card("Registers"))
             for view in VIEWS[2:]:
                 self.show(view)

@@ -238,7 +238,7 @@ TEST_F(ReferenceTest, HandlesEmptyProblems) {
 TEST_F(ReferenceTest, RefusesWhatDoesNotSuit) {
   auto inputs = drawMatmul(kNormal, 2, 3, 4);
   Expectation wanted = create(matmul)->expect(inputs);
-  EXPECT_THAT([&] { wanted.compare({}); },
+  EXPECT_THAT([&] { wanted.compare(std::vector<runtime::Array>()); },
               throwsError("expected 1 output, but found 0"));
   EXPECT_THAT([&] { wanted.compare({{Array(F16, {2, 3})}}); },
               throwsError("must be [2, 3] of f32, but is [2, 3] of f16"));
@@ -263,10 +263,10 @@ TEST_F(ReferenceTest, RefusesWhatDoesNotSuit) {
 TEST_F(ReferenceTest, RefusesAnOpThatItDoesNotKnow) {
   EXPECT_FALSE(Reference::create(parse(R"(
     func.func @f(%x: tensor<3xi32>) -> tensor<3xi32> {
-      %r = math.ctpop %x : tensor<3xi32>
+      %r = tensor.bitcast %x : tensor<3xi32> to tensor<3xi32>
       return %r : tensor<3xi32>
     })")));
-  EXPECT_THAT(diagnostics, HasSubstr("'math.ctpop' op has no reference"));
+  EXPECT_THAT(diagnostics, HasSubstr("'tensor.bitcast' op has no reference"));
 }
 
 } // namespace
