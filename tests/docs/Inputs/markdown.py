@@ -15,7 +15,7 @@ class Block:
 
 
 def list_pages(root: Path) -> list[Path]:
-    return [root / "README.md", *sorted(root.glob("docs/*.md"))]
+    return [*sorted(root.glob("*.md")), *sorted(root.glob("docs/*.md"))]
 
 
 def list_blocks(page: Path) -> list[Block]:

@@ -1,4 +1,8 @@
-"""Runs `heddle check` on seeded random scripts, and fails on a crash, a hang or a wrong result."""
+"""Compiles seeded random scripts, and fails on a fault.
+
+A fault is a crash, a hang, a kernel that `heddle check` finds wrong, or the refusal of a step that
+stock MLIR applies with the right result.
+"""
 
 import argparse
 import os
@@ -14,28 +18,38 @@ from random import Random
 
 import payloads
 import scripts
+import stock
 
 # Of the processor, so that a busy machine makes no hang.
 CPU_SECONDS = 20
 MEMORY_BYTES = 4 << 30
 TARGETS = ["sm_90a", "sm_90a", "sm_80", "gfx942", "gfx1100"]
+SOUND = ("compiled", "scheduled", "refused")
+# One run on integers can be right in spite of these: a race, another order of roundings, and
+# numbers that mean nothing. And upstream loses a handle only if a later step uses it.
+SLIPS = (
+    "would race|change the order|is negative|is too large|given for a|is repeated|not exist"
+    "|tracking listener"
+)
 
 
 @dataclass(frozen=True)
 class Case:
-    text: str
-    options: list[str]
+    payload: str
+    script: str
+    target: str
 
 
 def draw(seed: int) -> Case:
     random = Random(seed)
+    target = random.choice(TARGETS)
     if random.random() < 0.2:
-        target = random.choice(TARGETS)
         payload = payloads.draw_for_kernel(random)
         steps = scripts.HardwareAuthor(random).write(target)
-        return Case(payload.text + scripts.render(steps), ["--target", target])
-    payload = payloads.draw_small(random)
-    return Case(payload.text + scripts.render(scripts.UpstreamAuthor(random, payload).write()), [])
+    else:
+        payload = payloads.draw_small(random)
+        steps = scripts.UpstreamAuthor(random, payload).write()
+    return Case(payload.text, scripts.render(steps), target)
 
 
 def limit() -> None:
@@ -61,23 +75,30 @@ def run(command: list[str], folder: Path) -> tuple[int, str]:
     return result.returncode, " ".join(lines)[:500]
 
 
-def judge(heddle: str, file: Path, options: list[str]) -> tuple[str, str]:
-    """The verdict, which is "accepted", "refused" or a kind of fault, and the message."""
-    status, error = run([heddle, "check", str(file), *options], file.parent)
+def judge(heddle: str, file: Path, case: Case) -> tuple[str, str]:
+    """The verdict, which is one of SOUND or a kind of fault, and the message."""
+    options = [str(file), "--target", case.target]
+    status, error = run([heddle, "compile", *options, "--emit=llvm"], file.parent)
+    verdict = "refused"
     if status == 0:
-        return "accepted", ""
+        status, error = run([heddle, "check", *options], file.parent)
+        verdict = "wrong" if status else "compiled"
     if status < 0:
         return "hang", f"killed by signal {-status}"
-    if status != 1 or not error:
+    if status > 1 or (status and not error):
         return "crash", error
-    if re.search("changed the result|wrong result|after this step", error):
-        return "wrong", error
-    # What the simulator finds, the compiler has let through.
-    if options:
-        compiled, _ = run([heddle, "compile", str(file), *options, "--emit=llvm"], file.parent)
-        if compiled != 1:
-            return "wrong", error
-    return "refused", error
+    if verdict != "refused":
+        return verdict, error
+    # An error in the payload is the lowering's: the steps were taken, and left no kernel's form.
+    place = re.search(r"\.mlir:(\d+):", error)
+    if not place or int(place[1]) <= case.payload.count("\n"):
+        return "scheduled", error
+    # Stock MLIR applies the steps up to the refused one.
+    lines = case.script.splitlines(keepends=True)[: int(place[1]) - case.payload.count("\n")]
+    script = "".join(lines) + "transform.yield }}"
+    is_judged = not re.search(r"transform\.(heddle|gpu)", script) and not re.search(SLIPS, error)
+    is_valid = is_judged and stock.is_right(case.payload, script)
+    return "valid but refused" if is_valid else "refused", error
 
 
 def main() -> int:
@@ -85,7 +106,7 @@ def main() -> int:
     parser.add_argument("--heddle", default="heddle", help="the program to run")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=100)
-    parser.add_argument("--least-accepted", type=int, default=1, help="fail if fewer are")
+    parser.add_argument("--least-compiled", type=int, default=1, help="fail if fewer are")
     parser.add_argument("--keep", type=Path, help="a folder for the scripts that show a fault")
     parser.add_argument("--verbose", action="store_true", help="print every verdict")
     arguments = parser.parse_args()
@@ -95,21 +116,21 @@ def main() -> int:
         for seed in range(arguments.first, arguments.first + arguments.count):
             case = draw(seed)
             file = Path(folder, f"{seed}.mlir")
-            file.write_text(case.text)
-            verdict, message = judge(arguments.heddle, file, case.options)
+            file.write_text(case.payload + case.script)
+            verdict, message = judge(arguments.heddle, file, case)
             verdicts[verdict] += 1
-            is_fault = verdict not in ("accepted", "refused")
+            is_fault = verdict not in SOUND
             if is_fault or arguments.verbose:
                 message = message.replace(folder + os.sep, "")
-                print(f"seed {seed}: {verdict}:", *case.options, message, flush=True)
+                print(f"seed {seed}: {verdict}:", case.target, message, flush=True)
             if is_fault and arguments.keep:
                 arguments.keep.mkdir(parents=True, exist_ok=True)
-                (arguments.keep / file.name).write_text(case.text)
+                (arguments.keep / file.name).write_text(file.read_text())
             file.unlink()
 
     print(", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items())))
-    is_sound = verdicts["accepted"] + verdicts["refused"] == arguments.count
-    return 0 if is_sound and verdicts["accepted"] >= arguments.least_accepted else 1
+    is_sound = verdicts.keys() <= set(SOUND)
+    return 0 if is_sound and verdicts["compiled"] >= arguments.least_compiled else 1
 
 
 if __name__ == "__main__":

@@ -28,6 +28,25 @@ PATTERNS = [
     "scf.for_loop_canonicalization",
     "memref.fold_memref_alias_ops",
     "vector.lower_masked_transfers",
+    "linalg.erase_unnecessary_inputs",
+    "linalg.fold_add_into_dest",
+    "linalg.fold_unit_extent_dims_via_reshapes",
+    "linalg.pad_vectorization",
+    "tensor.merge_consecutive_insert_extract_slice",
+    "vector.cast_away_vector_leading_one_dim",
+    "vector.reduction_to_contract",
+    "vector.transfer_permutation_patterns",
+]
+PASSES = [
+    "canonicalize",
+    "cse",
+    "linalg-fold-unit-extent-dims",
+    "linalg-fuse-elementwise-ops",
+    "linalg-generalize-named-ops",
+    "linalg-specialize-generic-ops",
+    "loop-invariant-code-motion",
+    "loop-invariant-subset-hoisting",
+    "sccp",
 ]
 
 
@@ -84,9 +103,10 @@ class UpstreamAuthor(Author):
     def order(self, count: int) -> list[int]:
         return self.numbers(self.random.sample(range(count), count))
 
-    def zeros(self) -> str:
-        value = self.random.choice(["0.0"] * 7 + ["1.0"])
-        return f"padding_values = [{', '.join([value + ' : f32'] * self.payload.operands)}]"
+    def padding(self) -> str:
+        choices = ["0.0"] * 6 + ["1.0", "-3.0", "0xFF800000"]
+        values = [self.random.choice(choices) + " : f32" for _ in range(self.payload.operands)]
+        return f"padding_values = [{', '.join(values)}]"
 
     def tile(self) -> str:
         sizes = self.sizes("pr", 0, 1, 2, 3, 4)
@@ -103,6 +123,14 @@ class UpstreamAuthor(Author):
             "%op, %loop = structured.tile_using_for %op tile_sizes [%size]"
             " : (!op, !transform.param<i64>) -> (!op, !op)"
         )
+
+    def map_to_blocks(self) -> str:
+        sizes = self.sizes("p", 1, 2, 3, 4)
+        ids = ", ".join(
+            f"#gpu.block<{x}>" for x, _ in zip("xyz", filter(None, sizes), strict=False)
+        )
+        step = f"tile_using_forall %op tile_sizes {sizes} (mapping = [{ids}])"
+        return f"%op, %grid = structured.{step} : {returns(2)}"
 
     def distribute(self) -> str:
         how = self.random.choice(["tile_sizes", "num_threads"])
@@ -135,9 +163,9 @@ class UpstreamAuthor(Author):
         return self.random.choice(
             [
                 f"%op, %pad, %copy = structured.pad %op pad_to_multiple_of {self.sizes('pr', 2, 4)}"
-                f" {{{self.zeros()}, padding_dimensions = {loops}}} : {returns(3)}",
+                f" {{{self.padding()}, padding_dimensions = {loops}}} : {returns(3)}",
                 f"%op, %pad = structured.pad_tiling_interface %op to padding_sizes"
-                f" {self.sizes('pr', 0, 4)} pad_to_multiple_of {{{self.zeros()}}} : {returns(2)}",
+                f" {self.sizes('pr', 0, 4)} pad_to_multiple_of {{{self.padding()}}} : {returns(2)}",
                 f"%op = structured.pack %op packed_sizes = {self.sizes('pr', 0, 2, 4)} : {ONE}",
             ]
         )
@@ -175,13 +203,15 @@ class UpstreamAuthor(Author):
         )
 
     def clean(self) -> str:
-        patterns = f"transform.apply_patterns.{self.random.choice(PATTERNS)}"
+        chosen = self.random.sample(PATTERNS, self.random.randint(1, 3))
+        patterns = " ".join(f"transform.apply_patterns.{each}" for each in chosen)
         return FUNCTION + self.random.choice(
             [
                 f"apply_patterns to %function {{ {patterns} }} {{apply_cse}} : !op",
-                f'%new = apply_registered_pass "canonicalize" to %function : {ONE}',
-                "apply_dce to %function : !op",
+                f'%new = apply_registered_pass "{self.random.choice(PASSES)}" to %function : {ONE}',
             ]
+            * 3
+            + ["apply_dce to %function : !op"]
         )
 
     def on_loop(self, is_bufferized: bool = False) -> str:
@@ -250,7 +280,13 @@ class UpstreamAuthor(Author):
             stages += [(1, lambda: BUFFERIZE), (0.6, self.on_buffers)]
             stages += [(0.5, lambda: self.on_loop(is_bufferized=True))]
         steps = [stage() for chance, stage in stages if self.random.random() < chance]
-        return [match("op", self.payload.op), *self.slip(steps or [self.tile()])]
+        steps = self.slip(steps or [self.tile()])
+        if self.random.random() < 0.6:
+            # A thread for each block is enough to make a kernel of it.
+            launch = f"%launch = gpu.map_forall_to_blocks %function generate_gpu_launch : {ONE}"
+            bufferize = [] if BUFFERIZE in steps else [BUFFERIZE]
+            steps = [self.map_to_blocks(), *steps, *bufferize, FUNCTION + launch]
+        return [match("op", self.payload.op), *steps]
 
 
 class HardwareAuthor(Author):
@@ -281,10 +317,11 @@ class HardwareAuthor(Author):
             optional.append("heddle.specialize_warps %loop : !op")
             optional.append(f"heddle.cluster %grid {[number(1, 2), number(1, 2)]} : !op")
         steps += [step for step in optional if self.random.random() < 0.5]
+        other = UpstreamAuthor(self.random, Payload("", "linalg.matmul", "ppr", 3))
         if self.random.random() < 0.15:
-            other = UpstreamAuthor(self.random, Payload("", "linalg.matmul", "ppr", 3))
             steps.append(choose([other.tile(), other.clean(), other.rewrite(), other.on_loop()]))
-        return [f"%op = heddle.match_contraction in %root : {ONE}", *self.slip(steps)]
+        first = [other.clean()] if self.random.random() < 0.3 else []
+        return [*first, f"%op = heddle.match_contraction in %root : {ONE}", *self.slip(steps)]
 
 
 def render(steps: list[str]) -> str:
@@ -295,7 +332,7 @@ def render(steps: list[str]) -> str:
         if not line:
             continue
         results, step = line.split(" = ", 1) if line.startswith("%") else ("", line)
-        step = re.sub(r"%(\w+)", lambda use: names.get(str(use[1])) or names["op"], step)
+        step = re.sub(r"%(\w+)", lambda use: names.get(use[1]) or names.get("op", "%root"), step)
         defined = []
         for position, role in enumerate(re.findall(r"\w+", results)):
             names[role] = f"%{role}_{number}_{position}"
@@ -305,6 +342,7 @@ def render(steps: list[str]) -> str:
     return (
         '!op = !transform.any_op\n!for = !transform.op<"scf.for">\n'
         '!alloc = !transform.op<"memref.alloc">\n'
+        "module attributes {transform.with_named_sequence} {\n"
         f"transform.named_sequence @__transform_main(%root: !op {{transform.{mode}}}) {{\n"
-        f"{''.join(lines)}  transform.yield\n}}\n"
+        f"{''.join(lines)}  transform.yield\n}}}}\n"
     )
