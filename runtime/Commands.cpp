@@ -185,13 +185,27 @@ std::vector<Array> GivenInputs::complete(const Manifest &manifest,
 }
 
 std::vector<Array> getInputs(const Manifest &manifest,
-                             const Arguments &arguments) {
+                             const Arguments &arguments, const Fitter &fit) {
+  GivenInputs given(manifest, arguments);
   RandomInputs random = {arguments.getNumber("--seed").value_or(0)};
-  return GivenInputs(manifest, arguments).complete(manifest, random);
+  std::vector<int> buffers = manifest.getInputs();
+  auto holdsFloats = [&](int buffer) {
+    return isFloat(manifest.buffers[buffer].type);
+  };
+  if (fit && !std::all_of(buffers.begin() + std::ssize(given.arrays),
+                          buffers.end(), holdsFloats))
+    random.adjustments = fit(given);
+  else if (!manifest.checks.empty())
+    random.adjustments = manifest.checks.front().inputs.adjustments;
+  std::erase_if(random.adjustments, [&](const Adjustment &adjustment) {
+    return adjustment.input >= std::ssize(buffers) ||
+           holdsFloats(buffers[adjustment.input]);
+  });
+  return std::move(given).complete(manifest, random);
 }
 
 int runFunction(Executor &executor, const Arguments &arguments,
-                std::ostream &out) {
+                std::ostream &out, const Fitter &fit) {
   const Manifest &manifest = executor.getBundle().manifest;
   const std::vector<std::string> &files = arguments.getAll("--output");
   if (size_t count = manifest.getOutputs().size(); files.size() > count)
@@ -199,7 +213,7 @@ int runFunction(Executor &executor, const Arguments &arguments,
          ", but --output names ", formatCount(files.size(), "file"));
 
   std::vector<Array> outputs = withProgress("running @" + manifest.name, [&] {
-    return execute(executor, getInputs(manifest, arguments));
+    return execute(executor, getInputs(manifest, arguments, fit));
   });
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (i < files.size())

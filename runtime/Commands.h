@@ -49,14 +49,19 @@ struct GivenInputs {
   Bindings sizes;
 };
 
+/// Finds how the inputs that are left out must be drawn to suit a function.
+using Fitter = std::function<std::vector<Adjustment>(const GivenInputs &)>;
+
 /// The `--input` files, then seeded random arrays for the inputs left out.
+/// Integers are in the ranges that `fit` finds, or else a check of the bundle.
 std::vector<Array> getInputs(const Manifest &manifest,
-                             const Arguments &arguments);
+                             const Arguments &arguments,
+                             const Fitter &fit = {});
 
 /// Runs on `getInputs`, writes the `--output` files, and prints a line about
 /// each output. Returns the exit status.
 int runFunction(Executor &executor, const Arguments &arguments,
-                std::ostream &out);
+                std::ostream &out, const Fitter &fit = {});
 
 /// `--json`, `--seed` and `--shape`.
 std::vector<Option> getBenchOptions();

@@ -1,4 +1,5 @@
 // The ids of a lookup are drawn in range.
+// RUN: heddle run %s --target sm_90a --device sim
 // RUN: heddle check %s --target sm_90a | FileCheck %s
 // CHECK: i64[16] from 0 to 99
 // CHECK: all 128 elements are exact

@@ -44,10 +44,10 @@ static Bundle readBundleFor(const Request &request) {
 }
 
 static int runOnDevice(const std::shared_ptr<Device> &device, Bundle bundle,
-                       const Arguments &arguments) {
+                       const Arguments &arguments, const Fitter &fit = {}) {
   std::cerr << "running on " << device->describe() << "\n";
   DeviceExecutor executor(device, std::move(bundle));
-  return runFunction(executor, arguments, std::cout);
+  return runFunction(executor, arguments, std::cout, fit);
 }
 
 /// `--device`. To count the simulator's multiprocessors is to ask for it.
@@ -85,15 +85,25 @@ static int runFile(Request request, const Arguments &arguments) {
 
   Compilation compilation(std::move(request));
   Bundle bundle = scheduleAndLower(compilation);
+  // An index out of range would stop the kernel.
+  auto fit = [&, manifest = bundle.manifest](const GivenInputs &given) {
+    mlir::func::FuncOp function = compilation.getUnscheduledFunction();
+    mlir::ScopedDiagnosticHandler silence(function.getContext(),
+                                          [](mlir::Diagnostic &) {});
+    auto reference = reference::Reference::create(function);
+    return reference
+               ? reference->findAdjustments(manifest, given.sizes, given.arrays)
+               : std::vector<Adjustment>();
+  };
   if (device) {
     bundle.code = generate(compilation, CodeLevel::Binary).files;
-    return runOnDevice(device, std::move(bundle), arguments);
+    return runOnDevice(device, std::move(bundle), arguments, fit);
   }
   std::string target = bundle.manifest.target;
   auto executor = simulate(compilation, std::move(bundle), arguments);
   std::cerr << "running in the simulator"
             << (platform ? "" : ", as no GPU here suits " + target) << "\n";
-  return runFunction(*executor, arguments, std::cout);
+  return runFunction(*executor, arguments, std::cout, fit);
 }
 
 static int run(const Arguments &arguments) {

@@ -29,7 +29,7 @@ using enum Verdict::Kind;
 /// While the copies so far hold fewer ops than this, and four payloads more,
 /// each is compared at once where that is quick. Up to the second, each is
 /// kept.
-static constexpr int64_t kEagerOps = 8'000, kKeptOps = 200'000;
+static constexpr int64_t kEagerOps = 1'000, kKeptOps = 200'000;
 
 InFlightDiagnostic StepChecker::Snapshot::blame() const {
   InFlightDiagnostic error = step->emitError();

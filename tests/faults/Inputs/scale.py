@@ -69,7 +69,7 @@ class Scale(unittest.TestCase):
                 self.assert_linear(kind, 50, 4096, "compile", "--emit=build")
 
     def test_check(self):
-        self.assert_linear("residual", 2, 32, "check")
+        self.assert_linear("residual", 3, 32, "check")
 
     def test_long_chain(self):
         self.measure(write_layers("chain", 3000, 4096), "compile", "--quiet", "-o", "out")
