@@ -267,6 +267,10 @@ bool Step::mayChangePayload() const {
          doesModifyPayload(cast<TransformOpInterface>(op));
 }
 
+bool Step::isOwn() const {
+  return op->getName().getStringRef().starts_with("transform.heddle.");
+}
+
 Suspicion Step::suspect(Operation *payload) const {
   if (suspicion)
     return {};

@@ -48,6 +48,8 @@ struct Step {
 
   /// Whether it may change the payload by itself, and not through other steps.
   bool mayChangePayload() const;
+  /// Whether it is one of Heddle's steps, and not upstream's.
+  bool isOwn() const;
 
   /// An error at the step, with notes at the op that it was applied to, if
   /// any, and at its callers.

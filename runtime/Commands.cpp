@@ -173,17 +173,6 @@ GivenInputs::GivenInputs(const Manifest &manifest, const Arguments &arguments) {
   sizes = getSizes(manifest, arguments, sizes);
 }
 
-std::vector<Array> GivenInputs::complete(const Manifest &manifest,
-                                         const RandomInputs &random) && {
-  std::vector<int> buffers = manifest.getInputs();
-  while (arrays.size() < buffers.size()) {
-    const Buffer &buffer = manifest.buffers[buffers[arrays.size()]];
-    arrays.push_back(random.getArray(arrays.size(), buffer.type,
-                                     evaluate(buffer.shape, sizes)));
-  }
-  return std::move(arrays);
-}
-
 std::vector<Array> getInputs(const Manifest &manifest,
                              const Arguments &arguments, const Fitter &fit) {
   GivenInputs given(manifest, arguments);
@@ -201,7 +190,7 @@ std::vector<Array> getInputs(const Manifest &manifest,
     return adjustment.input >= std::ssize(buffers) ||
            holdsFloats(buffers[adjustment.input]);
   });
-  return std::move(given).complete(manifest, random);
+  return drawInputs(manifest, random, given.sizes, std::move(given.arrays));
 }
 
 int runFunction(Executor &executor, const Arguments &arguments,

@@ -41,10 +41,6 @@ Option getSeedOption();
 struct GivenInputs {
   GivenInputs(const Manifest &manifest, const Arguments &arguments);
 
-  /// All the inputs: these, and random ones for those left out.
-  std::vector<Array> complete(const Manifest &manifest,
-                              const RandomInputs &random) &&;
-
   std::vector<Array> arrays;
   Bindings sizes;
 };

@@ -73,15 +73,15 @@ Bindings bindSizes(const Manifest &manifest,
 }
 
 std::vector<Array> drawInputs(const Manifest &manifest,
-                              const RandomInputs &random,
-                              const Bindings &sizes) {
-  std::vector<Array> arrays;
-  for (int input : manifest.getInputs()) {
-    const Buffer &buffer = manifest.buffers[input];
-    arrays.push_back(random.getArray(arrays.size(), buffer.type,
-                                     evaluate(buffer.shape, sizes)));
+                              const RandomInputs &random, const Bindings &sizes,
+                              std::vector<Array> given) {
+  std::vector<int> buffers = manifest.getInputs();
+  while (given.size() < buffers.size()) {
+    const Buffer &buffer = manifest.buffers[buffers[given.size()]];
+    given.push_back(random.getArray(given.size(), buffer.type,
+                                    evaluate(buffer.shape, sizes)));
   }
-  return arrays;
+  return given;
 }
 
 static Bindings bindAll(const Executor &executor,

@@ -57,10 +57,12 @@ std::vector<Array> execute(Executor &executor, std::span<const Array> inputs);
 Bindings bindSizes(const Manifest &manifest,
                    std::span<const std::vector<int64_t>> inputShapes);
 
-/// All of the function's inputs. `sizes` binds its dynamic dimensions.
+/// The `given` arrays, and a random one for each input after them.
+/// `sizes` binds the dynamic dimensions.
 std::vector<Array> drawInputs(const Manifest &manifest,
                               const RandomInputs &random,
-                              const Bindings &sizes = {});
+                              const Bindings &sizes = {},
+                              std::vector<Array> given = {});
 
 } // namespace heddle::runtime
 

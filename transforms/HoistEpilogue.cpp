@@ -1,5 +1,6 @@
 #include "transforms/HoistEpilogue.h"
 
+#include "transforms/CreateMap.h"
 #include "transforms/FusionGroup.h"
 
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
@@ -57,24 +58,6 @@ static Value undo(ImplicitLocOpBuilder &b, Operation *reshape, Value tensor) {
         like(source), tensor, collapse.getReassociationIndices(),
         tensor::getMixedSizes(b, b.getLoc(), source));
   return b.createOrFold<tensor::CastOp>(like(source), tensor);
-}
-
-/// An elementwise op whose result has the shape of `like`.
-static Value createMap(ImplicitLocOpBuilder &b, Value like, Type element,
-                       ValueRange inputs, SmallVector<AffineMap> maps,
-                       function_ref<Value(ValueRange)> body) {
-  Value empty = tensor::EmptyOp::create(
-      b, tensor::getMixedSizes(b, b.getLoc(), like), element);
-  int64_t rank = cast<ShapedType>(like.getType()).getRank();
-  maps.resize(inputs.size() + 1, b.getMultiDimIdentityMap(rank));
-  return linalg::GenericOp::create(
-             b, empty.getType(), inputs, empty, maps,
-             SmallVector<utils::IteratorType>(rank,
-                                              utils::IteratorType::parallel),
-             [&](OpBuilder &, Location, ValueRange elements) {
-               linalg::YieldOp::create(b, body(elements));
-             })
-      .getResult(0);
 }
 
 /// Returns the op that now does the work, on the reshape's source.

@@ -1,6 +1,7 @@
 #include "transforms/NarrowInputs.h"
 
 #include "gpu/scheduled/Limits.h"
+#include "transforms/CreateMap.h"
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
 
@@ -122,18 +123,11 @@ chooseTypes(Number a, Number b, Type sum, const Target *target) {
 /// An op with these maps that converts each element of `source`.
 static Value createCopy(ImplicitLocOpBuilder &b, Value source, Value like,
                         ArrayRef<AffineMap> maps, Number to) {
-  Value empty = tensor::EmptyOp::create(
-      b, tensor::getMixedSizes(b, b.getLoc(), like), to.type);
-  return linalg::GenericOp::create(
-             b, empty.getType(), source, empty, maps,
-             SmallVector<utils::IteratorType>(maps[0].getNumDims(),
-                                              utils::IteratorType::parallel),
-             [&](OpBuilder &, Location loc, ValueRange x) {
-               linalg::YieldOp::create(
-                   b,
-                   convertScalarToDtype(b, loc, x[0], to.type, to.isUnsigned));
-             })
-      .getResult(0);
+  return createMap(b, like, to.type, source, llvm::to_vector(maps),
+                   [&](ValueRange x) {
+                     return convertScalarToDtype(b, b.getLoc(), x[0], to.type,
+                                                 to.isUnsigned);
+                   });
 }
 
 /// The input in that type: moved as before, and converted last if at all.

@@ -23,7 +23,7 @@ Guards::Guards() {
 
 bool isVouchedFor(const Step &step) {
   StringRef name = step.op->getName().getStringRef();
-  if (!step.mayChangePayload() || name.starts_with("transform.heddle.") ||
+  if (!step.mayChangePayload() || step.isOwn() ||
       name.starts_with("transform.tune.") || isa<AlternativesOp>(step.op))
     return true;
   return !step.suspicion &&

@@ -47,10 +47,8 @@ LogicalResult Monitor::afterStep(const Step &step) {
                << " entries; merge with 'deduplicate'";
 
   unverifiedSteps += step.mayChangePayload();
-  bool canWait =
-      unverifiedSteps * kOpsVerifiedPerStep < opCount ||
-      step.op->getName().getStringRef().starts_with("transform.heddle.") ||
-      !step.mayChangePayload();
+  bool canWait = unverifiedSteps * kOpsVerifiedPerStep < opCount ||
+                 step.isOwn() || !step.mayChangePayload();
   if (unverifiedSteps == 0 ||
       (canWait && opCount > kOpsVerifiedPerStep &&
        llvm::any_of(step.callers, llvm::IsaPred<ForeachOp, ForeachMatchOp>)))

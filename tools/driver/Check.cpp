@@ -62,8 +62,6 @@ static std::string listSizes(const Bindings &sizes) {
 static void checkOtherVariants(Compilation &compilation,
                                simulator::Simulator &simulator,
                                const Problem &asked) {
-  // Past this, a few blocks of each serve.
-  constexpr double kMostWork = 1 << 24;
   const Manifest &manifest = simulator.getBundle().manifest;
   if (manifest.variants.size() < 2)
     return;
@@ -84,8 +82,7 @@ static void checkOtherVariants(Compilation &compilation,
         drawProblem(reference.get(), manifest, *sizes,
                     Distribution::SmallIntegers, asked.random.seed);
     std::cout << checkKernels(compilation, simulator, problem.inputs,
-                              problem.size.elements + problem.size.products >
-                                  kMostWork)
+                              problem.isSlowToSimulate())
                      .comparison.str()
               << "\n";
   }

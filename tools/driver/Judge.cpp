@@ -184,7 +184,8 @@ Verdict Judge::compare(size_t position, std::span<const Array> found) {
   if (!comparison.passed())
     return {Wrong, comparison.str()};
   const Problem &problem = problems[position];
-  bool isBlind = BlindSpots(wanted).areMost();
+  BlindSpots blindSpots(wanted);
+  bool isBlind = blindSpots.areMost();
   if (!problem.size.isLarge && !isBlind)
     return {Right, comparison.str()};
 
@@ -195,7 +196,7 @@ Verdict Judge::compare(size_t position, std::span<const Array> found) {
   for (auto [lhs, rhs] : llvm::zip(found, *baseline))
     suspects.push_back(findSuspects(lhs, rhs));
   if (llvm::all_of(suspects, std::mem_fn(&std::vector<int64_t>::empty)))
-    return {BlindSpots(wanted).areMostNaN() ? Unknown : Right,
+    return {blindSpots.areMostNaN() ? Unknown : Right,
             comparison.str() + "; no element differs from the unscheduled "
                                "function's"};
   reference::Comparison worst =

@@ -86,27 +86,20 @@ static void runOnOnes(simulator::Simulator &simulator) {
 }
 
 void vouchForKernels(Compilation &compilation, const Bundle &bundle) {
-  // A whole simulation would take longer than the compilation.
-  constexpr double kMostWork = 1 << 24;
   std::unique_ptr<simulator::Simulator> simulator =
       simulator::load(compilation.getPayload(), bundle);
   compilation.require(simulator != nullptr);
   std::unique_ptr<Judge> judge =
       Judge::create(compilation.getUnscheduledFunction());
-  if (judge && !judge->hasReference())
-    judge.reset();
   bool isJudged = false;
   try {
-    if (!judge)
+    if (!judge || !judge->hasReference())
       runOnOnes(*simulator);
-    for (const Problem &problem :
-         judge ? judge->getProblems() : std::span<const Problem>()) {
-      bool isSampled =
-          problem.size.elements + problem.size.products > kMostWork;
-      isJudged |=
-          !checkKernels(compilation, *simulator, problem.inputs, isSampled)
-               .blindSpots.areMost();
-    }
+    else
+      for (const Problem &problem : judge->getProblems())
+        isJudged |= !checkKernels(compilation, *simulator, problem.inputs,
+                                  problem.isSlowToSimulate())
+                         .blindSpots.areMost();
   } catch (const Error &error) {
     emitError(getPlaceOfResult(compilation))
         << "the kernel fails in the simulator: " << error.what();

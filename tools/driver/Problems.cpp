@@ -2,6 +2,7 @@
 
 #include "explain/Variants.h"
 #include "gpu/Arguments.h"
+#include "runtime/Executor.h"
 #include "runtime/Image.h"
 #include "runtime/Message.h"
 
@@ -57,17 +58,14 @@ Problem drawProblem(const reference::Reference *reference,
       adjustment.exponent -=
           std::lround(std::log2(densities[adjustment.input] / 2) / 2);
 
-  Problem problem = {sizes, std::move(given), random, {}, {}};
-  std::vector<int> buffers = manifest.getInputs();
-  for (int input = problem.inputs.size(); input < std::ssize(buffers);
-       ++input) {
-    const Buffer &buffer = manifest.buffers[buffers[input]];
-    Array &array = problem.inputs.emplace_back(
-        random.getArray(input, buffer.type, evaluate(buffer.shape, sizes)));
-    if (densities.contains(input)) {
-      thin(array, densities[input], seed + input);
-      problem.sparse.push_back(input);
-    }
+  Problem problem = {sizes,
+                     drawInputs(manifest, random, sizes, std::move(given)),
+                     random,
+                     {},
+                     {}};
+  for (auto [input, density] : densities) {
+    thin(problem.inputs[input], density, seed + input);
+    problem.sparse.push_back(input);
   }
   if (reference)
     problem.size = reference->measure(problem.inputs);

@@ -9,6 +9,11 @@
 namespace heddle::driver {
 
 struct Problem {
+  /// Whether simulating every block would take longer than a compilation.
+  bool isSlowToSimulate() const {
+    return size.elements + size.products > 1 << 24;
+  }
+
   runtime::Bindings sizes;
   std::vector<runtime::Array> inputs;
   /// How those that were not given have been drawn.

@@ -54,7 +54,7 @@ void Watchdog::stop() { setWatching(false); }
 LogicalResult Watchdog::beforeStep(const Step &step) {
   setWatching(false);
   StringRef name = step.op->getName().getStringRef();
-  if (!step.mayChangePayload() || name.starts_with("transform.heddle."))
+  if (!step.mayChangePayload() || step.isOwn())
     return success();
   int64_t milliseconds = kMaxStepMilliseconds + monitor.getOpCount();
   ticksLeft = milliseconds / kTickMilliseconds;
