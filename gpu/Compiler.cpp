@@ -1,11 +1,11 @@
 #include "gpu/Compiler.h"
 
-#include "gpu/Launches.h"
+#include "gpu/abi/Launches.h"
+#include "gpu/analysis/Contraction.h"
+#include "gpu/analysis/Limits.h"
+#include "gpu/analysis/Sizes.h"
 #include "gpu/ir/Hardware.h"
-#include "gpu/launch/Passes.h"
-#include "gpu/scheduled/Contraction.h"
-#include "gpu/scheduled/Limits.h"
-#include "gpu/scheduled/Sizes.h"
+#include "gpu/upstream/Passes.h"
 
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 

@@ -5,16 +5,12 @@
 
 #include "gpu/GeneratedCode.h"
 #include "gpu/Target.h"
-#include "runtime/Bundle.h"
+#include "gpu/abi/Signature.h"
+#include "runtime/bundle/Bundle.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace heddle {
-
-/// The ABI of a function, from its *unscheduled* form: a manifest with a name,
-/// a target, buffers and, if a vendor library has the like, the problem.
-mlir::FailureOr<runtime::Manifest> describeFunction(mlir::func::FuncOp function,
-                                                    const Target &target);
 
 /// Whether the op is a copy of a function, which the schedule made for small
 /// sizes.

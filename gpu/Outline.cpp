@@ -1,9 +1,9 @@
 #include "gpu/Outline.h"
 
 #include "gpu/Compiler.h"
-#include "gpu/launch/Passes.h"
-#include "gpu/scheduled/Contraction.h"
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Contraction.h"
+#include "gpu/analysis/Limits.h"
+#include "gpu/upstream/Passes.h"
 
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

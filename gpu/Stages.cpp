@@ -3,9 +3,9 @@
 #include "gpu/Compiler.h"
 #include "gpu/Registration.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/build/Program.h"
-#include "gpu/launch/Passes.h"
+#include "gpu/builder/Program.h"
 #include "gpu/threads/Passes.h"
+#include "gpu/upstream/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"

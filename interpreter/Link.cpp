@@ -2,7 +2,7 @@
 
 #include "interpreter/Limits.h"
 #include "interpreter/ScriptChecks.h"
-#include "spelling/Suggestion.h"
+#include "support/Suggestion.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
 

@@ -1,6 +1,6 @@
 #include "interpreter/Payload.h"
 
-#include "spelling/Suggestion.h"
+#include "support/Suggestion.h"
 
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
 #include "mlir/IR/Verifier.h"

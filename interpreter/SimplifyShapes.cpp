@@ -1,7 +1,7 @@
 #include "interpreter/SimplifyShapes.h"
 
-#include "gpu/scheduled/Polynomial.h"
-#include "gpu/scheduled/Sizes.h"
+#include "gpu/analysis/Polynomial.h"
+#include "gpu/analysis/Sizes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"

@@ -4,7 +4,7 @@
 // PyTorch's exporter allows for any size being negative, or being 1 and
 // broadcast. So sizes pass through casts, selects and assertions, each op reads
 // its inputs through a `tensor.extract` at `size == 1 ? 0 : index`, and a view
-// is a `tensor.reshape`. gpu/scheduled/Sizes.h proves most of that idle.
+// is a `tensor.reshape`. gpu/analysis/Sizes.h proves most of that idle.
 
 #ifndef HEDDLE_INTERPRETER_SIMPLIFYSHAPES_H
 #define HEDDLE_INTERPRETER_SIMPLIFYSHAPES_H

@@ -1,7 +1,7 @@
 #include "interpreter/UnknownOps.h"
 
 #include "interpreter/ForeignOps.h"
-#include "spelling/Suggestion.h"
+#include "support/Suggestion.h"
 
 #include "llvm/Support/Regex.h"
 

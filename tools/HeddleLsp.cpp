@@ -1,7 +1,7 @@
 // heddle-lsp: a language server for payloads and schedules.
 
-#include "runtime/CommandLine.h"
-#include "runtime/Version.h"
+#include "support/Version.h"
+#include "tools/cli/CommandLine.h"
 #include "tools/lsp/Server.h"
 
 #include "llvm/Support/CommandLine.h"

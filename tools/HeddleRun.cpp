@@ -1,8 +1,8 @@
 // heddle-run: runs, verifies and times bundles, on a machine with no compiler.
 
-#include "runtime/Commands.h"
-#include "runtime/Progress.h"
-#include "tuner/Tuner.h"
+#include "support/Progress.h"
+#include "tools/cli/Commands.h"
+#include "tools/tuner/Tuner.h"
 
 #include <iostream>
 

@@ -1,6 +1,6 @@
 // transform.heddle.copy_with
 
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

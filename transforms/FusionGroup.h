@@ -10,7 +10,7 @@
 #ifndef HEDDLE_TRANSFORMS_FUSIONGROUP_H
 #define HEDDLE_TRANSFORMS_FUSIONGROUP_H
 
-#include "gpu/scheduled/Contraction.h"
+#include "gpu/analysis/Contraction.h"
 
 namespace heddle {
 

@@ -1,7 +1,7 @@
 // The hardware steps that take a grid: transform.heddle.alternate_tiles,
 // cluster, fetch_ahead, overlap_launches, persist, stage_result and stream_k.
 
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
 
 using namespace mlir;

@@ -10,7 +10,7 @@
 #ifndef HEDDLE_TRANSFORMS_HOISTEPILOGUE_H
 #define HEDDLE_TRANSFORMS_HOISTEPILOGUE_H
 
-#include "gpu/scheduled/Contraction.h"
+#include "gpu/analysis/Contraction.h"
 
 namespace heddle {
 

@@ -1,7 +1,7 @@
 // The hardware steps that take a contraction: transform.heddle.map_to_fma and
 // map_to_mma.
 
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
 
 using namespace mlir;

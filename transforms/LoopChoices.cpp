@@ -1,7 +1,7 @@
 // The hardware steps that take a K loop: transform.heddle.pipeline and
 // specialize_warps.
 
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"

@@ -3,7 +3,7 @@
 // The copies stand before the original, in the order in which a launch tries
 // them. Nothing calls them, and each still means what the original does.
 
-#include "gpu/scheduled/Sizes.h"
+#include "gpu/analysis/Sizes.h"
 #include "transforms/Step.h"
 
 #include "llvm/ADT/MapVector.h"

@@ -1,6 +1,6 @@
 // transform.heddle.match_untiled
 
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Limits.h"
 #include "transforms/FusionGroup.h"
 #include "transforms/NarrowInputs.h"
 #include "transforms/Step.h"

@@ -1,6 +1,6 @@
 #include "transforms/NarrowInputs.h"
 
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Limits.h"
 #include "transforms/CreateMap.h"
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"

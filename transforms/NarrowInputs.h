@@ -8,7 +8,7 @@
 #ifndef HEDDLE_TRANSFORMS_NARROWINPUTS_H
 #define HEDDLE_TRANSFORMS_NARROWINPUTS_H
 
-#include "gpu/scheduled/Contraction.h"
+#include "gpu/analysis/Contraction.h"
 
 namespace heddle {
 

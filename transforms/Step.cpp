@@ -1,6 +1,6 @@
 #include "transforms/Step.h"
 
-#include "gpu/scheduled/Sizes.h"
+#include "gpu/analysis/Sizes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -3,7 +3,7 @@
 #ifndef HEDDLE_TRANSFORMS_STEP_H
 #define HEDDLE_TRANSFORMS_STEP_H
 
-#include "gpu/scheduled/Contraction.h"
+#include "gpu/analysis/Contraction.h"
 #include "transforms/Ops.h"
 
 namespace heddle {

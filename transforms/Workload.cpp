@@ -1,6 +1,6 @@
 #include "transforms/Workload.h"
 
-#include "gpu/scheduled/Sizes.h"
+#include "gpu/analysis/Sizes.h"
 #include "transforms/FusionGroup.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

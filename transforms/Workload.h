@@ -3,7 +3,7 @@
 #ifndef HEDDLE_TRANSFORMS_WORKLOAD_H
 #define HEDDLE_TRANSFORMS_WORKLOAD_H
 
-#include "gpu/scheduled/Contraction.h"
+#include "gpu/analysis/Contraction.h"
 
 namespace heddle {
 

@@ -1,6 +1,6 @@
 #include "gpu/amd/MatrixCores.h"
 
-#include "gpu/scheduled/Limits.h"
+#include "gpu/analysis/Limits.h"
 
 using namespace mlir;
 using namespace heddle::tile;

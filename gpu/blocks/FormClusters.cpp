@@ -3,8 +3,8 @@
 // same for a whole column of the cluster, and so is multicast to it; likewise
 // for columns.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/scheduled/Limits.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

@@ -1,7 +1,7 @@
 // Buffers come first, since their slots are aligned, and then what rings need.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/scheduled/Limits.h"
 
 using namespace mlir;
 

@@ -2,9 +2,9 @@
 // fill and the epilogue. Any other tile is spread evenly, in runs that suit the
 // memory it goes to.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/blocks/Transposition.h"
-#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

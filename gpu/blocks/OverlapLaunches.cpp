@@ -1,8 +1,8 @@
 // A kernel may be launched while the one before it still runs. It sets up its
 // rings meanwhile, and waits before it touches global memory.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/scheduled/Limits.h"
 
 using namespace mlir;
 

@@ -9,9 +9,9 @@
 //     for k:  await k;  mma k;  wait for mma k - 1;  release k - 1;  copy k + 2
 //     wait for the last mma; release it
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Loops.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"

@@ -2,8 +2,8 @@
 // synchronization that the later passes need: they only add slots, and move its
 // two sides apart.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

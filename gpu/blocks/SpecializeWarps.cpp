@@ -1,8 +1,8 @@
 // The filling side of each ring moves to a producer, which gets its own copy of
 // the loops around it. The consumers keep everything else.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"

@@ -3,8 +3,8 @@
 // the other is still being read. Where each warp has a band of a chunk's runs,
 // it writes and copies that band by itself, and no warp waits for another.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/scheduled/Limits.h"
 
 using namespace mlir;
 

@@ -10,10 +10,10 @@
 // the epilogue. So no block waits for another, and every run gives the same
 // bits.
 
+#include "gpu/analysis/Contraction.h"
+#include "gpu/analysis/Sizes.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/blocks/Sums.h"
-#include "gpu/scheduled/Contraction.h"
-#include "gpu/scheduled/Sizes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

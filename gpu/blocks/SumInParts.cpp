@@ -1,9 +1,9 @@
 // Where an instruction keeps fewer bits than its accumulator's type, each step
 // along K starts from zero, and its sum is added with ordinary arithmetic.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/blocks/Sums.h"
-#include "gpu/scheduled/Limits.h"
 
 using namespace mlir;
 

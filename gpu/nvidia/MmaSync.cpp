@@ -7,9 +7,9 @@
 // the *fragment* of an operand that a piece needs for a slice. The products lag
 // one slice behind the loads, which hides the latency of shared memory.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/nvidia/Models.h"
 #include "gpu/nvidia/Tf32.h"
-#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

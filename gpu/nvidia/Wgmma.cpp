@@ -2,9 +2,9 @@
 // deep along K, both from shared memory (PTX ISA, "Asynchronous Warpgroup Level
 // Matrix Multiply-Accumulate Instructions").
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/nvidia/Models.h"
 #include "gpu/nvidia/Tf32.h"
-#include "gpu/scheduled/Limits.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"

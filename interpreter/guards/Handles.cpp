@@ -4,7 +4,7 @@
 #include "interpreter/UnknownOps.h"
 #include "interpreter/guards/Arguments.h"
 #include "interpreter/guards/Guards.h"
-#include "spelling/Suggestion.h"
+#include "support/Suggestion.h"
 
 #include "mlir/Dialect/Linalg/TransformOps/LinalgTransformOps.h"
 #include "mlir/Dialect/SCF/TransformOps/SCFTransformOps.h"

@@ -1,5 +1,5 @@
 // Guards on the steps that map foralls to a GPU's blocks and threads. What is
-// wrong with the launch as a whole is found when it is lowered: gpu/launch.
+// wrong with the launch as a whole is found when it is lowered: gpu/upstream.
 
 #include "interpreter/guards/Arguments.h"
 #include "interpreter/guards/Guards.h"

@@ -3,11 +3,11 @@
 // It is private to the package: `heddle/_native.py` is its one caller, and the
 // two change together. Each function returns a `Status`.
 
-#include "runtime/ManifestJson.h"
-#include "runtime/Message.h"
-#include "runtime/Npy.h"
-#include "runtime/Platform.h"
-#include "runtime/ResidentBundle.h"
+#include "runtime/bundle/ManifestJson.h"
+#include "runtime/bundle/Npy.h"
+#include "runtime/launch/Platform.h"
+#include "runtime/launch/ResidentBundle.h"
+#include "support/Message.h"
 
 #include <bit>
 #include <mutex>

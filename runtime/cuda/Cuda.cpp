@@ -3,10 +3,9 @@
 
 #include "runtime/cuda/Cuda.h"
 
-#include "runtime/Message.h"
-#include "runtime/cuda/CublasLt.h"
 #include "runtime/cuda/Driver.h"
-#include "runtime/launcher/CudaSymbols.h"
+#include "runtime/launch/c/CudaSymbols.h"
+#include "support/Message.h"
 
 #include <bit>
 #include <mutex>
@@ -161,19 +160,12 @@ public:
       fail("a kernel failed on the ", describe(), ": ", cuda::describe(result));
   }
 
-  VendorLibrary &getVendorLibrary(const Gemm &) override {
-    if (!library)
-      library = cuda::openCublasLt(*this, stream.get());
-    return *library;
-  }
-
 private:
   CUdevice ordinal = 0;
   Properties properties;
   std::mutex mutex;
   std::shared_ptr<CUctx_st> context;
   std::shared_ptr<CUstream_st> stream;
-  std::unique_ptr<VendorLibrary> library;
 };
 
 } // namespace

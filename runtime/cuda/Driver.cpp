@@ -2,7 +2,7 @@
 
 #include "runtime/cuda/Driver.h"
 
-#include "runtime/Message.h"
+#include "support/Message.h"
 
 namespace heddle::runtime::cuda {
 

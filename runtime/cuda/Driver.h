@@ -3,7 +3,7 @@
 #ifndef HEDDLE_RUNTIME_CUDA_DRIVER_H
 #define HEDDLE_RUNTIME_CUDA_DRIVER_H
 
-#include "runtime/SharedLibrary.h"
+#include "support/SharedLibrary.h"
 
 #include <cuda.h>
 

@@ -1,7 +1,7 @@
 // What a build without the CUDA headers has instead of a CUDA device.
 
-#include "runtime/Message.h"
 #include "runtime/cuda/Cuda.h"
+#include "support/Message.h"
 
 namespace heddle::runtime {
 

@@ -2,11 +2,9 @@
 
 #include "runtime/hip/Hip.h"
 
-#include "runtime/Message.h"
-#include "runtime/SharedLibrary.h"
-#include "runtime/hip/HipblasLt.h"
-#include "runtime/hip/Rocblas.h"
-#include "runtime/launcher/HipSymbols.h"
+#include "runtime/launch/c/HipSymbols.h"
+#include "support/Message.h"
+#include "support/SharedLibrary.h"
 
 #include <hip/hip_runtime_api.h>
 #include <mutex>
@@ -182,18 +180,6 @@ public:
       fail("a kernel failed on the ", describe(), ": ", getErrorName(error));
   }
 
-  /// As PyTorch does, it leaves to rocBLAS what hipBLASLt cannot do.
-  VendorLibrary &getVendorLibrary(const Gemm &gemm) override try {
-    if (!hipblasLt)
-      hipblasLt = hip::openHipblasLt(*this);
-    hipblasLt->getAlgorithms(gemm, VendorLibrary::Rounding::Any);
-    return *hipblasLt;
-  } catch (const Error &) {
-    if (!rocblas)
-      rocblas = hip::openRocblas(stream.get());
-    return *rocblas;
-  }
-
 private:
   void transfer(void *to, const void *from, size_t bytes, hipMemcpyKind kind) {
     HEDDLE_HIP_CALL(hipMemcpyAsync, to, from, bytes, kind, stream.get());
@@ -204,7 +190,6 @@ private:
   Properties properties;
   std::mutex mutex;
   std::shared_ptr<ihipStream_t> stream;
-  std::unique_ptr<VendorLibrary> hipblasLt, rocblas;
 };
 
 } // namespace

@@ -3,7 +3,7 @@
 #ifndef HEDDLE_RUNTIME_HIP_HIP_H
 #define HEDDLE_RUNTIME_HIP_HIP_H
 
-#include "runtime/Device.h"
+#include "runtime/launch/Device.h"
 
 namespace heddle::runtime {
 

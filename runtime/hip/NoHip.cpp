@@ -1,7 +1,7 @@
 // What a build without the HIP headers has instead of a HIP device.
 
-#include "runtime/Message.h"
 #include "runtime/hip/Hip.h"
+#include "support/Message.h"
 
 namespace heddle::runtime {
 

@@ -6,7 +6,7 @@
 // STAND_IN_FUNCTION, for a function of that name, is `hang`, `fault`, `crash`
 // or `idle`.
 
-#include "runtime/Bundle.h"
+#include "runtime/bundle/Bundle.h"
 #include "tests/runtime/fake/FakeGpu.h"
 
 #include <cstdlib>

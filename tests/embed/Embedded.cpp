@@ -1,8 +1,8 @@
 #include "tests/embed/Embedded.h"
 
-#include "embed/CSource.h"
-#include "runtime/File.h"
-#include "runtime/Message.h"
+#include "runtime/embed/CSource.h"
+#include "support/File.h"
+#include "support/Message.h"
 
 #include <cstdlib>
 #include <dlfcn.h>

@@ -3,7 +3,7 @@
 #ifndef HEDDLE_TESTS_EMBED_EMBEDDED_H
 #define HEDDLE_TESTS_EMBED_EMBEDDED_H
 
-#include "runtime/Bundle.h"
+#include "runtime/bundle/Bundle.h"
 #include "tests/runtime/fake/FakeGpu.h"
 
 namespace heddle::testing {

@@ -1,9 +1,9 @@
 // The generated C makes the launches that the manifest describes.
 
-#include "runtime/Executor.h"
-#include "runtime/Image.h"
-#include "runtime/Message.h"
-#include "runtime/Workspace.h"
+#include "runtime/bundle/Executor.h"
+#include "runtime/bundle/Image.h"
+#include "runtime/bundle/Workspace.h"
+#include "support/Message.h"
 #include "tests/embed/Embedded.h"
 #include "tests/runtime/Fixtures.h"
 

@@ -1,5 +1,5 @@
-#include "explain/Estimate.h"
-#include "explain/Variants.h"
+#include "tools/explain/Estimate.h"
+#include "tools/explain/Variants.h"
 
 #include <gmock/gmock.h>
 

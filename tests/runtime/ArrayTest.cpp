@@ -1,6 +1,6 @@
 // Element conversions, and random inputs.
 
-#include "runtime/Array.h"
+#include "runtime/bundle/Array.h"
 #include "tests/runtime/Fixtures.h"
 
 #include <bit>

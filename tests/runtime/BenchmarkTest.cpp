@@ -1,11 +1,11 @@
 // Verifying and timing, on each platform that the build has.
 
-#include "runtime/Benchmark.h"
-#include "runtime/Commands.h"
-#include "runtime/Image.h"
-#include "runtime/Verification.h"
+#include "tools/bench/Benchmark.h"
+#include "runtime/bundle/Image.h"
 #include "tests/runtime/Fixtures.h"
 #include "tests/runtime/fake/FakeGpu.h"
+#include "tools/bench/Verification.h"
+#include "tools/cli/Commands.h"
 
 #include <nlohmann/json.hpp>
 

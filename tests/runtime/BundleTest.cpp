@@ -1,7 +1,7 @@
 // Manifests, and the folders that store them.
 
-#include "runtime/File.h"
-#include "runtime/ManifestJson.h"
+#include "runtime/bundle/ManifestJson.h"
+#include "support/File.h"
 #include "tests/runtime/Fixtures.h"
 
 namespace heddle::testing {

@@ -1,6 +1,6 @@
 // Calls on arrays that somebody else laid out.
 
-#include "runtime/Call.h"
+#include "runtime/launch/Call.h"
 #include "tests/runtime/Fixtures.h"
 
 namespace heddle::testing {

@@ -1,8 +1,8 @@
 // Parsing command lines, exit statuses, and jobs in a child process.
 
-#include "runtime/CommandLine.h"
-#include "runtime/Isolation.h"
+#include "tools/cli/CommandLine.h"
 #include "tests/runtime/Fixtures.h"
+#include "tools/cli/Isolation.h"
 
 #include <csignal>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 // What the CUDA driver is asked to do.
 
-#include "runtime/DeviceExecutor.h"
-#include "runtime/ManifestJson.h"
-#include "runtime/Platform.h"
+#include "runtime/bundle/ManifestJson.h"
+#include "runtime/launch/DeviceExecutor.h"
+#include "runtime/launch/Platform.h"
 #include "tests/runtime/Fixtures.h"
 #include "tests/runtime/fake/FakeGpu.h"
 

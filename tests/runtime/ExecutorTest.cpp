@@ -1,11 +1,11 @@
 // Calling a function on the host: images, inputs from a command line, and
 // checks.
 
-#include "runtime/Check.h"
-#include "runtime/Commands.h"
-#include "runtime/Image.h"
-#include "runtime/Npy.h"
+#include "runtime/bundle/Check.h"
+#include "runtime/bundle/Image.h"
+#include "runtime/bundle/Npy.h"
 #include "tests/runtime/Fixtures.h"
+#include "tools/cli/Commands.h"
 
 #include <cmath>
 

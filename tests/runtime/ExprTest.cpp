@@ -1,6 +1,6 @@
 // Launch-time expressions.
 
-#include "runtime/Expr.h"
+#include "runtime/bundle/Expr.h"
 #include "tests/runtime/Fixtures.h"
 
 namespace heddle::testing {

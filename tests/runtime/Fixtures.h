@@ -3,8 +3,8 @@
 #ifndef HEDDLE_TESTS_RUNTIME_FIXTURES_H
 #define HEDDLE_TESTS_RUNTIME_FIXTURES_H
 
-#include "runtime/Bundle.h"
-#include "runtime/Error.h"
+#include "runtime/bundle/Bundle.h"
+#include "support/Error.h"
 
 #include <gmock/gmock.h>
 #include <random>

@@ -1,8 +1,8 @@
 // What the HIP runtime is asked to do.
 
-#include "runtime/DeviceExecutor.h"
-#include "runtime/Platform.h"
-#include "runtime/SharedLibrary.h"
+#include "runtime/launch/DeviceExecutor.h"
+#include "runtime/launch/Platform.h"
+#include "support/SharedLibrary.h"
 #include "tests/runtime/Fixtures.h"
 #include "tests/runtime/fake/FakeGpu.h"
 

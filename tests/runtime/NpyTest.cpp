@@ -1,7 +1,7 @@
 // Reading and writing .npy files. Those in Inputs/npy were saved by NumPy.
 
-#include "runtime/Npy.h"
-#include "runtime/File.h"
+#include "runtime/bundle/Npy.h"
+#include "support/File.h"
 #include "tests/runtime/Fixtures.h"
 
 #include <cmath>

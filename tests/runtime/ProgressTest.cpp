@@ -1,6 +1,6 @@
 // The progress of the jobs that `bench`, `verify` and `tune` isolate.
 
-#include "runtime/Isolation.h"
+#include "tools/cli/Isolation.h"
 
 #include <fcntl.h>
 #include <gtest/gtest.h>

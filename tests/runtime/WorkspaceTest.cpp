@@ -1,9 +1,9 @@
 // The layout of scratch buffers.
 
-#include "runtime/Workspace.h"
-#include "runtime/Image.h"
-#include "runtime/ManifestJson.h"
-#include "runtime/Message.h"
+#include "runtime/bundle/Workspace.h"
+#include "runtime/bundle/Image.h"
+#include "runtime/bundle/ManifestJson.h"
+#include "support/Message.h"
 #include "tests/runtime/Fixtures.h"
 
 #include <nlohmann/json.hpp>

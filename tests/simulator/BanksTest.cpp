@@ -1,6 +1,6 @@
 // Patterns whose conflicts the vendors' guides give.
 
-#include "simulator/Banks.h"
+#include "verify/simulator/Banks.h"
 
 #include <gtest/gtest.h>
 

@@ -4,10 +4,10 @@
 // the image of one of the manifest's buffers, and is updated in place. Buffers
 // with the same file share their memory.
 
-#include "runtime/Error.h"
-#include "runtime/File.h"
-#include "runtime/ManifestJson.h"
-#include "simulator/Simulator.h"
+#include "runtime/bundle/ManifestJson.h"
+#include "support/Error.h"
+#include "support/File.h"
+#include "verify/simulator/Simulator.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"

@@ -1,8 +1,8 @@
 // The order of a search, its shards and its log. No GPU takes part.
 
-#include "runtime/File.h"
+#include "support/File.h"
 #include "tests/runtime/Fixtures.h"
-#include "tuner/Trials.h"
+#include "tools/tuner/Trials.h"
 
 namespace heddle::testing {
 namespace {

@@ -1,7 +1,7 @@
 // Whole searches, with a stand-in for the compiler and for the GPU.
 
-#include "tuner/Tuner.h"
-#include "runtime/File.h"
+#include "tools/tuner/Tuner.h"
+#include "support/File.h"
 #include "tests/runtime/Fixtures.h"
 #include "tests/runtime/fake/FakeGpu.h"
 

@@ -1,6 +1,6 @@
 #include "tools/driver/BlindSpots.h"
 
-#include "runtime/Message.h"
+#include "support/Message.h"
 
 #include <cmath>
 

@@ -3,7 +3,7 @@
 #ifndef HEDDLE_TOOLS_DRIVER_BLINDSPOTS_H
 #define HEDDLE_TOOLS_DRIVER_BLINDSPOTS_H
 
-#include "simulator/reference/Expectation.h"
+#include "verify/reference/Expectation.h"
 
 #include "mlir/IR/Diagnostics.h"
 

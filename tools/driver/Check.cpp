@@ -1,13 +1,13 @@
 // heddle check
 
-#include "explain/Variants.h"
-#include "runtime/Commands.h"
-#include "runtime/Message.h"
-#include "runtime/Progress.h"
-#include "simulator/reference/Signature.h"
+#include "support/Message.h"
+#include "support/Progress.h"
+#include "tools/cli/Commands.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
 #include "tools/driver/KernelChecker.h"
+#include "tools/explain/Variants.h"
+#include "verify/reference/Signature.h"
 
 #include <iostream>
 

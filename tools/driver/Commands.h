@@ -3,7 +3,7 @@
 #ifndef HEDDLE_TOOLS_DRIVER_COMMANDS_H
 #define HEDDLE_TOOLS_DRIVER_COMMANDS_H
 
-#include "runtime/CommandLine.h"
+#include "tools/cli/CommandLine.h"
 
 namespace heddle::driver {
 

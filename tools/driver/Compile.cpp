@@ -1,10 +1,10 @@
 // heddle compile
 
-#include "embed/CSource.h"
-#include "runtime/Commands.h"
-#include "runtime/File.h"
-#include "runtime/ManifestJson.h"
-#include "runtime/Message.h"
+#include "runtime/bundle/ManifestJson.h"
+#include "runtime/embed/CSource.h"
+#include "support/File.h"
+#include "support/Message.h"
+#include "tools/cli/Commands.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
 #include "tools/driver/Summary.h"

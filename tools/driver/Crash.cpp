@@ -1,6 +1,6 @@
 #include "tools/driver/Crash.h"
 
-#include "runtime/CommandLine.h"
+#include "tools/cli/CommandLine.h"
 
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/Path.h"

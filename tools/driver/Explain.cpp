@@ -1,15 +1,15 @@
 // heddle explain
 
-#include "explain/Kernels.h"
-#include "explain/Page.h"
-#include "explain/Steps.h"
-#include "explain/Variants.h"
-#include "runtime/Commands.h"
-#include "runtime/File.h"
-#include "runtime/Message.h"
-#include "runtime/Progress.h"
+#include "support/File.h"
+#include "support/Message.h"
+#include "support/Progress.h"
+#include "tools/cli/Commands.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
+#include "tools/explain/Kernels.h"
+#include "tools/explain/Page.h"
+#include "tools/explain/Steps.h"
+#include "tools/explain/Variants.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

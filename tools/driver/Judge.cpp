@@ -1,12 +1,12 @@
 #include "tools/driver/Judge.h"
 
 #include "gpu/Compiler.h"
-#include "runtime/Error.h"
-#include "runtime/Message.h"
-#include "simulator/reference/CpuFunction.h"
-#include "simulator/reference/CpuSparsity.h"
-#include "simulator/reference/Signature.h"
+#include "support/Error.h"
+#include "support/Message.h"
 #include "tools/driver/BlindSpots.h"
+#include "verify/reference/CpuFunction.h"
+#include "verify/reference/CpuSparsity.h"
+#include "verify/reference/Signature.h"
 
 #include <queue>
 

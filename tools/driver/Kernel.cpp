@@ -1,8 +1,8 @@
 #include "tools/driver/Kernel.h"
 
 #include "interpreter/ForeignOps.h"
-#include "runtime/Commands.h"
-#include "runtime/Message.h"
+#include "support/Message.h"
+#include "tools/cli/Commands.h"
 #include "tools/driver/KernelChecker.h"
 
 using namespace heddle::runtime;

@@ -4,9 +4,9 @@
 #define HEDDLE_TOOLS_DRIVER_KERNEL_H
 
 #include "gpu/Compiler.h"
-#include "simulator/Simulator.h"
-#include "simulator/reference/Reference.h"
 #include "tools/driver/Compilation.h"
+#include "verify/reference/Reference.h"
+#include "verify/simulator/Simulator.h"
 
 namespace heddle::driver {
 

@@ -1,9 +1,9 @@
 #include "tools/driver/KernelChecker.h"
 
-#include "explain/Variants.h"
-#include "runtime/Message.h"
-#include "runtime/Progress.h"
+#include "support/Message.h"
+#include "support/Progress.h"
 #include "tools/driver/Kernel.h"
+#include "tools/explain/Variants.h"
 
 using namespace heddle::runtime;
 

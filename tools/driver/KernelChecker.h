@@ -3,9 +3,9 @@
 #ifndef HEDDLE_TOOLS_DRIVER_KERNELCHECKER_H
 #define HEDDLE_TOOLS_DRIVER_KERNELCHECKER_H
 
-#include "simulator/Simulator.h"
 #include "tools/driver/BlindSpots.h"
 #include "tools/driver/Compilation.h"
+#include "verify/simulator/Simulator.h"
 
 namespace heddle::driver {
 

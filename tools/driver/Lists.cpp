@@ -1,9 +1,9 @@
 // heddle targets and heddle schedules: the commands that list what there is.
 
 #include "gpu/ir/Hardware.h"
-#include "runtime/Message.h"
 #include "schedules/BuiltIn.h"
-#include "spelling/Suggestion.h"
+#include "support/Message.h"
+#include "support/Suggestion.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Registration.h"
 

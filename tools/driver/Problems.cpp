@@ -1,10 +1,10 @@
 #include "tools/driver/Problems.h"
 
-#include "explain/Variants.h"
-#include "gpu/Arguments.h"
-#include "runtime/Executor.h"
-#include "runtime/Image.h"
-#include "runtime/Message.h"
+#include "gpu/abi/Arguments.h"
+#include "runtime/bundle/Executor.h"
+#include "runtime/bundle/Image.h"
+#include "support/Message.h"
+#include "tools/explain/Variants.h"
 
 #include <random>
 

@@ -4,7 +4,7 @@
 #ifndef HEDDLE_TOOLS_DRIVER_PROBLEMS_H
 #define HEDDLE_TOOLS_DRIVER_PROBLEMS_H
 
-#include "simulator/reference/Reference.h"
+#include "verify/reference/Reference.h"
 
 namespace heddle::driver {
 

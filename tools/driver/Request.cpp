@@ -1,7 +1,7 @@
 #include "tools/driver/Request.h"
 
-#include "runtime/Message.h"
-#include "spelling/Suggestion.h"
+#include "support/Message.h"
+#include "support/Suggestion.h"
 
 using namespace heddle::runtime;
 

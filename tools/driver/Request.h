@@ -5,7 +5,7 @@
 
 #include "gpu/Target.h"
 #include "interpreter/Knobs.h"
-#include "runtime/CommandLine.h"
+#include "tools/cli/CommandLine.h"
 
 namespace heddle::driver {
 

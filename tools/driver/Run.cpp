@@ -1,7 +1,7 @@
 // heddle run and heddle bench: the commands that take a file or a bundle.
 
-#include "runtime/Commands.h"
-#include "runtime/Message.h"
+#include "support/Message.h"
+#include "tools/cli/Commands.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
 

@@ -3,7 +3,7 @@
 #include "gpu/Compiler.h"
 #include "interpreter/Sources.h"
 #include "interpreter/guards/Guards.h"
-#include "runtime/Progress.h"
+#include "support/Progress.h"
 
 #include "mlir/Dialect/Transform/IR/TransformOps.h"
 

@@ -1,8 +1,8 @@
 #include "tools/driver/Summary.h"
 
-#include "explain/Registers.h"
-#include "runtime/Message.h"
-#include "runtime/Workspace.h"
+#include "runtime/bundle/Workspace.h"
+#include "support/Message.h"
+#include "tools/explain/Registers.h"
 
 using namespace heddle::runtime;
 

@@ -4,7 +4,7 @@
 #define HEDDLE_TOOLS_DRIVER_SUMMARY_H
 
 #include "gpu/Outline.h"
-#include "runtime/Manifest.h"
+#include "runtime/bundle/Manifest.h"
 
 namespace heddle::driver {
 

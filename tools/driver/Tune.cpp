@@ -1,12 +1,12 @@
 // heddle tune: gives the tuner a schedule's knobs, and the compiler.
 
-#include "runtime/Commands.h"
-#include "runtime/File.h"
-#include "runtime/Message.h"
-#include "runtime/Progress.h"
+#include "support/File.h"
+#include "support/Message.h"
+#include "support/Progress.h"
+#include "tools/cli/Commands.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
-#include "tuner/Tuner.h"
+#include "tools/tuner/Tuner.h"
 
 #include <iostream>
 

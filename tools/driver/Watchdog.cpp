@@ -2,8 +2,8 @@
 
 #include "interpreter/Limits.h"
 #include "interpreter/Sources.h"
-#include "runtime/CommandLine.h"
-#include "runtime/Message.h"
+#include "support/Message.h"
+#include "tools/cli/CommandLine.h"
 
 #include <atomic>
 #include <csignal>

@@ -1,8 +1,8 @@
 #include "tools/lsp/Server.h"
 
-#include "runtime/Isolation.h"
-#include "runtime/Version.h"
 #include "schedules/BuiltIn.h"
+#include "support/Version.h"
+#include "tools/cli/Isolation.h"
 #include "tools/driver/Registration.h"
 #include "tools/lsp/Answers.h"
 #include "tools/lsp/Upstream.h"

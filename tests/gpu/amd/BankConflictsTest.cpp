@@ -2,7 +2,7 @@
 
 #include "gpu/amd/MatrixCores.h"
 #include "gpu/blocks/Transposition.h"
-#include "simulator/Banks.h"
+#include "verify/simulator/Banks.h"
 
 #include <gtest/gtest.h>
 

@@ -9,7 +9,7 @@
 #ifndef HEDDLE_TESTS_RUNTIME_FAKE_FAKEGPU_H
 #define HEDDLE_TESTS_RUNTIME_FAKE_FAKEGPU_H
 
-#include "runtime/ElementType.h"
+#include "runtime/bundle/ElementType.h"
 
 #include <array>
 #include <cstdint>

@@ -1,6 +1,6 @@
-#include "runtime/Array.h"
-#include "simulator/reference/Samples.h"
-#include "simulator/reference/Sum.h"
+#include "runtime/bundle/Array.h"
+#include "verify/reference/Samples.h"
+#include "verify/reference/Sum.h"
 
 #include <gmock/gmock.h>
 

@@ -3,8 +3,8 @@
 #ifndef HEDDLE_TESTS_SIMULATOR_REFERENCE_PAYLOADTEST_H
 #define HEDDLE_TESTS_SIMULATOR_REFERENCE_PAYLOADTEST_H
 
-#include "runtime/Error.h"
-#include "simulator/reference/CpuFunction.h"
+#include "support/Error.h"
+#include "verify/reference/CpuFunction.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/InitAllDialects.h"

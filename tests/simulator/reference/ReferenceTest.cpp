@@ -1,8 +1,8 @@
-#include "simulator/reference/Reference.h"
+#include "verify/reference/Reference.h"
 
-#include "runtime/Check.h"
-#include "simulator/reference/Signature.h"
+#include "runtime/bundle/Check.h"
 #include "tests/simulator/reference/PayloadTest.h"
+#include "verify/reference/Signature.h"
 
 #include <fstream>
 

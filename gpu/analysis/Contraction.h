@@ -1,0 +1,43 @@
+// Recognizes a contraction by its indexing maps and its body, whatever its
+// name.
+
+#ifndef HEDDLE_GPU_ANALYSIS_CONTRACTION_H
+#define HEDDLE_GPU_ANALYSIS_CONTRACTION_H
+
+#include "gpu/ir/Hardware.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace heddle {
+
+/// On a kernel with `#tile.stream`: the buffer for sums over parts of K. The
+/// builder numbers it, and the pass gives it its size and its type.
+inline constexpr llvm::StringLiteral kPartialSumsName = "partial_sums";
+
+struct Contraction {
+  /// The op as a contraction, or why it is none.
+  static llvm::Expected<Contraction> analyze(mlir::Operation *op);
+  static bool matches(mlir::Operation *op);
+
+  /// The shape of one step, as the tiling steps around the op chose it.
+  llvm::Expected<tile::MmaShape> getStepShape() const;
+  /// The same if the op were given that instruction.
+  llvm::Expected<tile::MmaShape> getStepShape(tile::MmaChoiceAttr mma) const;
+
+  mutable mlir::linalg::LinalgOp op;
+  /// The loops that become a tile's rows and columns: the innermost that only
+  /// the first input has, and likewise for the second. -1 if there is none, as
+  /// in a matrix-vector product. Other parallel loops count as batches.
+  std::array<int, 2> tileLoops = {-1, -1};
+  unsigned reductionLoop = 0;
+  /// Whether integer operands are widened with zeros.
+  bool isUnsigned = false;
+};
+
+/// The size of a block's tile. Where the result has no rows or no columns, only
+/// a matrix instruction needs more than one.
+tile::Coord getBlockShape(tile::BlockChoiceAttr block, tile::MmaChoiceAttr mma);
+
+} // namespace heddle
+
+#endif // HEDDLE_GPU_ANALYSIS_CONTRACTION_H

@@ -1,0 +1,36 @@
+// Where the tiles of a kernel come from, and where they go.
+
+#ifndef HEDDLE_TOOLS_EXPLAIN_TRAFFIC_H
+#define HEDDLE_TOOLS_EXPLAIN_TRAFFIC_H
+
+#include "gpu/ir/Tile.h"
+#include "runtime/bundle/Manifest.h"
+
+namespace heddle::explain {
+
+/// An op on a tile of global memory.
+struct GlobalAccess {
+  static std::optional<GlobalAccess> of(mlir::Operation *op);
+
+  mlir::Operation *op;
+  tile::ViewAttr view;
+  mlir::ValueRange origin;
+  tile::Coord shape;
+  bool isWrite;
+};
+
+/// The reads that fill a shared buffer, a window or a register tile, through
+/// elementwise work but not through products.
+llvm::SmallVector<GlobalAccess> findSources(mlir::Value tile);
+
+/// The names of the buffers that they touch: "arg0, arg2".
+std::string listNames(llvm::ArrayRef<GlobalAccess> accesses,
+                      const runtime::Manifest &manifest);
+
+/// A shared buffer goes by where it is stored to, else by what fills it.
+std::string getSharedName(mlir::Value buffer,
+                          const runtime::Manifest &manifest);
+
+} // namespace heddle::explain
+
+#endif // HEDDLE_TOOLS_EXPLAIN_TRAFFIC_H

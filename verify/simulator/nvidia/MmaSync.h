@@ -1,0 +1,20 @@
+// A warp's matrix instruction. PTX ISA: mma, and its "Matrix Fragments".
+
+#ifndef HEDDLE_VERIFY_SIMULATOR_NVIDIA_MMASYNC_H
+#define HEDDLE_VERIFY_SIMULATOR_NVIDIA_MMASYNC_H
+
+#include "verify/simulator/Matrix.h"
+
+namespace heddle::simulator::nvidia {
+
+/// Where a lane's accumulators are, in a tile of 16 rows and any number of
+/// columns. wgmma stacks four such tiles.
+Coordinate locateAccumulator(int lane, int slot);
+
+/// mma.m16n8kK.row.col. Takes the registers of A, of B and of C.
+Model modelMmaSync(int k, Format a, Format b, Format accumulator,
+                   std::optional<ShortSum> shortSum = {});
+
+} // namespace heddle::simulator::nvidia
+
+#endif // HEDDLE_VERIFY_SIMULATOR_NVIDIA_MMASYNC_H
