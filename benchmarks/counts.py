@@ -11,38 +11,75 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from trial.catalog import ROOT, TABLES, read_rows
-from trial.counting import Counts, count_heddle, count_triton
+from trial.catalog import ROOT, TABLES, list_layers, read_rows
+from trial.counting import (
+    Counts,
+    RowCounts,
+    count_heddle,
+    count_heddle_rows,
+    count_triton,
+    count_triton_rows,
+)
+from trial.layers import Convolution, Layer, Reduction
 from trial.machine_code import find_nvdisasm
 from trial.page import escape, format_table, replace_regions
 from trial.payloads import Row
 
-HEADING = [
-    "Row",
-    "Tile",
-    "Main loop",
-    "MMAs",
-    "For each MMA",
-    "Registers",
-    "Local bytes",
-    "Memory ÷ least",
-    "L2 ÷ least",
-]
+LOOP = ["Tile", "Main loop", "MMAs", "For each MMA"]
+LAST = ["Registers", "Local bytes", "Memory ÷ least", "L2 ÷ least"]
+# Each kind of row has a table.
+HEADINGS = {
+    Row: ["Row", *LOOP, *LAST],
+    Convolution: ["Convolution", *LOOP, *LAST, "Divisions"],
+    Reduction: ["Row kernel", "Bytes a load", *LAST],
+}
+
+# A row's cells, and notes.
+Counted = tuple[list[str], list[str]]
 
 
-def list_cells(counts: Counts) -> list[str]:
+def list_cells(row: Row | Convolution, counts: Counts) -> list[str]:
     cells = ["-"] * 5
     if loop := counts.loop:
         size, multiplies = len(loop.instructions), len(loop.multiplies)
         numbers = [size, multiplies, f"{size / multiplies:.2f}", loop.registers, loop.local_bytes]
         cells = list(map(str, numbers))
-    return [*cells, f"{counts.memory_share:.2f}", f"{counts.cache_share:.1f}"]
+    cells += [f"{counts.memory_share:.2f}", f"{counts.cache_share:.1f}"]
+    if isinstance(row, Convolution):
+        cells.append(str(len(loop.divisions)) if loop else "-")
+    return cells
 
 
-def count_row(heddle: Path, target: str, row: Row) -> tuple[list[str], list[str]]:
-    """Its cells, and notes."""
+def list_row_cells(counts: RowCounts) -> list[str]:
+    widths = {width for kernel in counts.kernels for width in kernel.load_widths}
+    return [
+        ", ".join(map(str, sorted(widths, reverse=True))),
+        str(max(kernel.registers for kernel in counts.kernels)),
+        str(max(kernel.local_bytes for kernel in counts.kernels)),
+        f"{counts.memory_share:.2f}",
+        f"{counts.cache_share:.2f}",
+    ]
+
+
+def count_reduction(heddle: Path, target: str, layer: Reduction) -> Counted:
+    ours, least = count_heddle_rows(heddle, layer, target)
+    cells = list_row_cells(ours)
+    notes = [f"Heddle has {len(ours.kernels)} kernels"] if ours.kernels[1:] else []
+    if not find_spec("triton"):
+        return [layer.name, *cells], notes
+    try:
+        theirs = count_triton_rows(layer, least, target)
+    except Exception as error:
+        return [layer.name, *cells], [*notes, f"Triton failed: {str(error)[-200:]}"]
+    pairs = zip(cells, list_row_cells(theirs), strict=True)
+    return [layer.name, *map(" / ".join, pairs)], notes
+
+
+def count_row(heddle: Path, target: str, row: Row | Layer) -> Counted:
+    if isinstance(row, Reduction):
+        return count_reduction(heddle, target, row)
     ours, least = count_heddle(heddle, row, target)
-    tile, cells, notes = f"{ours.tile.rows}x{ours.tile.columns}", list_cells(ours), []
+    tile, cells, notes = f"{ours.tile.rows}x{ours.tile.columns}", list_cells(row, ours), []
     if ours.loop and ours.loop.count("UTMASTG", "STG"):
         notes.append("K is so short that Heddle's loop is over whole tiles, epilogue included")
     if not find_spec("triton"):
@@ -55,11 +92,11 @@ def count_row(heddle: Path, target: str, row: Row) -> tuple[list[str], list[str]
         tile += f" / {other}"
     elif ours.loop and theirs.loop and ours.loop.multiplies[0] != theirs.loop.multiplies[0]:
         notes.append(f"the MMAs are {ours.loop.multiplies[0]} / {theirs.loop.multiplies[0]}")
-    pairs = zip(cells, list_cells(theirs), strict=True)
+    pairs = zip(cells, list_cells(row, theirs), strict=True)
     return [row.name, tile, *map(" / ".join, pairs)], notes
 
 
-def format_counts(target: str, counted: list[tuple[list[str], list[str]]]) -> str:
+def format_counts(target: str, rows: list[Row | Layer], counted: list[Counted]) -> str:
     if find_spec("triton"):
         beside = (
             f"Each pair is Heddle's / Triton {version('triton')}'s. Triton's loop also issues its"
@@ -68,9 +105,12 @@ def format_counts(target: str, counted: list[tuple[list[str], list[str]]]) -> st
     else:
         beside = "Triton was not installed, so its kernels are left out."
     lead = f"**These are counts, not timings**: the default kernels for {target}. {beside}"
-    table = format_table(HEADING, [cells for cells, _ in counted])
-    notes = "\n".join(f"- {cells[0]}: {escape(note)}" for cells, each in counted for note in each)
-    return f"{lead}\n\n{table}\n\n{notes}".strip()
+    parts = [lead]
+    for kind, heading in HEADINGS.items():
+        if part := [each for row, each in zip(rows, counted, strict=True) if isinstance(row, kind)]:
+            notes = (f"- {cells[0]}: {escape(note)}" for cells, each in part for note in each)
+            parts += [format_table(heading, [cells for cells, _ in part]), "\n".join(notes)]
+    return "\n\n".join(filter(None, parts))
 
 
 def main() -> None:
@@ -87,20 +127,22 @@ def main() -> None:
     if arguments.target.startswith("sm_") and not find_nvdisasm():
         parser.error("there is no nvdisasm in CUDA_HOME or on PATH; NVDISASM may name one")
 
-    rows, chosen = read_rows(TABLES), set()
+    rows: list[Row | Layer] = [*read_rows(TABLES), *list_layers(TABLES)]
+    chosen = set()
     for pattern in arguments.rows or ["*"]:
         names = {row.name for row in rows if row.group == pattern or fnmatchcase(row.name, pattern)}
         if not names:
             known = dict.fromkeys([row.group for row in rows] + [row.name for row in rows])
             parser.error(f"no row or group is called '{pattern}'; there are {', '.join(known)}")
         chosen |= names
+    rows = [row for row in rows if row.name in chosen]
     count = partial(count_row, arguments.heddle.absolute(), arguments.target)
     try:
         with ProcessPoolExecutor(arguments.jobs) as pool:
-            counted = list(pool.map(count, [row for row in rows if row.name in chosen]))
+            counted = list(pool.map(count, rows))
     except ValueError as error:
         sys.exit(f"error: {error}")
-    text = format_counts(arguments.target, counted)
+    text = format_counts(arguments.target, rows, counted)
     if arguments.page:
         replace_regions(arguments.page, {"counts": text})
     else:

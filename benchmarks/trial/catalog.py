@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from trial.layers import Convolution, Layer, read_layers
 from trial.mechanisms import read_mechanisms
 from trial.payloads import Row, read_suite
 from trial.plan import SANITIZERS, Case, Json
@@ -95,6 +96,20 @@ def _list_exports(table: Path) -> Iterator[Kernel]:
             yield Kernel(name, _list_timed_cases(cells["group"], name, work), payload)
 
 
+def _time_layer(layer: Layer) -> Kernel:
+    work = {
+        "problem": layer.description,
+        "operations": layer.operations,
+        "schedule": "default",
+        "convolution" if isinstance(layer, Convolution) else "reduction": asdict(layer),
+    }
+    return Kernel(layer.name, _list_timed_cases(layer.group, layer.name, work), layer.payload())
+
+
+def list_layers(tables: Path) -> list[Layer]:
+    return [layer for table in tables.glob("layers.tsv") for layer in read_layers(table)]
+
+
 def read_rows(tables: Path) -> list[Row]:
     paths = (tables / name for name in ("suite.tsv", "models.tsv"))
     return [row for path in paths if path.exists() for row in read_suite(path)]
@@ -116,6 +131,7 @@ def list_kernels(target: str, tables: Path, draws: int, tuned: Path | None) -> l
         *_list_draws(draws, target),
         *(kernel for table in tables.glob("exports.tsv") for kernel in _list_exports(table)),
         *_list_products(read_rows(tables), tuned, target),
+        *map(_time_layer, list_layers(tables)),
     ]
     for name, count in Counter(kernel.name for kernel in kernels).items():
         if count > 1:

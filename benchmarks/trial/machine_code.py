@@ -1,4 +1,4 @@
-"""Finds the main loop in NVIDIA's SASS or in AMD's assembly.
+"""Reads a kernel in NVIDIA's SASS or in AMD's assembly: its main loop, and its loads.
 
 The main loop is the innermost one with matrix instructions or, where there are none, with
 multiply-adds. Its instructions are those of one turn in which no wait has to be tried again: ptxas
@@ -25,6 +25,11 @@ class Syntax:
     jump: str
     # The matrix instructions, then the multiply-adds.
     multiplies: tuple[str, str]
+    # What a division by a variable leaves: a reciprocal, a conversion to float, or a call.
+    division: str
+    # Of a load from global memory, and of one for each number of bytes but 4.
+    load: str
+    widths: dict[int, str]
     registers: str
     local_bytes: str
 
@@ -36,6 +41,9 @@ SASS = Syntax(
     end=r"(@\S+ )?EXIT",
     jump=r"EXIT$|RET|BRA `",
     multiplies=(r"(@\S+ )?[HIQDO]G?MMA\b", r"(@\S+ )?FFMA\b"),
+    division=r"(@\S+ )?(MUFU\.RCP|U?I2F|CALL)",
+    load=r"(@\S+ )?(LDG|LDGSTS|LD)\.",
+    widths={1: r"\.[US]8\b", 2: r"\.[US]16\b", 8: r"\.64\b", 16: r"\.128\b"},
     registers=_INFO.format(key="REGCOUNT"),
     local_bytes=_INFO.format(key="FRAME_SIZE"),
 )
@@ -45,15 +53,29 @@ AMDGCN = Syntax(
     end=r"s_endpgm",
     jump=r"s_endpgm|s_branch",
     multiplies=(r"v_(mfma|wmma)", r"v_(pk_|dual_)?fmac?_f32"),
+    division=r"v_rcp_|v_div_|[sv]_cvt_f(32|64)_[iu]32|s_(swappc|call)",
+    load=r"(global|buffer|flat)_load_",
+    widths={1: "byte|_[iu]8", 2: "short|_[biu]16", 8: "x2|_b64", 12: "x3|_b96", 16: "x4|_b128"},
     registers=r"(?s)\.amdhsa_kernel {name}\n.*?\.amdhsa_next_free_vgpr (\d+)",
     local_bytes=r"(?s)\.amdhsa_kernel {name}\n.*?\.amdhsa_private_segment_fixed_size (\d+)",
 )
 
 
 @dataclass(frozen=True)
+class Code:
+    """Of a whole kernel, for each thread."""
+
+    # The bytes of each kind of load from global memory.
+    load_widths: set[int]
+    registers: int
+    local_bytes: int
+
+
+@dataclass(frozen=True)
 class MainLoop:
     instructions: list[str]
     multiplies: list[str]
+    divisions: list[str]
     # Of the whole kernel, for each thread.
     registers: int
     local_bytes: int
@@ -127,9 +149,27 @@ def _list_loops(successors: list[list[int]]) -> dict[int, set[int]]:
     return loops
 
 
+def _choose_syntax(text: str) -> Syntax:
+    return AMDGCN if ".amdgcn_target" in text else SASS
+
+
+def read_code(text: str, kernel: str) -> Code:
+    syntax = _choose_syntax(text)
+
+    def read_number(pattern: str) -> int:
+        return int(re.findall(pattern.replace("{name}", re.escape(kernel)), text)[0], 0)
+
+    def read_width(opcode: str) -> int:
+        return next((n for n, mark in syntax.widths.items() if re.search(mark, opcode)), 4)
+
+    instructions, _ = _read_kernel(text, kernel, syntax)
+    widths = {read_width(get_opcode(x)) for x in instructions if re.match(syntax.load, x)}
+    return Code(widths, read_number(syntax.registers), read_number(syntax.local_bytes))
+
+
 def find_main_loop(text: str, kernel: str) -> MainLoop | None:
     """None if no loop of the kernel multiplies."""
-    syntax = AMDGCN if ".amdgcn_target" in text else SASS
+    syntax = _choose_syntax(text)
     instructions, successors = _read_kernel(text, kernel, syntax)
     multiplies: set[int] = set()
     for pattern in syntax.multiplies:
@@ -141,13 +181,11 @@ def find_main_loop(text: str, kernel: str) -> MainLoop | None:
     header = max(sorted(innermost), key=lambda head: len(loops[head] & multiplies))
     end = max(i for i, each in enumerate(instructions) if re.match(syntax.end, each))
     body = sorted(i for i in loops[header] if i <= end or header > end)
-
-    def read_number(pattern: str) -> int:
-        return int(re.findall(pattern.replace("{name}", re.escape(kernel)), text)[0], 0)
-
+    code = read_code(text, kernel)
     return MainLoop(
         [instructions[i] for i in body],
         [get_opcode(instructions[i]) for i in body if i in multiplies],
-        read_number(syntax.registers),
-        read_number(syntax.local_bytes),
+        [get_opcode(instructions[i]) for i in body if re.match(syntax.division, instructions[i])],
+        code.registers,
+        code.local_bytes,
     )

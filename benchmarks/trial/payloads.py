@@ -1,11 +1,10 @@
 """The rows of a suite file, and the linalg payload of each."""
 
-import csv
 import math
-import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+from trial.tsv import NAMES, SIZE, check_cells, read_tsv
 
 # The tables' names for types, where they are not MLIR's.
 TYPES = {
@@ -165,11 +164,8 @@ class Row:
         ]
 
 
-# What each column of a suite file must match, and the same in words.
-SIZE = ("[1-9][0-9]*", "a whole number, 1 or more")
 COLUMNS = {
-    "group": (".+", "a name"),
-    "name": (r"[A-Za-z][\w-]*", "a letter, then letters, digits, _ and -"),
+    **NAMES,
     "batch": SIZE,
     "m": SIZE,
     "n": SIZE,
@@ -182,9 +178,7 @@ COLUMNS = {
 
 
 def parse_row(cells: dict[str, str]) -> Row:
-    for column, (pattern, wanted) in COLUMNS.items():
-        if not re.fullmatch(pattern, cell := cells.get(column, ""), re.ASCII):
-            raise ValueError(f"'{column}' must be {wanted}, but is {cell!r}")
+    check_cells(cells, COLUMNS)
     if cells["epilogue"] != "none" and cells["out"] in ("f32", "i32"):
         raise ValueError(f"an epilogue needs an 'out' narrower than f32, not {cells['out']}")
     return Row(
@@ -199,14 +193,4 @@ def parse_row(cells: dict[str, str]) -> Row:
 
 
 def read_suite(path: Path) -> list[Row]:
-    with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-        reader = csv.reader(file, delimiter="\t")
-        lines = ([cell.strip() for cell in line] for line in reader)
-        filled = filter(any, lines)
-        heading = next(filled, [])
-        if not COLUMNS.keys() <= set(heading):
-            sys.exit(f"error: {path} must start with {', '.join(COLUMNS)}, with tabs between")
-        try:
-            return [parse_row(dict(zip(heading, line, strict=False))) for line in filled]
-        except ValueError as error:
-            sys.exit(f"error: {path}:{reader.line_num}: {error}")
+    return read_tsv(path, COLUMNS, parse_row)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from trial.plan import STAGES, Case, Json
 from trial.results import Results, get_status
-from trial.tables import get_ratio, list_timed
+from trial.tables import RIVALS, get_ratio, list_timed
 
 MOST_FAILURES, MOST_CHARACTERS = 10, 600
 
@@ -57,10 +57,11 @@ def _list_times(results: list[Json]) -> list[str]:
     lines = []
     for row in list_timed(results):
         if row.get("heddle"):
-            ratios = (get_ratio(row, rival) for rival in ("vendor", "triton"))
+            ratios = (get_ratio(row, rival) for rival in RIVALS)
             cells = "".join(f"{ratio:8.3f}" if ratio else f"{'-':>8}" for ratio in ratios)
             lines.append(f"{row['name']:24}{row['heddle']['median_us']:10.1f}{cells}")
-    return [f"{'':24}{'us':>10}{'vendor':>8}{'Triton':>8}", *lines] if lines else []
+    heading = f"{'':24}{'us':>10}{'vendor':>8}{'Triton':>8}{'compile':>8}"
+    return [heading, *lines] if lines else []
 
 
 def summarize(cases: list[Case], stored: Results) -> str:

@@ -12,6 +12,8 @@ from trial.results import get_status, join
 FLOORS = Path(__file__).absolute().parent.parent / "floors.tsv"
 # The floors are set for this target alone.
 FLOORS_TARGET = "sm_90a"
+# By their keys in a result: the baseline, Triton, and torch.compile.
+RIVALS = ("vendor", "triton", "compiled")
 
 
 def list_timed(results: list[Json]) -> list[Json]:
@@ -22,7 +24,7 @@ def list_timed(results: list[Json]) -> list[Json]:
             rivals = by_key.get(("rivals", result["name"]), {})
             if rivals.get("fingerprint") != result["fingerprint"]:
                 rivals = {}
-            keys = ("vendor", "triton", "notes", "error")
+            keys = (*RIVALS, "notes", "error")
             row = result | {key: rivals[key] for key in keys if rivals.get(key)}
             rows.append(row | {"heddle": None} if row["error"] else row)
     return rows
@@ -45,18 +47,18 @@ def _format_time(timing: Json | None) -> str:
 
 def describe_setting(document: Json) -> str:
     rows = list_timed(document["results"])
-    rivals = {row[key]["library"] for row in rows for key in ("vendor", "triton") if row.get(key)}
+    rivals = {row[key]["library"] for row in rows for key in RIVALS if row.get(key)}
     return "; ".join([document["device"] or "No GPU", *sorted(rivals)])
 
 
 def _summarize_group(name: str, rows: list[Json], floors: dict[str, str]) -> list[str]:
     cells, verdict = [name], "-"
-    for rival in ("vendor", "triton"):
+    for rival in RIVALS:
         ratios = [(ratio, row["name"]) for row in rows if (ratio := get_ratio(row, rival))]
         mean = geometric_mean(ratio for ratio, _ in ratios) if ratios else None
         part = f" ({len(ratios)} of {len(rows)} rows)" if 0 < len(ratios) < len(rows) else ""
         worst = "{:.3f} {}".format(*min(ratios)) if ratios else "-"
-        if rival == "triton":
+        if rival != "vendor":
             cells += [format_number(mean, 3) + part, worst]
             continue
         if floors and mean:
@@ -78,7 +80,7 @@ def format_floors(document: Json) -> str:
             groups.setdefault(row["group"], []).append(row)
     heading = ["Group", "Geometric mean", "Floor", "Worst row", "Floor", "Met"]
     table = format_table(
-        [*heading, "Beside Triton", "Worst row"],
+        [*heading, "Beside Triton", "Worst row", "Beside torch.compile", "Worst row"],
         [_summarize_group(name, rows, floors.get(name, {})) for name, rows in groups.items()],
     )
     return f"{escape(describe_setting(document))}.\n\n{table}"
@@ -86,16 +88,18 @@ def format_floors(document: Json) -> str:
 
 def _format_row(row: Json) -> list[str]:
     ours, work = row.get("heddle"), row["work"]
+    rate = work["operations"] / ours["median_us"] / 1e6 if ours and work["operations"] else None
     return [
         row["name"],
         work["problem"],
         work["schedule"],
         _format_time(ours) if ours else "failed",
-        format_number(work["operations"] / ours["median_us"] / 1e6 if ours else None, 0),
-        _format_time(row.get("vendor")),
-        format_number(get_ratio(row, "vendor"), 3),
-        _format_time(row.get("triton")),
-        format_number(get_ratio(row, "triton"), 3),
+        format_number(rate, 0),
+        *(
+            cell
+            for rival in RIVALS
+            for cell in (_format_time(row.get(rival)), format_number(get_ratio(row, rival), 3))
+        ),
     ]
 
 
@@ -113,7 +117,10 @@ def _list_notes(row: Json) -> list[str]:
 def format_timings(document: Json, is_ladder: bool) -> str:
     rows = [r for r in list_timed(document["results"]) if (r["group"] == "ladder") == is_ladder]
     heading = ["Row", "Problem", "Schedule", "µs", "TFLOP/s", "Baseline, µs", "Ratio"]
-    table = [[*heading, "Triton, µs", "Ratio"], *map(_format_row, rows)]
+    table = [
+        [*heading, "Triton, µs", "Ratio", "torch.compile, µs", "Ratio"],
+        *map(_format_row, rows),
+    ]
     if is_ladder:
         table = [[cells[0].removeprefix("ladder-"), *cells[3:7]] for cells in table]
     notes = "\n".join(note for row in rows for note in _list_notes(row))

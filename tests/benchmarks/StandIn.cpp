@@ -1,10 +1,10 @@
 // Gives the stand-in GPU the kernels of a trial. LD_PRELOAD puts this into each
 // of the trial's processes.
 //
-// STAND_IN_BUNDLES is a folder of bundles of plain products in the layout nn.
-// The last kernel of each variant computes the product on the host, unless
-// STAND_IN_FUNCTION, for a function of that name, is `hang`, `fault`, `crash`
-// or `idle`.
+// STAND_IN_BUNDLES is a folder of bundles. The last kernel of each variant
+// computes a plain product in the layout nn on the host, and for any other
+// function recites the bundle's checks, unless STAND_IN_FUNCTION, for a
+// function of that name, is `hang`, `fault`, `crash` or `idle`.
 
 #include "runtime/bundle/Bundle.h"
 #include "tests/runtime/fake/FakeGpu.h"
@@ -66,6 +66,38 @@ struct Call {
     }
   }
 
+  /// Each call gives the samples of the next check.
+  void recite() {
+    const Check &check = manifest.checks[recited++ % manifest.checks.size()];
+    for (const Check::Sample &sample : check.samples) {
+      int buffer = manifest.getOutputs()[sample.output];
+      ElementType type = manifest.buffers[buffer].type;
+      storeElement(type,
+                   addresses.at(buffer) + sample.index * getByteWidth(type),
+                   sample.value);
+    }
+  }
+
+  /// A real kernel stops at an index that is out of range.
+  bool hasStrayIndex() {
+    for (const Adjustment &each : manifest.checks.front().inputs.adjustments) {
+      if (!each.range)
+        continue;
+      int buffer = manifest.getInputs()[each.input];
+      ElementType type = manifest.buffers[buffer].type;
+      int64_t count = 1;
+      for (const Expr &size : manifest.buffers[buffer].shape)
+        count *= size.evaluate(sizes);
+      for (int64_t i = 0; i < count; ++i) {
+        auto index = static_cast<int64_t>(
+            loadElement(type, addresses.at(buffer) + i * getByteWidth(type)));
+        if (index < each.range->front() || index > each.range->back())
+          return true;
+      }
+    }
+    return false;
+  }
+
   void finish() {
     const char *value = std::getenv(("STAND_IN_" + manifest.name).c_str());
     std::string_view mishap = value ? value : "";
@@ -73,15 +105,18 @@ struct Call {
       pause();
     if (mishap == "crash")
       std::abort();
-    if (mishap == "fault")
+    if (mishap == "fault" || hasStrayIndex())
       FakeGpu::get().failures["synchronize"] = kIllegalAddress;
-    else if (mishap != "idle")
+    else if (mishap != "idle" && manifest.problem)
       multiply();
+    else if (mishap != "idle")
+      recite();
   }
 
   Manifest manifest;
   std::map<int, std::byte *> addresses = {};
   Bindings sizes = {};
+  size_t recited = 0;
 };
 
 void addKernels(const std::shared_ptr<Call> &call) {

@@ -1,1 +1,1 @@
-"""Races Heddle with Triton, and with PyTorch where the vendor's library has no one call."""
+"""Races Heddle with Triton, and with PyTorch where the vendor's BLAS has no one call."""

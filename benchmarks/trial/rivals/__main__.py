@@ -1,12 +1,14 @@
 """python -m trial.rivals compile|baseline|all BUNDLE...: prints a line of JSON for each row.
 
-`compile` only fills Triton's cache, and `baseline` leaves Triton's product out.
+`compile` only fills Triton's cache. `baseline` leaves out Triton's product, and torch.compile.
 """
 
 import contextlib
 import json
 import sys
 import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,66 +16,103 @@ from typing import Any
 import heddle
 import torch
 
+from trial.layers import Convolution, Layer, Reduction
 from trial.payloads import Row
 from trial.plan import Json, read_plan
-from trial.rivals import pytorch
-from trial.rivals.timing import Call, Contender, Track, draw_operands
+from trial.rivals import pytorch, pytorch_layers
+from trial.rivals.timing import Call, Contender, Exact, Track, draw_operands
+
+PYTORCH = f"PyTorch {torch.__version__}"
 
 
-def list_triton_calls(row: Row | None, target: str) -> tuple[str, dict[str, Call]]:
-    if row is None or not find_spec("triton"):
-        return "Triton", {}
+@dataclass(frozen=True)
+class Rival:
+    library: str
+    # The fastest of these races.
+    calls: dict[str, Call]
+    enter: Callable[[Track, Call], Contender] = Track.enter
+
+
+def read_row(work: Json) -> Row | Layer | None:
+    """None for a row of exports.tsv."""
+    for key, kind in {"row": Row, "reduction": Reduction, "convolution": Convolution}.items():
+        if key in work:
+            row: Row | Layer = kind(**work[key])
+            return row
+    return None
+
+
+def describe(name: str, row: Row | Layer | None) -> tuple[Exact, Rival]:
+    """The row's function, and its baseline."""
+    if isinstance(row, Reduction):
+        copy = Rival(PYTORCH, pytorch_layers.COPIES, Track.enter_copy)
+        return pytorch_layers.get_exact(row), copy
+    if isinstance(row, Convolution):
+        return pytorch_layers.get_exact(row), Rival(PYTORCH, pytorch_layers.list_cudnn_calls(row))
+    exact, baselines = pytorch.describe(name, row)
+    return exact, Rival(PYTORCH, baselines)
+
+
+def list_triton_rivals(row: Row | Layer | None, target: str) -> dict[str, Rival]:
+    """Those that need Triton, by their keys in a result."""
+    if isinstance(row, Reduction):
+        return {"compiled": Rival(PYTORCH, pytorch_layers.list_compiled_calls(row))}
+    if not isinstance(row, Row):
+        return {}
     from trial.rivals.triton_matmul import LIBRARY, Product, list_configurations
 
     multiprocessors = torch.cuda.get_device_properties(0).multi_processor_count
     choices = list_configurations(row, target)
-    return LIBRARY, {repr(each): Product(row, each, target, multiprocessors) for each in choices}
+    calls = {repr(each): Product(row, each, target, multiprocessors) for each in choices}
+    return {"triton": Rival(LIBRARY, dict(calls))}
 
 
-def fill_cache(kernel: Any, row: Row | None) -> None:
+def fill_cache(kernel: Any, row: Row | Layer | None) -> None:
     operands = draw_operands(kernel)
-    for call in list_triton_calls(row, kernel.target)[1].values():
-        # `measure` meets the same failure, and reports it.
-        with contextlib.suppress(Exception):
-            call(*operands)
+    for rival in list_triton_rivals(row, kernel.target).values():
+        for call in rival.calls.values():
+            # `measure` meets the same failure, and reports it.
+            with contextlib.suppress(Exception):
+                call(*operands)
 
 
-def enter_fastest(track: Track, calls: dict[str, Call]) -> tuple[Contender | None, Json]:
+def enter_fastest(track: Track, rival: Rival) -> tuple[Contender | None, Json]:
     """Also gives the choice, and why any others failed."""
     entered, failures = {}, {}
-    for choice, call in calls.items():
+    for choice, call in rival.calls.items():
         try:
-            entered[choice] = track.enter(call)
+            entered[choice] = rival.enter(track, call)
         except Exception as error:
             failures[choice] = f"{type(error).__name__}: {' '.join(str(error).split())[-300:]}"
     best = min(entered, key=lambda choice: entered[choice].turn_us, default="")
     return entered.get(best), {"choice": best, "failed_choices": failures}
 
 
-def measure(kernel: Any, name: str, row: Row | None, uses_triton: bool) -> Json:
-    exact, baselines = pytorch.describe(name, row)
+def measure(kernel: Any, name: str, row: Row | Layer | None, uses_triton: bool) -> Json:
+    exact, baseline = describe(name, row)
     track = Track(kernel, exact)
     contenders = [track.enter(lambda *tensors: kernel(*tensors[:-1], out=tensors[-1]))]
-    rivals, notes = {"vendor": (f"PyTorch {torch.__version__}", baselines)}, []
+    rivals, notes = {"vendor": baseline}, []
     if uses_triton and not find_spec("triton"):
         notes.append("there is no Triton")
     elif uses_triton:
         try:
-            rivals["triton"] = list_triton_calls(row, kernel.target)
+            rivals |= list_triton_rivals(row, kernel.target)
         except ImportError as error:
             notes.append(f"this Triton is too old: {error}")
 
     answer: Json = {}
-    for key, (library, calls) in rivals.items():
-        fastest, details = enter_fastest(track, calls)
+    for key, rival in rivals.items():
+        fastest, details = enter_fastest(track, rival)
         if fastest:
             contenders.append(fastest)
-            answer[key] = {"library": library, **details}
-        elif calls:
-            notes.append(f"{library} failed: {next(iter(details['failed_choices'].values()))}")
+            answer[key] = {"library": rival.library, **details}
+        elif rival.calls:
+            failure = next(iter(details["failed_choices"].values()))
+            notes.append(f"{rival.library} failed: {failure}")
     ours, *theirs = track.race(contenders)
-    for rival, timing in zip(answer.values(), theirs, strict=True):
-        rival.update(timing, heddle_us=ours["median_us"])
+    for entry, timing in zip(answer.values(), theirs, strict=True):
+        entry.update(timing, heddle_us=ours["median_us"])
     return answer | {"heddle": ours, "notes": notes}
 
 
@@ -81,7 +120,7 @@ def main(mode: str, *bundles: str) -> None:
     works = {case.name: case.work for case in read_plan(Path.cwd())[1] if case.work}
     for bundle in map(Path, bundles):
         answer: Json = {"label": bundle.name}
-        row = Row(**works[bundle.name]["row"]) if "row" in works[bundle.name] else None
+        row = read_row(works[bundle.name])
         try:
             if not torch.cuda.is_available():
                 answer["absent"] = "this PyTorch sees no GPU"

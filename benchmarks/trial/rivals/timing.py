@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +15,8 @@ ROTATED_BYTES = 200_000_000
 SAMPLE_MICROSECONDS = 5000
 WARM_UP_ROUNDS, ROUNDS = 10, 15
 
-# Both take a payload's arguments. A call then takes a tensor for the result.
+# Both take a payload's arguments. A call then takes a tensor for the result, which it fills unless
+# it returns one of its own.
 Call = Callable[..., object]
 Exact = Callable[..., Any]
 
@@ -24,6 +26,9 @@ def draw_operands(kernel: Any) -> list[Any]:
         dtype = getattr(torch, parameter.dtype)
         if dtype.is_floating_point:
             return torch.randn(parameter.shape, device="cuda").to(dtype)
+        if dtype == torch.int64:
+            # Labels, which choose among the first input's columns.
+            return torch.randint(kernel.inputs[0].shape[-1], parameter.shape, device="cuda")
         return torch.randint(-128, 128, parameter.shape, device="cuda", dtype=dtype)
 
     return [draw(parameter) for parameter in kernel.inputs + kernel.results]
@@ -32,8 +37,10 @@ def draw_operands(kernel: Any) -> list[Any]:
 @dataclass(frozen=True)
 class Contender:
     call: Call
-    # The norm of its result's error, over that of the result.
-    error: float
+    # Its arguments, for each call of a turn.
+    operands: list[list[Any]]
+    # The norm of its result's error, over that of the result. A copy has none.
+    error: float | None
     # Roughly, for one call on each copy of the operands.
     turn_us: float
 
@@ -43,7 +50,7 @@ class Track:
 
     def __init__(self, kernel: Any, exact: Exact) -> None:
         first = draw_operands(kernel)
-        size = sum(tensor.numel() * tensor.element_size() for tensor in first[:-1])
+        size = sum(tensor.nbytes for tensor in first[:-1])
         more = math.ceil(ROTATED_BYTES / size) - 1
         self._copies = [first, *(draw_operands(kernel) for _ in range(more))]
         self._wanted = exact(*(tensor.double() for tensor in first[:-1]))
@@ -51,31 +58,45 @@ class Track:
     def enter(self, call: Call) -> Contender:
         """Raises an ArithmeticError if the call computes another function than the row's."""
         result, wanted = self._copies[0][-1].zero_(), self._wanted
-        call(*self._copies[0])
-        error = result - wanted
+        returned = call(*self._copies[0])
+        error = (returned if isinstance(returned, torch.Tensor) else result) - wanted
         allowed = (wanted.abs() + wanted.square().mean().sqrt()) / 16
         if wrong := int((~(error.abs() <= allowed)).sum()):
             raise ArithmeticError(f"{wrong} of {wanted.numel()} elements are far from f64's")
-        [samples] = _replay([self._record(call, 1)], 2, 5)
-        return Contender(call, float(error.norm() / wanted.norm()), statistics.median(samples))
+        return _time_roughly(call, self._copies, float(error.norm() / wanted.norm()))
+
+    def enter_copy(self, copy: Call) -> Contender:
+        """What it reads and writes adds up to the bytes of the row's inputs and result."""
+        words = sum(tensor.nbytes for tensor in self._copies[0]) // 2 // 4
+        pairs = [[torch.randn(words, device="cuda") for _ in range(2)] for _ in self._copies]
+        copy(*pairs[0])
+        return _time_roughly(copy, pairs, None)
 
     def race(self, contenders: list[Contender]) -> list[Json]:
         turns = [math.ceil(SAMPLE_MICROSECONDS / each.turn_us) for each in contenders]
-        graphs = [self._record(each.call, n) for each, n in zip(contenders, turns, strict=True)]
+        graphs = [_record(x.call, x.operands, n) for x, n in zip(contenders, turns, strict=True)]
         timings = []
         for index, rounds in enumerate(_replay(graphs, WARM_UP_ROUNDS, ROUNDS)):
             samples = [time / (turns[index] * len(self._copies)) for time in rounds]
             lower, median, upper = statistics.quantiles(samples, method="inclusive")
-            timing = {"median_us": median, "spread": (upper - lower) / median}
+            timing: Json = {"median_us": median, "spread": (upper - lower) / median}
             timings.append(timing | {"samples_us": samples, "norm_error": contenders[index].error})
         return timings
 
-    def _record(self, call: Call, turns: int) -> Any:
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            for operands in self._copies * turns:
-                call(*operands)
-        return graph
+
+def _time_roughly(call: Call, operands: list[list[Any]], error: float | None) -> Contender:
+    [samples] = _replay([_record(call, operands, 1)], 2, 5)
+    return Contender(call, operands, error, statistics.median(samples))
+
+
+def _record(call: Call, operands: list[list[Any]], turns: int) -> Any:
+    graph = torch.cuda.CUDAGraph()
+    # Holding the last results makes those that a call allocates rotate too.
+    results: deque[object] = deque(maxlen=len(operands))
+    with torch.cuda.graph(graph):
+        for arguments in operands * turns:
+            results.append(call(*arguments))
+    return graph
 
 
 def _replay(graphs: list[Any], warm_up: int, rounds: int) -> list[list[float]]:

@@ -153,6 +153,22 @@ def gate(x: Any, y: Any, out: Any) -> None:
     gate_elements[(triton.cdiv(x.numel(), 2048),)](x, y, out, x.numel(), BLOCK=2048)
 
 
+def compile_for(target: str, kernel: Any, buffers: dict, constants: dict, options: dict) -> Any:
+    """Needs no GPU. `buffers` has the type of each of the first parameters, in order."""
+    aligned = {
+        (index,): [["tt.divisibility", 16]]
+        for index, each in enumerate(buffers.values())
+        if each.startswith("*")
+    }
+    if target.startswith("sm_"):
+        gpu = GPUTarget("cuda", int(target.strip("sm_a")), 32)
+    else:
+        gpu = GPUTarget("hip", target, 64 if target.startswith("gfx9") else 32)
+    signature = {name: buffers.get(name, "constexpr") for name in kernel.arg_names}
+    source = ASTSource(kernel, signature, constants, aligned)
+    return triton.compile(source, target=gpu, options=options)
+
+
 class Configuration(NamedTuple):
     rows: int
     columns: int
@@ -222,21 +238,11 @@ class Product:
     def compile(self) -> Any:
         """What a call would compile, with no GPU and no PyTorch."""
         elements = {name: each.name.replace("int", "i") for name, each in self.types.items()}
-        signature = {
+        buffers = {
             name: f"tensordesc<{each}{self.boxes[name]}>" if name in self.boxes else f"*{each}"
             for name, each in elements.items()
-        } | dict.fromkeys(self.constants, "constexpr")
-        aligned = {
-            (index,): [["tt.divisibility", 16]]
-            for index, name in enumerate(BUFFERS)
-            if name not in self.boxes
         }
-        if self.target.startswith("sm_"):
-            gpu = GPUTarget("cuda", int(self.target.strip("sm_a")), 32)
-        else:
-            gpu = GPUTarget("hip", self.target, 64 if self.target.startswith("gfx9") else 32)
-        source = ASTSource(multiply, signature, self.constants, aligned)
-        return triton.compile(source, target=gpu, options=self.options)
+        return compile_for(self.target, multiply, buffers, self.constants, self.options)
 
 
 def list_configurations(row: Row, target: str) -> list[Configuration]:

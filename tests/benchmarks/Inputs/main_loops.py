@@ -1,4 +1,4 @@
-"""Reads the SASS of each row of the benchmark on sm_90a, and of a few on the other targets."""
+"""Reads the main loop of each row of the benchmark on sm_90a, and of a few on other targets."""
 
 import shutil
 import sys
@@ -7,16 +7,41 @@ from pathlib import Path
 from trial.catalog import TABLES, read_rows
 from trial.counting import count_heddle
 
-MOST_AT_4096 = 55
-OTHERS = {"sm_80": ["square-4k", "decode-16", "odd", "swiglu"], "sm_120": ["square-4k", "fp8"]}
+# The most instructions that a loop may have, and the MMAs that it must have among them.
+BOUNDS = {
+    "sm_90a": {
+        "square-4k": (55, 8),
+        "ragged": (44, 4),
+        "decode-16": (42, 4),
+        "f32": (553, 512),
+        "fp8": (141, 4),
+        "swiglu": (55, 8),
+    },
+    "sm_80": {
+        "square-4k": (225, 128),
+        "decode-16": (127, 64),
+        "odd": (320, 128),
+        "swiglu": (250, 128),
+    },
+    "gfx942": {
+        "square-4k": (157, 64),
+        "llm-up": (131, 64),
+        "ragged": (226, 64),
+        "decode-16": (112, 32),
+    },
+}
+OTHERS = BOUNDS | {"sm_120": ["square-4k", "fp8"]}
 
 faults = []
 for row in read_rows(TABLES):
-    for target in ["sm_90a", *(target for target in OTHERS if row.name in OTHERS[target])]:
+    for target in (each for each in OTHERS if each == "sm_90a" or row.name in OTHERS[each]):
         loop = count_heddle(Path(shutil.which("heddle")), row, target)[0].loop
         # Where K's steps are unrolled, the loop is over tiles, and the R2UR are its stores'.
         banned = ["LDL", "STL"] + ([] if loop.count("UTMASTG") else ["R2UR"])
         faults += [f"{row.name}, {target}: {n} {op}" for op in banned if (n := loop.count(op))]
-        if (row.name, target) == ("square-4k", "sm_90a") and len(loop.instructions) > MOST_AT_4096:
-            faults.append("\n".join([f"{len(loop.instructions)} at 4096³:", *loop.instructions]))
+        size, multiplies = found = len(loop.instructions), len(loop.multiplies)
+        most, wanted = BOUNDS.get(target, {}).get(row.name, found)
+        if size > most or multiplies != wanted:
+            fault = f"{row.name}, {target}: {size} for {multiplies} MMAs, not {most} for {wanted}:"
+            faults.append("\n".join([fault, *loop.instructions]))
 sys.exit("\n".join(faults) or 0)

@@ -24,12 +24,19 @@ SUITE = """\
 group\tname\tbatch\tm\tn\tk\tin\tout\tlayout\tepilogue
 core\tsmall\t1\t16\t24\t32\tf16\tf16\tnn\tnone
 """
+LAYERS = """\
+group\tname\tfunction\ttype\tshape\tfilters\tstride
+rows\tnorm\trms_norm\tbf16\t8x64\t-\t-
+convolution\timage\tconv3x3_nhwc\tf16\t1x8x8x16\t16\t2
+labelled\tloss\tcross_entropy\tbf16\t64x40\t-\t-
+"""
 
 
 class Folder:
-    def __init__(self, target):
-        self.target, self.path = target, SCRATCH / target / "folder"
-        self.tables, self.bundles = SCRATCH / target / "tables", SCRATCH / target / "bundles"
+    def __init__(self, target, name=None):
+        top = SCRATCH / (name or target)
+        self.target, self.path = target, top / "folder"
+        self.tables, self.bundles = top / "tables", top / "bundles"
         shutil.copytree(ROOT / "benchmarks/kernels", self.tables / "kernels")
         (self.tables / "mechanisms.txt").write_text(MECHANISMS)
         (self.tables / "suite.tsv").write_text(SUITE)
@@ -82,6 +89,10 @@ class Rehearsal(unittest.TestCase):
         cls.folder = Folder("sm_90a")
         filled = cls.folder.fill()
         assert filled.returncode == 0, filled.stdout
+        cls.layers = Folder("sm_90a", "layers")
+        (cls.layers.tables / "layers.tsv").write_text(LAYERS)
+        filled = cls.layers.fill("rows", "convolution", "labelled")
+        assert filled.returncode == 0, filled.stdout
 
     def setUp(self):
         self.output = SCRATCH / self.id()
@@ -109,12 +120,28 @@ class Rehearsal(unittest.TestCase):
         self.assertIn("first:memcheck: there is no compute-sanitizer", printed)
         self.assertIn("rivals: 1 absent", printed)
         # The stand-in's kernels take 1 ms, and its library's 2 ms.
-        self.assertRegex(printed, r"\nsmall +1000.0 +2.000 +-\n")
+        self.assertRegex(printed, r"\nsmall +1000.0 +2.000 +- +-\n")
         files = sorted(path.name for path in self.output.rglob("*"))
         self.assertEqual(files, ["log.txt", "results.json", "results.md", "results.svg"])
         table = (self.output / "results.md").read_text()
         self.assertIn("| core | 2.000 | 1.00 | 2.000 small | 0.95 | yes |", table)
         self.assertFalse([path for path in self.folder.path.rglob("*") if path.is_symlink()])
+
+    def test_layers_are_verified_and_then_timed(self):
+        words = ["rows", "convolution"]
+        printed = self.attempt(1, *words, folder=self.layers, norm="idle")
+        self.assertRegex(printed, r"FAILED norm \(suite\): .*found nan")
+        self.assertNotIn("heddle", self.read()["suite norm"])
+        printed = self.attempt(0, *words, "--again", folder=self.layers)
+        self.assertIn("suite: 2 passed\nrivals: 2 absent", printed)
+        table = (self.output / "results.md").read_text()
+        self.assertIn("| norm | rms_norm 8×64 bf16 | default | 1000.0 ±0% | - |", table)
+        self.assertIn("| 1×8×8×16 f16 nhwc to 16, 3×3, stride 2 | default | 1000.0 ±0% |", table)
+        for group in words:
+            self.assertIn(f"| {group} | - | 0.85 | - | 0.70 | - |", table)
+
+    def test_labels_are_timed_in_range(self):
+        self.assertIn("suite: 1 passed", self.attempt(0, "loss", folder=self.layers))
 
     def test_mishaps_cost_only_their_own_cases(self):
         mishaps = {"second": "hang", "third": "idle", "fourth": "fault", "small": "crash"}

@@ -11,9 +11,10 @@ from unittest import mock
 
 import numpy
 from trial.catalog import TABLES, list_kernels
-from trial.machine_code import find_main_loop
+from trial.machine_code import find_main_loop, read_code
 from trial.mechanisms import read_mechanisms
 from trial.probes import Subject, Wrong, numbers
+from trial.traffic import add_up, list_tile_accesses, list_triton_accesses
 
 
 class Case(unittest.TestCase):
@@ -68,6 +69,20 @@ class Report(Case):
         self.assertIn("A GPU; triton; vendor.", text)
         other = self.save("other", device="Another")
         self.assertIn("a report is of one GPU", self.report(first, other).stdout)
+
+    def test_a_row_kernel_is_held_to_the_copy(self):
+        results = self.save(
+            "results",
+            self.result("norm", "rows") | {"no_vendor": "it is no product"},
+            self.result("norm", "rows", "rivals", ours=5, vendor=4, compiled=10),
+        )
+        document = json.loads(results.read_text())
+        document["results"][1]["vendor"]["choice"] = "a copy"
+        results.write_text(json.dumps(document))
+        text = self.report(results).stdout
+        self.assertIn("| rows | 0.800 | 0.85 | 0.800 norm | 0.70 | no | - | - | 2.000 |", text)
+        self.assertIn("| 4.0 ±1% | 0.800 | - | - | 10.0 ±1% | 2.000 |", text)
+        self.assertIn("- norm: the baseline is vendor, a copy", text)
 
     def test_a_page_keeps_its_prose(self):
         page = self.folder / "page.md"
@@ -186,13 +201,49 @@ class Numbers(Case):
                 self.judge(numbers.ops, wrong, payload=f"  // {op}\n")
 
 
+class Traffic(unittest.TestCase):
+    def test_tile_ir(self):
+        """A row of 100 is loaded twice in steps of 64, and every block loads the same weights."""
+        ir = """
+#view = #tile.view<buffer 0 of f16, sizes () -> (10, 100), strides () -> (100, 1)>
+  tile.kernel @k {
+    %c0 = arith.constant 0 : index
+    %c64 = arith.constant 64 : index
+    %c100 = arith.constant 100 : index
+    %id = gpu.block_id x
+    %0:2 = tile.coords %id
+    scf.for %arg0 = %c0 to %c100 step %c64 {
+      %1 = tile.window #view[%0#0, %arg0] in_bounds [true, false] : !tile.global<1x64xf16>
+      %2 = tile.load %1 : !tile.global<1x64xf16> -> tensor<1x64xf16>
+      %3 = tile.load %1 : !tile.global<1x64xf16> -> tensor<1x64xf16>
+    }
+    %1 = tile.window #view[%c0, %c0] in_bounds [true, true] : !tile.global<1x8xf16>
+    %2 = tile.load %1 : !tile.global<1x8xf16> -> tensor<1x8xf16>
+    %3 = tile.window #view[%0#0, %c0] in_bounds [true, true] : !tile.global<1x1xf32>
+    tile.store %2 to %3 : tensor<1x1xf32> -> !tile.global<1x1xf32>"""
+        manifest = {"variants": [{"kernels": [{"name": "k", "grid": [10, 1, 1]}]}]}
+        self.assertEqual(add_up(list(list_tile_accesses(ir, manifest))), (4056, 4200))
+        with self.assertRaisesRegex(ValueError, "cannot count the turns"):
+            list(list_tile_accesses(ir.replace("to %c100", "to %id"), manifest))
+
+    def test_triton_ir(self):
+        ir = """
+    %i = tt.get_program_id x : i32
+    %p = tt.addptr %x, %i : tensor<128x!tt.ptr<bf16>>, tensor<128xi32>
+    %w = tt.load %weight, %mask : tensor<128x!tt.ptr<bf16>>
+    tt.store %p, %w, %mask : tensor<128x!tt.ptr<bf16>>"""
+        self.assertEqual(add_up(list(list_triton_accesses(ir, 10, 100))), (2200, 4000))
+
+
 class MachineCode(unittest.TestCase):
     def test_the_main_loop_is_the_innermost_that_multiplies(self):
         """A loop over tiles, with a peeled step, the main loop, and a wait that is tried again."""
         code = """
             .L_tile: HGMMA.64x8x16 R0; R2UR UR4, R1
             .L_step: SYNCS.PHASECHK P1; @!P1 BRA `(.L_retry)
-            .L_ready: R2UR UR4, R1; HGMMA.64x8x16 R0; @P2 LDL.64 R2, [R1]; @P0 BRA `(.L_step)
+            .L_ready: R2UR UR4, R1; HGMMA.64x8x16 R0; @P2 LDL.64 R2, [R1]
+            .L_divide: I2F.RP R3, R3; @P1 MUFU.RCP R3, R3; CALL.REL `(div); @P0 BRA `(.L_step)
+            .L_load: MUFU.RCP R3, R3; LDG.E.128 R4, [R2]; @P0 LDG.E.U16 R4, [R2]
             .L_store: STG.E [R2], R0; @P0 BRA `(.L_store); @P0 BRA `(.L_tile); EXIT
             .L_retry: SYNCS.PHASECHK P1; @!P1 BRA `(.L_retry); BRA `(.L_ready)"""
         text = "".join(
@@ -204,7 +255,9 @@ class MachineCode(unittest.TestCase):
         for label, instructions in re.findall(r"(\S+:) (.*)", code):
             text += f"{label}\n" + "".join(f"  /*0010*/ {x} ;\n" for x in instructions.split(";"))
         loop = find_main_loop(text, "kernel")
-        self.assertEqual((len(loop.instructions), loop.multiplies), (6, ["HGMMA.64x8x16"]))
+        self.assertEqual((len(loop.instructions), loop.multiplies), (9, ["HGMMA.64x8x16"]))
+        self.assertEqual(loop.divisions, ["I2F.RP", "MUFU.RCP", "CALL.REL"])
+        self.assertEqual(read_code(text, "kernel").load_widths, {2, 16})
         self.assertEqual((loop.count("R2UR"), loop.count("LDL", "STL")), (1, 1))
         self.assertEqual((loop.registers, loop.local_bytes), (168, 16))
 
@@ -219,6 +272,9 @@ class MachineCode(unittest.TestCase):
         self.assertRegex(loop.multiplies[0], "v_mfma_i32")
         self.assertGreaterEqual(loop.count("s_barrier"), 2)
         self.assertEqual(loop.registers, int(registers))
+        divided = text.replace("\ts_barrier", "\tv_rcp_iflag_f32_e32 v1, v1")
+        self.assertEqual(loop.divisions, [])
+        self.assertEqual(len(find_main_loop(divided, kernel).divisions), loop.count("s_barrier"))
 
 
 unittest.main()
