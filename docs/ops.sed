@@ -19,6 +19,7 @@ s/^#\(## `[^`]*`\).*/\1/
   s/custom<Name>(\([^)]*\))/\1/g
   s/custom<Limit>([^)]*)/($limit)?/
   s/`bytes` \$in_bytes/bytes/
+  s/`whole_rows` \$whole_rows/whole_rows/
   s/functional-type([^)]*)/(TYPES) -> (TYPES)/
   s/type([^)]*)/TYPES/
   s/ *attr-dict//

@@ -3,6 +3,8 @@
 #include "gpu/Compiler.h"
 #include "gpu/analysis/Contraction.h"
 #include "gpu/analysis/Limits.h"
+#include "gpu/analysis/Product.h"
+#include "gpu/analysis/Reduction.h"
 #include "gpu/upstream/Passes.h"
 
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
@@ -37,9 +39,12 @@ static KernelOutline outline(KernelOp kernel) {
                                      ? getHardwareName(choice.getInstruction())
                                      : FmaAttr::getMnemonic());
   });
-  kernel.walk(
-      [&](WriteOp) { outline.engines.emplace(VectorAttr::getMnemonic()); });
-  kernel.walk([&](CopyInOp copy) {
+  kernel.walk([&](ReduceOp reduce) { addLine(reduce); });
+  kernel.walk([&](StoreOp store) {
+    if (store.getSlot())
+      outline.engines.emplace(VectorAttr::getMnemonic());
+  });
+  kernel.walk([&](CopyOp copy) {
     outline.engines.emplace(getHardwareName(copy.getChoice().getEngine()));
   });
   if (outline.lines.empty())
@@ -54,16 +59,6 @@ std::map<std::string, KernelOutline> outlineKernels(ModuleOp scheduled,
     for (KernelOp kernel : scheduled.getOps<KernelOp>())
       outlines[kernel.getSymName().str()] = outline(kernel);
   return outlines;
-}
-
-/// Whether the body adds up products of what it reads from several inputs.
-static bool sumsProducts(LinalgOp op) {
-  return op.getNumDpsInputs() > 1 &&
-         llvm::any_of(*op.getBlock(), [](Operation &product) {
-           return isa<arith::MulFOp, arith::MulIOp>(product) &&
-                  llvm::any_of(product.getUsers(),
-                               llvm::IsaPred<arith::AddFOp, arith::AddIOp>);
-         });
 }
 
 static void warnOfContraction(const Contraction &contraction,
@@ -83,55 +78,54 @@ static void warnOfContraction(const Contraction &contraction,
     warning << "the schedule has no map_to_mma or map_to_fma for it";
 }
 
-static void warnOfReduction(Operation *op, ArrayRef<int64_t> extents) {
-  bool isDynamic = llvm::any_of(extents, ShapedType::isDynamic);
+static void warnOfReduction(LinalgOp op) {
+  // As an unsigned number, a dynamic size is large.
   uint64_t length = 1;
-  for (int64_t extent : extents)
-    length = llvm::SaturatingMultiply<uint64_t>(length, extent);
-  if (isDynamic || length > kLongReduction)
-    emitWarning(op->getLoc())
-        << "this reduction is left to scalar loops: no step spreads one over "
-           "threads, so each result takes one thread "
-        << (isDynamic ? "a dynamic number of" : std::to_string(length))
-        << " turns";
-}
-
-static void warnOfLoopNest(LinalgOp op) {
-  SmallVector<int64_t> extents;
   for (auto [extent, kind] :
        llvm::zip(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
     if (linalg::isReductionIterator(kind))
-      extents.push_back(extent);
-  if (sumsProducts(op) && linalg::isaConvolutionOpInterface(op))
-    emitWarning(op.getLoc()) << "this convolution is left to scalar loops: no "
-                                "step maps a convolution to the matrix unit";
-  else if (sumsProducts(op))
+      length = llvm::SaturatingMultiply<uint64_t>(length, extent);
+  llvm::Error fixed = Reduction::analyze(op).takeError();
+  bool isSpread = !fixed && (op->getParentOfType<scf::ForallOp>() ||
+                             getChoice<RepeatChoiceAttr>(op));
+  std::string reason = fixed ? toString(std::move(fixed))
+                             : "no tile_to_blocks of the schedule takes it";
+  if (length > kLongReduction && !isSpread)
     emitWarning(op.getLoc())
-        << "this product is left to scalar loops: "
-        << (Contraction::matches(op)
-                ? "no tile_to_blocks of the schedule takes it"
-                : "the steps " +
-                      toString(Contraction::analyze(op).takeError()));
-  else
-    warnOfReduction(op, extents);
+        << "this reduction is left to scalar loops: " << reason;
 }
 
 void warnOfScalarLoops(ModuleOp scheduled, const Target &target) {
   if (launch::hasLaunch(scheduled))
     return;
   scheduled.walk([](linalg::SoftmaxOp op) {
-    if (!isVariant(op->getParentOfType<func::FuncOp>()))
-      warnOfReduction(op,
-                      op.getInputOperandType().getDimSize(op.getDimension()));
+    if (!isVariant(op->getParentOfType<func::FuncOp>()) &&
+        uint64_t(op.getInputOperandType().getDimSize(op.getDimension())) >
+            kLongReduction)
+      emitWarning(op.getLoc()) << "this reduction is left to scalar loops: no "
+                                  "tile_to_blocks of the schedule takes it";
   });
   scheduled.walk([&](LinalgOp op) {
     if (op.getNumReductionLoops() == 0 || isOpTriviallyDead(op) ||
         isVariant(op->getParentOfType<func::FuncOp>()))
       return;
-    if (!op->getParentOfType<scf::ForallOp>() || !Contraction::matches(op))
-      warnOfLoopNest(op);
-    else if (!getChoice<MmaChoiceAttr>(op))
-      warnOfContraction(llvm::cantFail(Contraction::analyze(op)), target);
+    bool isContraction = Contraction::matches(op);
+    if (isContraction && op->getParentOfType<scf::ForallOp>()) {
+      if (!getChoice<MmaChoiceAttr>(op))
+        warnOfContraction(llvm::cantFail(Contraction::analyze(op)), target);
+    } else if (isContraction || Product::matches(op)) {
+      emitWarning(op.getLoc())
+          << "this "
+          << (op.hasOnlyProjectedPermutations() ? "product" : "convolution")
+          << " is left to scalar loops: no tile_to_blocks of the schedule "
+             "takes it"
+          << (isContraction
+                  ? ""
+                  : "; a matcher finds it once transform.heddle.flatten has "
+                    "made a contraction of it");
+    } else {
+      warnOfReduction(op);
+    }
   });
 }
 

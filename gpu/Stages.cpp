@@ -53,6 +53,8 @@ static constexpr Stage kStages[] = {
     {"clusters", "Form clusters, and multicast", onEach<formClusters>},
     {"stream", "Share the last wave's steps along K", onEach<streamK>},
     {"persist", "Loop over tiles", onEach<persist>},
+    {"exchange", "Reduce and convert through shared memory",
+     onEach<exchangeBetweenWarps>},
     {"roles", "Move copies to a producer", onEach<specializeWarps>},
     {"pipeline", "Let copies run ahead", onEach<pipeline>},
     {"teams", "Alternate between teams of consumers", onEach<alternateTiles>},

@@ -1,11 +1,13 @@
 #include "interpreter/Interpreter.h"
 
+#include "gpu/Refusal.h"
 #include "interpreter/Link.h"
 #include "interpreter/Requirements.h"
 
 #include "mlir/Dialect/Transform/Interfaces/MatchInterfaces.h"
 #include "mlir/Dialect/Transform/PDLExtension/PDLExtensionOps.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
 using namespace mlir::transform;
@@ -109,6 +111,17 @@ struct Progress {
   std::optional<Diagnostic> suspicion;
 };
 
+/// So that the lowering can refuse a loop at the line of the step that made it.
+void markLoops(const Step &step) {
+  if (!step.mayChangePayload())
+    return;
+  for (Value handle : step.op->getResults())
+    if (isa<TransformHandleTypeInterface>(handle.getType()))
+      for (Operation *op : step.state.getPayloadOps(handle))
+        if (isa<LoopLikeOpInterface>(op) && !getMakingStep(op))
+          setMakingStep(op, step.op->getLoc());
+}
+
 /// Keeps the stack of running steps, and tells the observers.
 class Run : public TransformState::Extension {
 public:
@@ -142,6 +155,7 @@ public:
       return success();
     while (stack.back() != op)
       stack.pop_back();
+    markLoops(getStep(rewriter));
     LogicalResult result = notify(&StepObserver::afterStep, getStep(rewriter));
     stack.pop_back();
     suspicion.reset();

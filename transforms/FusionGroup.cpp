@@ -6,13 +6,6 @@ using namespace mlir;
 
 namespace heddle {
 
-using TileLoops = std::array<int, 2>;
-
-bool isReshape(Operation *op) {
-  return isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp,
-                         tensor::CastOp>(op);
-}
-
 bool needsOnlySizes(Operation *user) {
   return isa<tensor::DimOp>(user) ||
          (isReshape(user) && llvm::all_of(user->getUsers(), needsOnlySizes));
@@ -28,30 +21,13 @@ bool isElementwise(Operation *op) {
          });
 }
 
-/// The consumer's loops that run along the producer's, if it reads each element
-/// of `use` exactly once.
-static std::optional<TileLoops> followUse(OpOperand &use, TileLoops loops) {
-  AffineMap written =
-      use.get().getDefiningOp<linalg::LinalgOp>().getIndexingMapsArray().back();
-  AffineMap read =
-      cast<linalg::LinalgOp>(use.getOwner()).getMatchingIndexingMap(&use);
-  if (!read.isPermutation())
-    return std::nullopt;
-  for (int &loop : loops)
-    if (loop >= 0)
-      loop = read.getDimPosition(*written.getResultPosition(
-          getAffineDimExpr(loop, written.getContext())));
-  return loops;
-}
-
-static void sortInBlock(MutableArrayRef<Operation *> ops) {
+void sortInBlock(MutableArrayRef<Operation *> ops) {
   llvm::sort(ops, [](Operation *lhs, Operation *rhs) {
     return lhs->isBeforeInBlock(rhs);
   });
 }
 
-/// Whether a kernel of the user's can compute its operand as it reads.
-static bool computesOperands(Operation *user) {
+bool computesOperands(Operation *user) {
   if (isReshape(user))
     return llvm::all_of(user->getUsers(), computesOperands);
   return needsOnlySizes(user) ||
@@ -97,17 +73,22 @@ static bool isFirstToCompute(Operation *op) {
 }
 
 FusionGroup FusionGroup::around(const Contraction &contraction) {
-  // Each op's loops along the contraction's tile.
-  DenseMap<Operation *, TileLoops> consumers;
-  consumers[contraction.op] = contraction.tileLoops;
+  DenseMap<Operation *, Cuts> consumers;
+  consumers[contraction.op] =
+      getResultCuts(contraction.op, cutParallelLoops(contraction.op));
+  // It must read each element exactly once.
   auto worksOnTiles = [&](Operation *op) {
     if (!isElementwise(op))
       return false;
-    SmallVector<std::optional<TileLoops>> routes;
+    SmallVector<std::optional<Cuts>> routes;
     for (OpOperand &use : op->getOpOperands())
       if (auto from = consumers.find(use.get().getDefiningOp());
           from != consumers.end())
-        routes.push_back(followUse(use, from->second));
+        routes.push_back(cast<linalg::LinalgOp>(op)
+                                 .getMatchingIndexingMap(&use)
+                                 .isPermutation()
+                             ? followForward(use, from->second)
+                             : std::nullopt);
     if (routes.empty() || !routes[0] || !llvm::all_equal(routes))
       return false;
     consumers[op] = *routes[0];
@@ -115,7 +96,8 @@ FusionGroup FusionGroup::around(const Contraction &contraction) {
   };
   SmallVector<Operation *> reached = findFusible(contraction.op, worksOnTiles);
   FusionGroup group;
-  group.tileLoops = consumers[reached.back()];
+  group.results.emplace_back(reached.back()->getResult(0),
+                             consumers[reached.back()]);
 
   // Other producers may be another contraction's epilogue. The builder computes
   // in the kernel whichever of them no kernel stores. The contraction's inputs
@@ -150,16 +132,14 @@ bool areSiblings(const Contraction &first, const Contraction &second) {
       (a->getOperand(0) != b->getOperand(0) &&
        a->getOperand(1) != b->getOperand(1)))
     return false;
-  FusionGroup ofFirst = FusionGroup::around(first);
-  FusionGroup ofSecond = FusionGroup::around(second);
-  return ofFirst.getLast() == ofSecond.getLast() &&
-         ofFirst.tileLoops == ofSecond.tileLoops;
+  return FusionGroup::around(first).results ==
+         FusionGroup::around(second).results;
 }
 
 SmallVector<Operation *> findSiblings(const Contraction &contraction) {
   // Upstream of the group's end, through values that only epilogues read.
   SetVector<Operation *> upstream;
-  upstream.insert(FusionGroup::around(contraction).getLast());
+  upstream.insert(FusionGroup::around(contraction).ops.back());
   SmallVector<Operation *> siblings;
   for (size_t next = 0; next < upstream.size(); ++next) {
     Operation *op = upstream[next];

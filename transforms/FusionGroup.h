@@ -1,41 +1,50 @@
-// The ops that belong in one kernel with a contraction.
+// The ops that belong in one kernel, and the values that leave it.
 //
 //     fill -> matmul -> add -> truncate -> (return)
 //                        ^
 //               broadcast of a bias
 //
-// All five are one group, and `truncate` is its last op. The group grows along
-// elementwise consumers for as long as only one value leaves it.
+// All five are one group. A contraction's grows along elementwise consumers for
+// as long as only one value leaves it, since each takes a pass over the
+// accumulator's scattered layout. A group of whole rows grows as far as its
+// blocks need nothing of each other: see RowGroup.cpp.
 
 #ifndef HEDDLE_TRANSFORMS_FUSIONGROUP_H
 #define HEDDLE_TRANSFORMS_FUSIONGROUP_H
 
 #include "gpu/analysis/Contraction.h"
+#include "gpu/analysis/Moves.h"
+#include "transforms/Cuts.h"
 
 namespace heddle {
 
 struct FusionGroup {
   static FusionGroup around(const Contraction &contraction);
 
-  /// Adds the ops of a group that has the same last op.
+  /// `loops` says how the grid cuts the anchor. Of other contractions, only
+  /// `products` may join.
+  static FusionGroup ofRows(mlir::linalg::LinalgOp anchor, const Cuts &loops,
+                            llvm::ArrayRef<mlir::Operation *> products = {});
+  /// The same for a contraction whose tile spans its columns.
+  static FusionGroup ofRows(const Contraction &contraction,
+                            llvm::ArrayRef<mlir::Operation *> products = {});
+
+  /// Adds the ops of a group that has the same results.
   void merge(const FusionGroup &other);
 
-  /// The op whose result leaves the group.
-  mlir::linalg::LinalgOp getLast() const {
-    return llvm::cast<mlir::linalg::LinalgOp>(ops.back());
-  }
-
-  /// In the order of their block.
+  /// In the order of their block. Those that others still need stay there too.
   llvm::SmallVector<mlir::Operation *> ops;
-  /// The last op's loops that match the contraction's `tileLoops`.
-  std::array<int, 2> tileLoops;
+  llvm::SmallVector<std::pair<mlir::Value, Cuts>> results;
 };
+
+void sortInBlock(llvm::MutableArrayRef<mlir::Operation *> ops);
+
+/// Whether a kernel of the user's can compute its operand as it reads.
+bool computesOperands(mlir::Operation *user);
 
 /// Whether the op computes each element of one tensor from those that its
 /// operands have there, broadcast or transposed.
 bool isElementwise(mlir::Operation *op);
-
-bool isReshape(mlir::Operation *op);
 
 /// Whether the op needs no more of a tensor than its sizes.
 bool needsOnlySizes(mlir::Operation *user);

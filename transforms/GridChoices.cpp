@@ -1,6 +1,7 @@
 // The hardware steps that take a grid: transform.heddle.alternate_tiles,
 // cluster, fetch_ahead, overlap_launches, persist, stage_result and stream_k.
 
+#include "gpu/analysis/Grid.h"
 #include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
 
@@ -11,11 +12,7 @@ using transform::TransformResults, transform::TransformRewriter,
 namespace heddle {
 
 static llvm::Error checkIsGrid(Operation *op) {
-  if (tile::getChoice<tile::BlockChoiceAttr>(op))
-    return llvm::Error::success();
-  return refuse("expected the grid that transform.heddle.tile_to_blocks "
-                "returns, but found {0}",
-                op->getName().getStringRef());
+  return Grid::analyze(op).takeError();
 }
 
 template <typename Choice>

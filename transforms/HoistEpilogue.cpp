@@ -12,6 +12,9 @@ using linalg::LinalgOp;
 
 namespace heddle {
 
+/// Whether an epilogue moves above the op. Such an op is called a reshape here.
+using MoveTest = bool (*)(Operation *);
+
 /// Whether the op has a loop for each of the operand's dimensions, in order.
 /// Exporters index a dimension of size 1 by a constant 0.
 static bool isInOrder(OpOperand &operand) {
@@ -29,16 +32,17 @@ static bool isInOrder(OpOperand &operand) {
 
 /// The contraction, and the reshapes and elementwise ops that its kernel could
 /// take.
-static SmallVector<Operation *> findEpilogue(Operation *contraction) {
+static SmallVector<Operation *> findEpilogue(Operation *contraction,
+                                             MoveTest isMove) {
   SmallPtrSet<Operation *, 8> reached = {contraction};
   return findFusible(contraction, [&](Operation *op) {
     reached.insert(op);
     auto uses = llvm::make_filter_range(op->getOpOperands(), [&](auto &use) {
       return reached.contains(use.get().getDefiningOp());
     });
-    return isReshape(op) || (isElementwise(op) && !uses.empty() &&
-                             isInOrder(op->getOpOperands().back()) &&
-                             llvm::all_of(uses, isInOrder));
+    return isMove(op) || (isElementwise(op) && !uses.empty() &&
+                          isInOrder(op->getOpOperands().back()) &&
+                          llvm::all_of(uses, isInOrder));
   });
 }
 
@@ -50,6 +54,11 @@ static Value undo(ImplicitLocOpBuilder &b, Operation *reshape, Value tensor) {
   };
   Value source = reshape->getOperand(0);
   tensor = b.createOrFold<tensor::CastOp>(like(reshape->getResult(0)), tensor);
+  if (auto transpose = dyn_cast<LinalgOp>(reshape)) {
+    SmallVector<AffineMap> maps = transpose.getIndexingMapsArray();
+    return createMap(b, source, getElementTypeOrSelf(tensor), tensor,
+                     {maps[1], maps[0]}, [](ValueRange x) { return x[0]; });
+  }
   if (auto expand = dyn_cast<tensor::ExpandShapeOp>(reshape))
     return b.createOrFold<tensor::CollapseShapeOp>(
         like(source), tensor, expand.getReassociationIndices());
@@ -58,6 +67,37 @@ static Value undo(ImplicitLocOpBuilder &b, Operation *reshape, Value tensor) {
         like(source), tensor, collapse.getReassociationIndices(),
         tensor::getMixedSizes(b, b.getLoc(), source));
   return b.createOrFold<tensor::CastOp>(like(source), tensor);
+}
+
+/// Does to a tensor what the reshape does to its source.
+static Value redo(ImplicitLocOpBuilder &b, Operation *reshape, Value tensor) {
+  Type element = getElementTypeOrSelf(tensor);
+  if (auto transpose = dyn_cast<LinalgOp>(reshape))
+    return createMap(b, transpose.getDpsInits()[0], element, tensor,
+                     transpose.getIndexingMapsArray(),
+                     [](ValueRange x) { return x[0]; });
+  Operation *after = b.clone(*reshape);
+  after->setOperand(0, tensor);
+  after->getResult(0).setType(
+      cast<ShapedType>(reshape->getResultTypes()[0]).clone(element));
+  return after->getResult(0);
+}
+
+/// Erases the reshapes that nothing reads any more. They would count as users
+/// of their source.
+static void dropUnread(RewriterBase &rewriter, Operation *reshape,
+                       MoveTest isMove, DenseSet<Operation *> &erased) {
+  while (isMove(reshape)) {
+    if (auto transpose = dyn_cast<LinalgOp>(reshape))
+      rewriter.replaceUsesWithIf(
+          reshape->getResult(0), transpose.getDpsInits()[0],
+          [](OpOperand &use) { return needsOnlySizes(use.getOwner()); });
+    if (!reshape->use_empty())
+      return;
+    erased.insert(reshape);
+    rewriter.eraseOp(
+        std::exchange(reshape, reshape->getOperand(0).getDefiningOp()));
+  }
 }
 
 /// Returns the op that now does the work, on the reshape's source.
@@ -99,23 +139,22 @@ static LinalgOp hoist(RewriterBase &rewriter, LinalgOp op, Operation *reshape) {
         return mapping.lookupOrDefault(op.getBlock()->back().getOperand(0));
       });
 
-  Operation *after = b.clone(*reshape);
-  after->setOperand(0, result);
-  after->getResult(0).setType(
-      cast<ShapedType>(reshaped.getType()).clone(element));
-  rewriter.replaceOp(op, b.createOrFold<tensor::CastOp>(op->getResultTypes()[0],
-                                                        after->getResult(0)));
+  rewriter.replaceAllUsesWith(
+      op->getResult(0), b.createOrFold<tensor::CastOp>(
+                            op->getResultTypes()[0], redo(b, reshape, result)));
+  rewriter.eraseOp(op);
   return result.getDefiningOp<LinalgOp>();
 }
 
 /// The reshape of a value of the epilogue that the op reads, if there is one.
 static Operation *findReshape(Operation *op,
-                              const SetVector<Operation *> &epilogue) {
+                              const SetVector<Operation *> &epilogue,
+                              MoveTest isMove) {
   for (Value operand : op->getOperands()) {
     Operation *source = operand.getDefiningOp();
-    if (!isReshape(source))
+    if (!isMove(source))
       continue;
-    while (isReshape(source))
+    while (isMove(source))
       source = source->getOperand(0).getDefiningOp();
     if (epilogue.contains(source))
       return operand.getDefiningOp();
@@ -123,21 +162,34 @@ static Operation *findReshape(Operation *op,
   return nullptr;
 }
 
-bool hoistEpilogue(RewriterBase &rewriter, const Contraction &contraction) {
+static void hoistAll(RewriterBase &rewriter, const Contraction &contraction,
+                     MoveTest isMove, DenseSet<Operation *> &erased) {
   if (!contraction.op.hasPureTensorSemantics())
-    return false;
-  bool changed = false;
+    return;
   SetVector<Operation *> hoisted;
-  for (Operation *op : findEpilogue(contraction.op)) {
-    if (isReshape(op))
-      continue;
-    while (Operation *reshape = findReshape(op, hoisted)) {
+  for (Operation *op : llvm::filter_to_vector(
+           findEpilogue(contraction.op, isMove), std::not_fn(isMove))) {
+    while (Operation *reshape = findReshape(op, hoisted, isMove)) {
+      erased.insert(op);
       op = hoist(rewriter, cast<LinalgOp>(op), reshape);
-      changed = true;
+      dropUnread(rewriter, reshape, isMove, erased);
     }
     hoisted.insert(op);
   }
-  return changed;
+}
+
+bool hoistEpilogue(RewriterBase &rewriter, const Contraction &contraction) {
+  DenseSet<Operation *> erased;
+  hoistAll(rewriter, contraction, isReshape, erased);
+  return !erased.empty();
+}
+
+void hoistEpilogueOverTransposes(RewriterBase &rewriter,
+                                 const Contraction &contraction,
+                                 DenseSet<Operation *> &erased) {
+  hoistAll(
+      rewriter, contraction,
+      [](Operation *op) { return isReshape(op) || isTranspose(op); }, erased);
 }
 
 } // namespace heddle

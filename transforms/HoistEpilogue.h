@@ -19,6 +19,11 @@ namespace heddle {
 bool hoistEpilogue(mlir::RewriterBase &rewriter,
                    const Contraction &contraction);
 
+/// The same above transposes too. The ops that it replaces go into `erased`.
+void hoistEpilogueOverTransposes(mlir::RewriterBase &rewriter,
+                                 const Contraction &contraction,
+                                 llvm::DenseSet<mlir::Operation *> &erased);
+
 } // namespace heddle
 
 #endif // HEDDLE_TRANSFORMS_HOISTEPILOGUE_H

@@ -24,8 +24,8 @@ static StepResult record(Op step, TransformRewriter &rewriter,
   SmallVector<int64_t> sizes;
   if (StepResult result = resolveSizes(step, state, sizes); !result.succeeded())
     return result;
-  auto choice = rewriter.getAttr<tile::MmaChoiceAttr>(instruction, sizes[0],
-                                                      sizes[1], step.getLoc());
+  auto choice = rewriter.getAttr<tile::MmaChoiceAttr>(
+      instruction, sizes[0], sizes[1], /*depth=*/0, step.getLoc());
   auto checkOp = [&](Operation *op) {
     return getStepShape(op, choice).takeError();
   };
@@ -34,8 +34,15 @@ static StepResult record(Op step, TransformRewriter &rewriter,
                            target)
         .takeError();
   };
-  return recordChoice(step, rewriter, state, choice.kName, choice, checkOp,
-                      checkTarget);
+  StepResult result = recordChoice(step, rewriter, state, choice.kName, choice,
+                                   checkOp, checkTarget);
+  if (result.succeeded())
+    for (Operation *op : state.getPayloadOps(step.getTarget()))
+      op->setAttr(choice.kName, rewriter.getAttr<tile::MmaChoiceAttr>(
+                                    instruction, sizes[0], sizes[1],
+                                    llvm::cantFail(getStepShape(op, choice)).k,
+                                    step.getLoc()));
+  return result;
 }
 
 LogicalResult MapToFmaOp::verify() { return verifySizes(*this, 2); }

@@ -1,6 +1,7 @@
 // transform.heddle.match_untiled
 
 #include "gpu/analysis/Limits.h"
+#include "gpu/analysis/Product.h"
 #include "transforms/FusionGroup.h"
 #include "transforms/NarrowInputs.h"
 #include "transforms/Step.h"
@@ -14,19 +15,37 @@ static bool isComputed(Value input) {
   auto op = skipRearrangements(input).getDefiningOp<linalg::LinalgOp>();
   if (!op || op.getNumReductionLoops() > 0)
     return false;
-  // What follows a contraction is its epilogue, and is stored by its kernel.
+  // What follows a contraction or a reduction is stored by its kernel.
   SetVector<Operation *> upstream;
   upstream.insert(op);
   for (size_t next = 0; next < upstream.size(); ++next) {
     if (Contraction::matches(upstream[next]) ||
         tile::getChoice<tile::BlockChoiceAttr>(upstream[next]))
       return false;
-    if (auto earlier = dyn_cast<linalg::LinalgOp>(upstream[next]))
-      for (Value operand : earlier.getDpsInputs())
+    auto earlier = dyn_cast<linalg::LinalgOp>(upstream[next]);
+    if (earlier && earlier.getNumReductionLoops() > 0)
+      return false;
+    if (earlier || isReshape(upstream[next]))
+      for (Value operand :
+           earlier ? earlier.getDpsInputs()
+                   : SmallVector<Value>{upstream[next]->getOperand(0)})
         if (Operation *source = operand.getDefiningOp())
           upstream.insert(source);
   }
   return true;
+}
+
+static bool isPatches(Value input) {
+  while (onlyMoves(input.getDefiningOp()) &&
+         !readsWindows(input.getDefiningOp()))
+    input = input.getDefiningOp()->getOperand(0);
+  return readsWindows(input.getDefiningOp());
+}
+
+static bool hasReducedRows(const Contraction &contraction) {
+  return contraction.op.hasPureTensorSemantics() &&
+         !llvm::is_contained(contraction.tileLoops, -1) &&
+         llvm::any_of(FusionGroup::ofRows(contraction).ops, isUntiledReduction);
 }
 
 static llvm::Error checkInputs(const Contraction &contraction,
@@ -66,6 +85,14 @@ StepResult MatchUntiledOp::apply(transform::TransformRewriter &,
     if (getPaired() && *getPaired() == findSiblings(contraction).empty())
       return refuse("this contraction has {0} sibling",
                     *getPaired() ? "no" : "a");
+    if (getConvolution() &&
+        *getConvolution() !=
+            llvm::any_of(contraction.op.getDpsInputs(), isPatches))
+      return refuse("this contraction is {0} convolution",
+                    *getConvolution() ? "no" : "a");
+    if (getReduced() && *getReduced() != hasReducedRows(contraction))
+      return refuse("{0} reduction takes this contraction's rows",
+                    *getReduced() ? "no" : "a");
     return getInputs() ? checkInputs(contraction, *getInputs())
                        : llvm::Error::success();
   };

@@ -1,4 +1,4 @@
-// Schedule ops that look at the payload, to find contractions and to choose for them.
+// Schedule ops that look at the payload, to find ops and to choose for them.
 
 #ifndef HEDDLE_TRANSFORMS_QUERIES_TD
 #define HEDDLE_TRANSFORMS_QUERIES_TD
@@ -22,6 +22,41 @@ def MatchContractionOp : Query<"match_contraction"> {
   let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
 }
 
+def MatchReductionOp : Query<"match_reduction"> {
+  let summary = "Finds the reductions that `tile_to_blocks` has yet to take";
+  let description = [{
+    These are the linalg ops whose order is free: sums, minima, maxima, bitwise reductions, and
+    an argmax or an argmin. Contractions and ops that read windows do not count, and nor does
+    what `split_k` leaves for other kernels to add.
+
+    ```mlir
+    %sums = transform.heddle.match_reduction in %root : (!op) -> !op
+    ```
+
+    There may be none.
+  }];
+  let arguments = (ins Handle:$root);
+  let results = (outs Handle:$reductions);
+  let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
+}
+
+def MatchChainOp : Query<"match_chain"> {
+  let summary = "Finds the contraction that takes another's rows as its first input";
+  let description = [{
+    Only what `whole_rows` fuses may lie between the two, and nothing else may need the first's
+    result.
+
+    ```mlir
+    %second = transform.heddle.match_chain %mm : (!op) -> !op
+    ```
+
+    Fails silenceably if there is none, or if the first already ends such a pair.
+  }];
+  let arguments = (ins Handle:$target);
+  let results = (outs Handle:$second);
+  let assemblyFormat = "$target attr-dict `:` functional-type(operands, results)";
+}
+
 def MatchUntiledOp : Query<"match_untiled"> {
   let summary = "Matches a contraction that `tile_to_blocks` has yet to take";
   let description = [{
@@ -30,7 +65,9 @@ def MatchUntiledOp : Query<"match_untiled"> {
     bits or more. `tf32` in the list stands for f32 that was widened from values which TF32
     holds exactly. With `computed`, an elementwise op must (`true`) or must not (`false`)
     compute an input; transposes and reshapes do not count. With `paired`, it must or
-    must not have a sibling, as `tile_to_blocks` defines one.
+    must not have a sibling, as `tile_to_blocks` defines one. With `convolution`, it must or must
+    not be a flattened convolution. With `reduced`, `whole_rows` must or must not find a
+    reduction to fuse.
 
     ```mlir
     transform.heddle.match_untiled %op inputs [f16, bf16] computed false : !op
@@ -39,10 +76,11 @@ def MatchUntiledOp : Query<"match_untiled"> {
     Fails silenceably on any other op.
   }];
   let arguments = (ins Handle:$target, OptionalAttr<TypeArrayAttr>:$inputs,
-                       OptionalAttr<BoolAttr>:$computed, OptionalAttr<BoolAttr>:$paired);
+                       OptionalAttr<BoolAttr>:$computed, OptionalAttr<BoolAttr>:$paired,
+                       OptionalAttr<BoolAttr>:$convolution, OptionalAttr<BoolAttr>:$reduced);
   let assemblyFormat = [{
     $target (`inputs` $inputs^)? (`computed` $computed^)? (`paired` $paired^)?
-    attr-dict `:` type(operands)
+    (`convolution` $convolution^)? (`reduced` $reduced^)? attr-dict `:` type(operands)
   }];
 }
 
@@ -122,6 +160,34 @@ def PickTileOp : Query<"pick_tile"> {
     attr-dict `:` functional-type(operands, results)
   }];
   let hasVerifier = 1;
+}
+
+def PickRowsOp : Query<"pick_rows"> {
+  let summary = "Picks a tile and a split for each reduction";
+  let description = [{
+    Returns, for each op, the number of parts for `split_k`, and the rows and columns for
+    `tile_to_blocks`.
+
+    ```mlir
+    %sums = transform.heddle.match_reduction in %root : (!op) -> !op
+    %parts, %rows, %columns = transform.heddle.pick_rows %sums elements 4096 longest 32768 blocks 256
+      : (!op) -> (!n, !n, !n)
+    ```
+
+    A row of up to `longest` elements gets a tile that holds it whole, and short rows share a
+    tile of about `elements`. Longer rows, and sums down columns, are split if they would make
+    fewer than `blocks` blocks. For a contraction, the columns are those of `whole_rows`.
+
+    Fails silenceably on an op that reduces nothing.
+  }];
+  let arguments = (ins Handle:$target, ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>:$elements,
+                       ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>:$longest,
+                       ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>:$blocks);
+  let results = (outs Param:$parts, Param:$rows, Param:$columns);
+  let assemblyFormat = [{
+    $target `elements` $elements `longest` $longest `blocks` $blocks
+    attr-dict `:` functional-type(operands, results)
+  }];
 }
 
 #endif // HEDDLE_TRANSFORMS_QUERIES_TD

@@ -15,9 +15,7 @@ static constexpr int64_t kMaxSize = 1 << 16;
 /// A mapping attribute exists for this many loops.
 static constexpr unsigned kMaxGridLoops = 10;
 
-/// A silenceable failure at the step, with a note at the payload op.
-static StepResult refuseStep(Operation *step, Operation *payload,
-                             llvm::Error reason) {
+StepResult refuseStep(Operation *step, Operation *payload, llvm::Error reason) {
   StepResult failure = emitSilenceableFailure(step)
                        << llvm::toString(std::move(reason));
   if (payload)
@@ -50,17 +48,20 @@ LogicalResult verifySizes(Operation *step, ArrayRef<int64_t> staticSizes,
 StepResult resolveSizes(Operation *step, ArrayRef<int64_t> staticSizes,
                         ValueRange params,
                         const transform::TransformState &state,
-                        SmallVectorImpl<int64_t> &sizes) {
+                        SmallVectorImpl<int64_t> &sizes, size_t position,
+                        size_t count) {
   auto param = params.begin();
   for (int64_t size : staticSizes) {
     if (ShapedType::isDynamic(size)) {
       ArrayRef<Attribute> values = state.getParams(*param++);
-      auto value =
-          values.size() == 1 ? dyn_cast<IntegerAttr>(values[0]) : nullptr;
+      auto value = values.size() == 1 || values.size() == count
+                       ? dyn_cast<IntegerAttr>(values[position % values.size()])
+                       : nullptr;
       if (!value || !value.getValue().isSignedIntN(64))
         return emitSilenceableFailure(step)
-               << "a size must be one integer, but its param holds [" << values
-               << "]";
+               << "a size must be one integer"
+               << (count > 1 ? ", or one for each op" : "")
+               << ", but its param holds [" << values << "]";
       size = value.getValue().getSExtValue();
     }
     if (llvm::Error reason = checkSize(size))
@@ -141,27 +142,50 @@ StepResult recordChoice(Operation *step, transform::TransformRewriter &rewriter,
   return StepResult::success();
 }
 
-llvm::Error checkIsNotEmpty(const Contraction &contraction) {
-  if (llvm::is_contained(contraction.op.getStaticLoopRanges(), 0))
-    return refuse(
-        "this contraction has a size of 0, so there is nothing to tile");
+static StringRef getKind(Operation *op) {
+  return Contraction::matches(op) ? "contraction" : "op";
+}
+
+llvm::Error checkIsNotEmpty(linalg::LinalgOp op) {
+  if (llvm::is_contained(op.getStaticLoopRanges(), 0))
+    return refuse("this {0} has a size of 0, so there is nothing to tile",
+                  getKind(op));
   return llvm::Error::success();
 }
 
-llvm::Error checkIsUntiled(const Contraction &contraction) {
-  if (!contraction.op.hasPureTensorSemantics() &&
-      !contraction.op.hasPureBufferSemantics())
-    return refuse("this contraction mixes tensors and buffers");
-  if (!isAtTopLevel(contraction.op))
-    return refuse("this contraction is already inside {0}; tile_to_blocks must "
-                  "come first",
-                  contraction.op->getParentOp()->getName().getStringRef());
-  if (llvm::Error reason = checkIsNotEmpty(contraction))
+llvm::Error checkCanTile(Operation *any) {
+  auto op = dyn_cast<linalg::LinalgOp>(any);
+  auto softmax = dyn_cast<linalg::SoftmaxOp>(any);
+  if (!op && !(softmax && softmax.hasPureTensorSemantics()))
+    return refuse("expected a linalg op, but found {0}",
+                  any->getName().getStringRef());
+  if (!isAtTopLevel(any))
+    return refuse(
+        "this {0} is already inside {1}; tile_to_blocks must come first",
+        getKind(any), any->getParentOp()->getName().getStringRef());
+  if (softmax)
+    return llvm::Error::success();
+  if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())
+    return refuse("this {0} mixes tensors and buffers", getKind(op));
+  if (llvm::Error reason = checkIsNotEmpty(op))
     return reason;
-  unsigned rank = contraction.op.getNumParallelLoops();
-  if (rank == 0 || rank > kMaxGridLoops)
-    return refuse("expected a result of rank 1 to {0}, but found rank {1}",
+  unsigned rank = op.getNumParallelLoops();
+  if (rank > kMaxGridLoops)
+    return refuse("expected a result of rank {0} at most, but found rank {1}",
                   kMaxGridLoops, rank);
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  SmallVector<unsigned> parallel;
+  op.getParallelDims(parallel);
+  if (op.getNumDpsInits() == 0 ||
+      !llvm::all_equal(ArrayRef(maps).take_back(op.getNumDpsInits())) ||
+      !maps.back().isProjectedPermutation(/*allowZeroInResults=*/true) ||
+      llvm::any_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
+        return maps.back().isFunctionOfDim(loop) !=
+                   llvm::is_contained(parallel, loop) &&
+               op.getStaticLoopRanges()[loop] != 1;
+      }))
+    return refuse("each result of this op must have the same dimensions: one "
+                  "for each parallel loop");
   return llvm::Error::success();
 }
 
@@ -172,20 +196,23 @@ linalg::LinalgOp raiseToTensors(RewriterBase &rewriter, linalg::LinalgOp op) {
   IRMapping tensors;
   SmallVector<Value> operands;
   for (Value buffer : op->getOperands()) {
-    if (!tensors.contains(buffer))
+    if (isa<MemRefType>(buffer.getType()) && !tensors.contains(buffer))
       tensors.map(buffer,
                   bufferization::ToTensorOp::create(
                       rewriter, op.getLoc(),
                       memref::getTensorTypeFromMemRefType(buffer.getType()),
                       buffer, /*restrict=*/true)
                       .getResult());
-    operands.push_back(tensors.lookup(buffer));
+    operands.push_back(tensors.lookupOrDefault(buffer));
   }
-  linalg::LinalgOp raised =
-      clone(rewriter, op, operands.back().getType(), operands);
-  bufferization::MaterializeInDestinationOp::create(
-      rewriter, op.getLoc(), Type(), raised->getResult(0), op.getDpsInits()[0],
-      /*restrict=*/false, /*writable=*/true);
+  linalg::LinalgOp raised = clone(
+      rewriter, op,
+      ValueRange(operands).take_back(op.getNumDpsInits()).getTypes(), operands);
+  for (auto [tensor, buffer] :
+       llvm::zip(raised->getResults(), op.getDpsInits()))
+    bufferization::MaterializeInDestinationOp::create(
+        rewriter, op.getLoc(), Type(), tensor, buffer,
+        /*restrict=*/false, /*writable=*/true);
   rewriter.eraseOp(op);
   return raised;
 }

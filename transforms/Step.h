@@ -10,17 +10,23 @@ namespace heddle {
 
 using StepResult = mlir::DiagnosedSilenceableFailure;
 
+/// A silenceable failure at the step, with a note at the payload op.
+StepResult refuseStep(mlir::Operation *step, mlir::Operation *payload,
+                      llvm::Error reason);
+
 /// Checks that a step has `count` sizes, and those that are constants.
 mlir::LogicalResult verifySizes(mlir::Operation *step,
                                 llvm::ArrayRef<int64_t> staticSizes,
                                 mlir::ValueRange params, size_t count);
 
-/// A step's sizes, with the params filled in.
+/// A step's sizes for the op at `position` among `count`, with the params
+/// filled in.
 StepResult resolveSizes(mlir::Operation *step,
                         llvm::ArrayRef<int64_t> staticSizes,
                         mlir::ValueRange params,
                         const mlir::transform::TransformState &state,
-                        llvm::SmallVectorImpl<int64_t> &sizes);
+                        llvm::SmallVectorImpl<int64_t> &sizes,
+                        size_t position = 0, size_t count = 1);
 
 template <typename Op>
 mlir::LogicalResult verifySizes(Op step, size_t count) {
@@ -57,11 +63,37 @@ resolveOperands(Op step, const mlir::transform::TransformState &state,
   return getContractions(step, step.getTarget(), state, check, contractions);
 }
 
+using OpCheck = llvm::function_ref<llvm::Error(mlir::Operation *)>;
+
+/// An op of a step's handle, and the step's sizes for it.
+struct Sized {
+  mlir::Operation *op;
+  llvm::SmallVector<int64_t, 2> sizes;
+};
+
+/// The opening of a step that takes any op, and may have sizes for each.
+template <typename Op>
+StepResult resolveEach(Op step, const mlir::transform::TransformState &state,
+                       llvm::function_ref<llvm::Error(const Sized &)> check,
+                       llvm::SmallVectorImpl<Sized> &all) {
+  auto ops = llvm::to_vector(state.getPayloadOps(step.getTarget()));
+  for (auto [position, op] : llvm::enumerate(ops)) {
+    Sized &next = all.emplace_back(Sized{op, {}});
+    StepResult result =
+        resolveSizes(step, step.getStaticSizes(), step.getDynamicSizes(), state,
+                     next.sizes, position, ops.size());
+    if (!result.succeeded())
+      return result;
+    if (llvm::Error reason = check(next))
+      return refuseStep(step, op, std::move(reason));
+  }
+  return StepResult::success();
+}
+
 inline llvm::Error acceptAny(const Contraction &) {
   return llvm::Error::success();
 }
 
-using OpCheck = llvm::function_ref<llvm::Error(mlir::Operation *)>;
 using TargetCheck =
     llvm::function_ref<llvm::Error(mlir::Operation *, const Target &)>;
 
@@ -73,14 +105,19 @@ StepResult recordChoice(mlir::Operation *step,
                         llvm::StringRef name, mlir::Attribute choice,
                         OpCheck checkOp, TargetCheck checkTarget = nullptr);
 
-/// Whether the contraction has anything to tile.
-llvm::Error checkIsNotEmpty(const Contraction &contraction);
+/// Whether the op has anything to tile.
+llvm::Error checkIsNotEmpty(mlir::linalg::LinalgOp op);
 
-/// Whether `tile_to_blocks` can take the contraction.
-llvm::Error checkIsUntiled(const Contraction &contraction);
+/// Whether `tile_to_blocks` can take the op.
+llvm::Error checkCanTile(mlir::Operation *op);
+inline llvm::Error checkIsUntiled(const Contraction &contraction) {
+  return checkCanTile(contraction.op);
+}
 
-/// The same contraction on the tensors that its buffers hold, if it has
-/// buffers.
+/// Whether `match_reduction` finds the op.
+bool isUntiledReduction(mlir::Operation *op);
+
+/// The same op on the tensors that its buffers hold, if it has buffers.
 mlir::linalg::LinalgOp raiseToTensors(mlir::RewriterBase &rewriter,
                                       mlir::linalg::LinalgOp op);
 

@@ -1,5 +1,7 @@
 // transform.heddle.tile_k
 
+#include "gpu/analysis/Product.h"
+#include "gpu/analysis/Reduction.h"
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
 
@@ -13,28 +15,54 @@ using namespace mlir;
 
 namespace heddle {
 
-static llvm::Error checkCanTileK(const Contraction &contraction) {
-  if (!contraction.op.hasPureTensorSemantics())
-    return refuse(
-        "expected a contraction on tensors, but found one on buffers");
-  if (isa<scf::ForOp>(contraction.op->getParentOp()))
-    return refuse("this contraction is already a step of a loop");
-  return checkIsNotEmpty(contraction);
+static llvm::Error checkCanTileK(const Sized &sized) {
+  auto op = dyn_cast<linalg::LinalgOp>(sized.op);
+  if (!op || op.getNumReductionLoops() == 0)
+    return refuse("expected a contraction or another reduction, but this {0} "
+                  "reduces nothing",
+                  sized.op->getName().getStringRef());
+  if (!op.hasPureTensorSemantics())
+    return refuse("expected an op on tensors, but found one on buffers");
+  return checkIsNotEmpty(op);
+}
+
+/// The innermost reduced loop. But steps along that change the order of the
+/// elements, so it is the outermost where the order shows, as in an argmax with
+/// ties.
+static unsigned getSteppedLoop(linalg::LinalgOp op) {
+  SmallVector<unsigned> reduced;
+  op.getReductionDims(reduced);
+  std::optional<Reduction> reduction =
+      llvm::expectedToOptional(Reduction::analyze(op));
+  if (Contraction::matches(op) || Product::matches(op) ||
+      (reduction && !reduction->comparison))
+    std::ranges::reverse(reduced);
+  auto *loop = llvm::find_if(reduced, [&](unsigned loop) {
+    return op.getStaticLoopRanges()[loop] != 1;
+  });
+  return loop == reduced.end() ? reduced.front() : *loop;
 }
 
 /// Null if it fails.
-static scf::ForOp tileK(RewriterBase &rewriter, const Contraction &contraction,
+static scf::ForOp tileK(RewriterBase &rewriter, linalg::LinalgOp op,
                         int64_t step) {
-  SmallVector<OpFoldResult> tileSizes(contraction.op.getNumLoops(),
+  SmallVector<OpFoldResult> tileSizes(op.getNumLoops(),
                                       rewriter.getIndexAttr(0));
-  tileSizes[contraction.reductionLoop] = rewriter.getIndexAttr(step);
+  tileSizes[getSteppedLoop(op)] = rewriter.getIndexAttr(step);
   FailureOr<scf::SCFTilingResult> tiled =
-      scf::tileUsingSCF(rewriter, cast<TilingInterface>(*contraction.op),
+      scf::tileUsingSCF(rewriter, cast<TilingInterface>(*op),
                         scf::SCFTilingOptions().setTileSizes(tileSizes));
   if (failed(tiled))
     return {};
-  rewriter.replaceOp(contraction.op, tiled->replacements);
+  rewriter.replaceOp(op, tiled->replacements);
   return cast<scf::ForOp>(*tiled->loops.front());
+}
+
+static bool areSiblingsInBlock(Operation *first, Operation *second) {
+  return isa<scf::ForallOp>(second->getParentOp()) &&
+         Contraction::matches(first) && Contraction::matches(second) &&
+         areSiblings(llvm::cantFail(Contraction::analyze(first)),
+                     llvm::cantFail(Contraction::analyze(second)));
 }
 
 /// One loop for those of two siblings, with one slice of their common input.
@@ -60,40 +88,36 @@ LogicalResult TileKOp::verify() { return verifySizes(*this, 1); }
 StepResult TileKOp::apply(transform::TransformRewriter &rewriter,
                           transform::TransformResults &results,
                           transform::TransformState &state) {
-  SmallVector<int64_t> sizes;
-  SmallVector<Contraction> contractions;
-  if (StepResult result =
-          resolveOperands(*this, state, checkCanTileK, sizes, contractions);
+  SmallVector<Sized> all;
+  if (StepResult result = resolveEach(*this, state, checkCanTileK, all);
       !result.succeeded())
     return result;
 
   SmallVector<scf::ForOp> loops;
-  while (!contractions.empty()) {
-    Contraction contraction = contractions.front();
-    contractions.erase(contractions.begin());
-    auto *sibling = llvm::find_if(contractions, [&](const Contraction &other) {
-      return isa<scf::ForallOp>(other.op->getParentOp()) &&
-             areSiblings(contraction, other);
-    });
+  while (!all.empty()) {
+    auto op = cast<linalg::LinalgOp>(all.front().op);
     int64_t unit =
-        getInBytes()
-            ? tile::getElementBytes(contraction.op->getOperandTypes()[0])
-            : 1;
-    int64_t step = llvm::divideCeilSigned(sizes[0], unit);
-    scf::ForOp loop = tileK(rewriter, contraction, step);
-    if (loop && sibling != contractions.end()) {
-      scf::ForOp other = tileK(rewriter, *sibling, step);
+        getInBytes() ? tile::getElementBytes(op->getOperandTypes()[0]) : 1;
+    int64_t step = llvm::divideCeilSigned(all.front().sizes[0], unit);
+    all.erase(all.begin());
+    auto *sibling = llvm::find_if(all, [&](const Sized &other) {
+      return other.op->getBlock() == op->getBlock() &&
+             areSiblingsInBlock(op, other.op);
+    });
+    scf::ForOp loop = tileK(rewriter, op, step);
+    if (loop && sibling != all.end()) {
+      scf::ForOp other =
+          tileK(rewriter, cast<linalg::LinalgOp>(sibling->op), step);
       loop = other ? fuseSiblings(rewriter, loop, other) : other;
-      contractions.erase(sibling);
+      all.erase(sibling);
     }
     if (!loop)
-      return emitDefiniteFailure("failed to tile a contraction along K");
+      return emitDefiniteFailure("failed to tile a reduction");
     loops.push_back(loop);
   }
   SmallVector<Operation *> steps;
   for (scf::ForOp loop : loops)
-    llvm::copy_if(llvm::make_pointer_range(*loop.getBody()),
-                  std::back_inserter(steps), Contraction::matches);
+    llvm::append_range(steps, loop.getOps<linalg::LinalgOp>());
   results.set(cast<OpResult>(getTiled()), steps);
   results.set(cast<OpResult>(getLoop()), loops);
   return StepResult::success();

@@ -37,7 +37,7 @@ public:
   void emit(MutableArrayRef<Value> accumulator);
 
 private:
-  SmallVector<Values> read(Value buffer, Value slot, int kDim, int64_t k);
+  SmallVector<Values> read(Value slot, int kDim, int64_t k);
   Value issue(Value lhs, Value rhs, Value sum);
   Value multiplyUnsigned(Value lhs, Value rhs, Value sum);
 
@@ -52,10 +52,9 @@ private:
 
 /// The slab from `k` on: for each instruction along K, the lane's operand for
 /// each instruction down or across.
-SmallVector<Values> Emitter::read(Value buffer, Value slot, int kDim,
-                                  int64_t k) {
+SmallVector<Values> Emitter::read(Value slot, int kDim, int64_t k) {
   Layout layout = plan.getOperandLayout(kDim);
-  Place origin = b.getOrigin(layout);
+  Position origin = b.getOrigin(layout);
   int64_t elementBytes = getElementBytes(shape.a), run = plan.getRunLength();
   int64_t access = std::min(run, kChunkBytes / elementBytes);
   Type word = b.getI32Type();
@@ -71,7 +70,7 @@ SmallVector<Values> Emitter::read(Value buffer, Value slot, int kDim,
       offset[kDim] += k;
       words.append(b.splitRun(
           LLVM::LoadOp::create(b, b.getRunType(word, access / perWord),
-                               b.getSharedAddress(buffer, slot, origin, offset),
+                               b.getSharedAddress(slot, origin, offset),
                                access * elementBytes),
           word));
     }
@@ -128,8 +127,8 @@ void Emitter::emit(MutableArrayRef<Value> accumulator) {
 
   int64_t slab = plan.getOperandLayout(kRows).getShape()[kRows];
   for (int64_t k = 0; k < shape.k; k += slab) {
-    SmallVector<Values> down = read(op.getA(), op.getASlot(), kColumns, k);
-    SmallVector<Values> across = read(op.getB(), op.getBSlot(), kRows, k);
+    SmallVector<Values> down = read(op.getA(), kColumns, k);
+    SmallVector<Values> across = read(op.getB(), kRows, k);
     for (auto [rows, columns] : llvm::zip(down, across)) {
       for (auto [i, sum] : llvm::enumerate(sums)) {
         Value lhs = rows[i / columns.size()], rhs = columns[i % columns.size()];

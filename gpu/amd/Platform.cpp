@@ -67,6 +67,21 @@ static void lowerGridSize(gpu::GridDimOp op) {
   op.erase();
 }
 
+/// ds_bpermute takes four times the number of the lane to read.
+static void lowerShuffle(gpu::ShuffleOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto i32 = [&](int64_t value) {
+    return arith::ConstantIntOp::create(b, value, /*width=*/32);
+  };
+  Value lane = arith::RemUIOp::create(
+      b, ROCDL::ThreadIdXOp::create(b, b.getI32Type()), op.getWidth());
+  Value address = arith::MulIOp::create(
+      b, arith::XOrIOp::create(b, lane, op.getOffset()), i32(4));
+  op.getShuffleResult().replaceAllUsesWith(
+      ROCDL::DsBpermuteOp::create(b, b.getI32Type(), address, op.getValue()));
+  op.erase();
+}
+
 /// Reads an id once, at the top.
 template <typename Id, typename Register>
 static void lowerId(LLVM::LLVMFuncOp function) {
@@ -105,6 +120,7 @@ struct Model : Platform::ExternalModel<Model, AmdAttr> {
         b.getStringAttr(llvm::formatv("{0},{0}", launch.getThreads())));
     rocdl->getReqdWorkGroupSizeAttrHelper().setAttr(
         function, b.getDenseI32ArrayAttr({int32_t(launch.getThreads()), 1, 1}));
+    llvm::for_each(collect<gpu::ShuffleOp>(function), lowerShuffle);
     lowerId<gpu::ThreadIdOp, ROCDL::ThreadIdXOp>(function);
     lowerId<gpu::BlockIdOp, ROCDL::BlockIdXOp>(function);
     lowerFloatOps(function);

@@ -1,5 +1,7 @@
 #include "gpu/analysis/Contraction.h"
 
+#include "gpu/analysis/Grid.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -10,8 +12,7 @@ namespace heddle {
 /// The step along a dynamic K that the schedule has left whole.
 static constexpr int64_t kImplicitStep = 16;
 
-/// Whether the body is `acc + widen(a) * widen(b)`, with both widened alike.
-static bool isMultiplyAdd(Block &body, bool &isUnsigned) {
+bool isMultiplyAdd(Block &body, bool &isUnsigned) {
   Operation *add = body.getTerminator()->getOperand(0).getDefiningOp();
   if (!isa_and_present<arith::AddFOp, arith::AddIOp>(add) ||
       !llvm::is_contained(add->getOperands(), body.getArgument(2)))
@@ -66,6 +67,8 @@ llvm::Expected<Contraction> Contraction::analyze(Operation *op) {
       maps[2].isFunctionOfDim(reductions[0]) ||
       maps[2].getNumResults() != maps[2].getNumDims() - 1)
     return reject("does not sum over exactly one dimension of both inputs");
+  if (maps[2].getNumResults() == 0)
+    return reject("has one number as its result, and so no tiles");
   result.reductionLoop = reductions[0];
 
   for (AffineExpr expr : maps[2].getResults()) {
@@ -81,10 +84,19 @@ bool Contraction::matches(Operation *op) {
          !llvm::errorToBool(analyze(op).takeError());
 }
 
-tile::Coord getBlockShape(tile::BlockChoiceAttr block,
-                          tile::MmaChoiceAttr mma) {
-  return {block.getRowLoop() < 0 && usesFma(mma) ? 1 : block.getRows(),
-          block.getColumnLoop() < 0 && usesFma(mma) ? 1 : block.getColumns()};
+bool followsProductInBlock(Value tensor) {
+  SetVector<Value> reached;
+  reached.insert(tensor);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Operation *op = reached[next].getDefiningOp();
+    if (!op || !op->getParentOfType<scf::ForallOp>() ||
+        !isa<TensorType>(reached[next].getType()))
+      continue;
+    if (llvm::any_of(tile::collect<Operation *>(op), Contraction::matches))
+      return true;
+    reached.insert_range(op->getOperands());
+  }
+  return false;
 }
 
 llvm::Expected<tile::MmaShape> Contraction::getStepShape() const {
@@ -93,31 +105,47 @@ llvm::Expected<tile::MmaShape> Contraction::getStepShape() const {
 
 llvm::Expected<tile::MmaShape>
 Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
-  auto grid = op->getParentOfType<scf::ForallOp>();
-  auto block = grid ? tile::getChoice<tile::BlockChoiceAttr>(grid) : nullptr;
-  if (!block)
+  auto forall = op->getParentOfType<scf::ForallOp>();
+  if (!forall)
     return refuse("this contraction is not in a block's tile yet; apply "
                   "transform.heddle.tile_to_blocks first");
+  llvm::Expected<Grid> grid = Grid::analyze(forall);
+  if (!grid)
+    return grid.takeError();
+  auto [rows, columns] = grid->getProductShape(mma);
 
   // Multiply-adds on global memory can take K in any steps.
   bool readsInPlace =
       usesFma(mma) && llvm::none_of(op.getDpsInputs(), [](Value input) {
         return input.getDefiningOp<bufferization::AllocTensorOp>() != nullptr;
       });
-  std::optional<int64_t> k = op.getStaticLoopRanges()[reductionLoop];
-  if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp()))
-    k = getConstantIntValue(loop.getStep());
-  else if (ShapedType::isDynamic(*k) && readsInPlace)
+  int64_t range = op.getStaticLoopRanges()[reductionLoop], k = range;
+  int64_t checked = mma ? mma.getDepth() : 0;
+  if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp())) {
+    k = getConstantIntValue(loop.getStep()).value_or(ShapedType::kDynamic);
+    // An unrolled loop takes several steps in each turn.
+    std::optional<APInt> turns = loop.getStaticTripCount();
+    if (checked && checked < k && range <= checked)
+      k = checked;
+    else if (ShapedType::isStatic(range) && !(turns && turns->isOne()))
+      k = std::min(k, range);
+  } else if (checked && range <= checked) {
+    // What is left of a loop that was peeled, or had one turn.
+    k = checked;
+  } else if (ShapedType::isStatic(range) && range <= columns &&
+             followsProductInBlock(op->getOperand(0))) {
+    k = columns;
+  } else if (ShapedType::isDynamic(range) && readsInPlace) {
     k = kImplicitStep;
-  if (!k || ShapedType::isDynamic(*k))
+  }
+  if (ShapedType::isDynamic(k))
     return refuse("the size of a step along K is not constant; apply "
                   "transform.heddle.tile_k first");
 
   auto typeOf = [&](unsigned operand) {
     return getElementTypeOrSelf(op->getOperand(operand));
   };
-  auto [rows, columns] = getBlockShape(block, mma);
-  return tile::MmaShape{rows, columns, *k, typeOf(0), typeOf(1), typeOf(2)};
+  return tile::MmaShape{rows, columns, k, typeOf(0), typeOf(1), typeOf(2)};
 }
 
 } // namespace heddle

@@ -34,9 +34,12 @@ struct Contraction {
   bool isUnsigned = false;
 };
 
-/// The size of a block's tile. Where the result has no rows or no columns, only
-/// a matrix instruction needs more than one.
-tile::Coord getBlockShape(tile::BlockChoiceAttr block, tile::MmaChoiceAttr mma);
+/// Whether a body of three arguments is `acc + widen(a) * widen(b)`, with both
+/// widened alike.
+bool isMultiplyAdd(mlir::Block &body, bool &isUnsigned);
+
+/// Whether a contraction in the same block leads to this tensor.
+bool followsProductInBlock(mlir::Value tensor);
 
 } // namespace heddle
 

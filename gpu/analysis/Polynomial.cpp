@@ -16,7 +16,9 @@ bool Polynomial::precedes(AffineExpr lhs, AffineExpr rhs) {
       if (auto symbol = dyn_cast<AffineSymbolExpr>(part))
         highest = std::max(highest, symbol.getPosition());
     });
-    return std::tuple(highest, nodes, expr.getKind(), tile::getConstant(expr));
+    auto dim = dyn_cast<AffineDimExpr>(expr);
+    return std::tuple(highest, nodes, expr.getKind(), tile::getConstant(expr),
+                      dim ? dim.getPosition() : 0);
   };
   auto leftKey = getKey(lhs), rightKey = getKey(rhs);
   auto left = dyn_cast<AffineBinaryOpExpr>(lhs);
@@ -129,6 +131,41 @@ Polynomial::divideExactly(const Polynomial &divisor) const {
       return std::nullopt;
   }
   return quotient;
+}
+
+static void addTerms(AffineExpr expr, AffineExpr factor, Terms &terms) {
+  auto add = [&](AffineExpr atom, AffineExpr coefficient) {
+    AffineExpr &sum = terms[atom];
+    sum = sum ? sum + coefficient : coefficient;
+  };
+  if (expr.isSymbolicOrConstant())
+    return add(getAffineConstantExpr(1, expr.getContext()), expr * factor);
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary || expr.getKind() == AffineExprKind::FloorDiv)
+    return add(expr, factor);
+  AffineExpr lhs = binary.getLHS(), rhs = binary.getRHS();
+  switch (expr.getKind()) {
+  case AffineExprKind::Add:
+    addTerms(lhs, factor, terms);
+    return addTerms(rhs, factor, terms);
+  case AffineExprKind::Mul:
+    return rhs.isSymbolicOrConstant() ? addTerms(lhs, factor * rhs, terms)
+                                      : addTerms(rhs, factor * lhs, terms);
+  case AffineExprKind::Mod:
+    addTerms(lhs, factor, terms);
+    return addTerms(lhs.floorDiv(rhs), -factor * rhs, terms);
+  default:
+    return addTerms((lhs + rhs - 1).floorDiv(rhs), factor, terms);
+  }
+}
+
+Terms splitTerms(AffineExpr expr) {
+  Terms terms;
+  addTerms(expr, getAffineConstantExpr(1, expr.getContext()), terms);
+  for (AffineExpr &coefficient : llvm::make_second_range(terms))
+    coefficient = Polynomial::normalize(coefficient);
+  terms.remove_if([](const auto &term) { return term.second == 0; });
+  return terms;
 }
 
 } // namespace heddle

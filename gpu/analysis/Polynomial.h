@@ -8,6 +8,7 @@
 #define HEDDLE_GPU_ANALYSIS_POLYNOMIAL_H
 
 #include "mlir/IR/AffineExpr.h"
+#include "llvm/ADT/MapVector.h"
 
 #include <map>
 
@@ -50,6 +51,11 @@ private:
   mlir::MLIRContext *context;
   Terms terms;
 };
+
+/// An expression as a sum of atoms that depend on dimensions, each with a
+/// coefficient that does not. The atom of the constant term is 1.
+using Terms = llvm::MapVector<mlir::AffineExpr, mlir::AffineExpr>;
+Terms splitTerms(mlir::AffineExpr expr);
 
 } // namespace heddle
 

@@ -22,25 +22,27 @@ static constexpr int64_t kDepth = 4;
 static Value fetch(ImplicitLocOpBuilder &b, MmaOp mma, int kDim, Value k,
                    int64_t depth) {
   Value operand = kDim == kColumns ? mma.getA() : mma.getB();
-  auto window = operand.getDefiningOp<WindowOp>();
-  int minor = window ? window.getView().getMinorDim()
-                     : int(operand.getDefiningOp<AllocOp>().getMinor());
   Type type = getRegisterType(
-      getLayout(mma.getType()).replaceDim(kDim, depth, minor == kDim),
+      getLayout(mma.getType())
+          .replaceDim(kDim, depth, getMinorDim(operand) == kDim),
       getElementTypeOrSelf(operand));
-  if (window) {
-    Values origin = window.getOrigin();
-    Value &moved = origin[origin.size() - 2 + kDim];
-    moved = affine::AffineApplyOp::create(
-        b, b.getAffineDimExpr(0) + b.getAffineDimExpr(1), ValueRange{moved, k});
-    return LoadOp::create(b, type, window.getView(), origin,
-                          window.getInBounds());
-  }
-  Values at(2, arith::ConstantIndexOp::create(b, 0));
-  at[kDim] = k;
-  return ReadOp::create(b, type, operand,
-                        kDim == kColumns ? mma.getASlot() : mma.getBSlot(),
-                        at[kRows], at[kColumns]);
+  Values origin(2, arith::ConstantIndexOp::create(b, 0));
+  origin[kDim] = k;
+  return LoadOp::create(b, type, operand, origin, /*indices=*/ValueRange());
+}
+
+/// The operand's elements at one position along K, for each of the
+/// accumulator's.
+static Value spread(ImplicitLocOpBuilder &b, MmaOp mma, Value operand, int kDim,
+                    int64_t k) {
+  Coord origin = {0, 0};
+  origin[kDim] = k;
+  Layout layout =
+      getLayout(mma.getType()).replaceDim(kDim, 1, /*runsAlongDim=*/false);
+  Value line = ExtractOp::create(
+      b, getRegisterType(layout, getElementTypeOrSelf(operand)), operand,
+      ArrayRef(origin));
+  return BroadcastOp::create(b, mma.getType(), line);
 }
 
 static Value widen(ImplicitLocOpBuilder &b, MmaOp mma, Value tile) {
@@ -75,9 +77,8 @@ static void expand(MmaOp mma) {
         arith::AddIOp::create(b, arith::MulIOp::create(b, x[0], x[1]), x[2])};
   };
   for (int64_t i = 0; i < depth; ++i) {
-    Value column =
-        ExtractOp::create(b, mma.getType(), lhs, {0, i}, {shape.m, 1});
-    Value row = ExtractOp::create(b, mma.getType(), rhs, {i, 0}, {1, shape.n});
+    Value column = spread(b, mma, lhs, kColumns, i),
+          row = spread(b, mma, rhs, kRows, i);
     sum = MapOp::create(b, mma.getType(), ValueRange{column, row, sum},
                         multiplyAdd)
               .getResult(0);

@@ -10,11 +10,9 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-template <typename CopyOp>
 static Type getCarrierType(KernelOp kernel, CopyOp copy) {
-  ViewAttr view = copy.getView();
-  Value buffer = copy.getBuffer();
-  auto alloc = buffer.getDefiningOp<AllocOp>();
+  ViewAttr view = copy.getWindow().getView();
+  AllocOp alloc = getBuffer(copy.getSlot());
   SharedLayout shared = getSharedLayout(alloc);
   int64_t run = view.getRunAlignment();
   if (alloc.getBanded()) {
@@ -37,42 +35,28 @@ static Type getCarrierType(KernelOp kernel, CopyOp copy) {
 }
 
 /// Renumbers each thread's elements, where that makes the write wider.
-static void turnForWriting(WriteOp write) {
+static void turnForWriting(StoreOp write) {
   Value tile = write.getValue();
   Layout layout = getLayout(tile.getType());
-  Layout turned = putRunsFirst(
-      layout, int(write.getBuffer().getDefiningOp<AllocOp>().getMinor()));
+  Layout turned = putRunsFirst(layout, getMinorDim(write.getPlace()));
   if (turned == layout)
     return;
   ImplicitLocOpBuilder b(write.getLoc(), write);
-  Coord origin = {0, 0}, shape = layout.getShape();
-  write.getValueMutable().set(
-      ExtractOp::create(b, getRegisterType(turned, getElementTypeOrSelf(tile)),
-                        tile, ArrayRef(origin), ArrayRef(shape)));
+  write.getValueMutable().set(ConvertOp::create(
+      b, getRegisterType(turned, getElementTypeOrSelf(tile)), tile));
 }
 
 LogicalResult expandVectorCopies(KernelOp kernel, const Target &) {
-  for (CopyInOp copy : collect<CopyInOp>(kernel)) {
+  for (CopyOp copy : collect<CopyOp>(kernel)) {
     if (isAsynchronous(copy.getChoice()))
       continue;
     ImplicitLocOpBuilder b(copy.getLoc(), copy);
-    Value tile = LoadOp::create(b, getCarrierType(kernel, copy), copy.getView(),
-                                copy.getOrigin(), copy.getInBounds());
-    WriteOp::create(b, tile, copy.getBuffer(), copy.getSlot());
+    StoreOp::create(
+        b, LoadOp::create(b, getCarrierType(kernel, copy), copy.getFrom()),
+        copy.getTo());
     copy.erase();
   }
-  for (CopyOutOp copy : collect<CopyOutOp>(kernel)) {
-    if (isAsynchronous(copy.getChoice()))
-      continue;
-    ImplicitLocOpBuilder b(copy.getLoc(), copy);
-    Value zero = arith::ConstantIndexOp::create(b, 0);
-    Value tile = ReadOp::create(b, getCarrierType(kernel, copy),
-                                copy.getBuffer(), copy.getSlot(), zero, zero);
-    StoreOp::create(b, copy.getView(), copy.getOrigin(), copy.getInBounds(),
-                    tile);
-    copy.erase();
-  }
-  llvm::for_each(collect<WriteOp>(kernel), turnForWriting);
+  llvm::for_each(collectShared<StoreOp>(kernel), turnForWriting);
   return success();
 }
 

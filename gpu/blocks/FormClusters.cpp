@@ -6,8 +6,6 @@
 #include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 using namespace mlir;
 
 namespace heddle::tile {
@@ -20,34 +18,35 @@ static bool dependsOn(ValueRange indices, Value coord) {
 }
 
 /// Blocks that only fill up a cluster have tiles past the end.
-static void clearInBounds(KernelOp kernel, Value coord) {
-  kernel.walk([&](Operation *op) {
-    TypeSwitch<Operation *>(op).Case<LoadOp, StoreOp, CopyInOp, WindowOp>(
-        [&](auto access) {
-          SmallVector<bool> inBounds(access.getInBounds());
-          for (auto [dim, origin] :
-               llvm::enumerate(access.getOrigin().take_back(2)))
-            inBounds[dim] &= !dependsOn(origin, coord);
-          access.setInBounds(inBounds);
-        });
-  });
+static llvm::Error clearInBounds(KernelOp kernel, Value coord) {
+  for (StoreOp store : collectGlobal<StoreOp>(kernel))
+    if (!dependsOn(store.getWindow().getOrigin(), coord))
+      return refuse("a block takes whole rows here, so a cluster has one "
+                    "column; use [rows, 1]");
+  for (WindowOp window : collect<WindowOp>(kernel)) {
+    SmallVector<bool> inBounds(window.getInBounds());
+    for (auto [dim, origin] : llvm::enumerate(window.getOrigin().take_back(2)))
+      inBounds[dim] &= !dependsOn(origin, coord);
+    window.setInBounds(inBounds);
+  }
+  return llvm::Error::success();
 }
 
 static LogicalResult shareCopies(KernelOp kernel, ClusterChoiceAttr choice,
                                  ValueRange coords) {
-  SmallVector<CopyInOp> copies = collect<CopyInOp>(kernel);
-  llvm::erase_if(copies, [](CopyInOp copy) {
+  SmallVector<CopyOp> copies = collect<CopyOp>(kernel);
+  llvm::erase_if(copies, [](CopyOp copy) {
     return !isBulk(copy.getChoice().getEngine());
   });
   if (copies.empty())
     return emitError(choice.getStep())
            << "the blocks of a cluster share operands by multicast; apply "
               "transform.heddle.copy_with tma to them";
-  for (CopyInOp copy : copies) {
-    bool byRows = !dependsOn(copy.getOrigin(), coords[kRows]);
+  for (CopyOp copy : copies) {
+    ValueRange origin = copy.getWindow().getOrigin();
+    bool byRows = !dependsOn(origin, coords[kRows]);
     int64_t blocks = byRows ? choice.getRows() : choice.getColumns();
-    if (blocks > 1 &&
-        (byRows || !dependsOn(copy.getOrigin(), coords[kColumns])))
+    if (blocks > 1 && (byRows || !dependsOn(origin, coords[kColumns])))
       copy.setMulticastAttr(MulticastAttr::get(kernel.getContext(), blocks,
                                                byRows ? 1 : choice.getRows(),
                                                choice.getStep()));
@@ -77,8 +76,10 @@ LogicalResult formClusters(KernelOp kernel, const Target &target) {
   SmallVector<AffineExpr> counts(coords.getCounts().getResults());
   for (int dim : {kRows, kColumns}) {
     AffineExpr &count = counts[counts.size() - 2 + dim];
-    if (!isMultiple(count, shape[dim]))
-      clearInBounds(kernel, tileCoords[dim]);
+    if (!isMultiple(count, shape[dim]) &&
+        failed(
+            report(choice.getStep(), clearInBounds(kernel, tileCoords[dim]))))
+      return failure();
     count = count.ceilDiv(shape[dim]);
     AffineExpr rank = dim == kRows ? d1 : d1.floorDiv(shape[kRows]);
     auto coord = affine::AffineApplyOp::create(

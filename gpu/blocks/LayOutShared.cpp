@@ -34,7 +34,6 @@ LogicalResult layOutShared(KernelOp kernel, const Target &target) {
   int64_t offset = 0;
   Location last = kernel.getLoc();
   for (AllocOp alloc : kernel.getOps<AllocOp>()) {
-    alloc.setSwizzleBytes(getSharedLayout(alloc).getWidestSwizzle());
     alloc.setOffset(offset);
     alloc.setPerTeam(countCopies(alloc) > 1);
     offset += getBytes(alloc);

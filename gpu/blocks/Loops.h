@@ -34,6 +34,30 @@ getSlice(mlir::scf::ForOp loop,
   return slice;
 }
 
+/// Moves an op above another in its block, with all there that it needs.
+inline void hoist(mlir::Operation *op, mlir::Operation *above) {
+  if (!op || op->getBlock() != above->getBlock() || op->isBeforeInBlock(above))
+    return;
+  for (mlir::Value operand : op->getOperands())
+    hoist(operand.getDefiningOp(), above);
+  op->moveBefore(above);
+}
+
+/// Work that a loop does some turns before the rest of a turn's.
+struct EarlyWork {
+  llvm::SetVector<mlir::Operation *> ops;
+  int64_t turns;
+  /// The op of the loop that each comes just before.
+  std::function<mlir::Operation *(mlir::Operation *)> getSuccessor;
+  /// Whether the last turns do the last of this work again, and so need no
+  /// branch.
+  bool isRepeatedAtEnd = false;
+};
+
+/// Software pipelining: the first turns' work goes before the loop, and each
+/// turn does a later one's.
+void runAhead(mlir::scf::ForOp loop, const EarlyWork &work, mlir::Location loc);
+
 /// Erases a slice that has been copied, but for what other ops still use.
 inline void eraseSlice(const llvm::SetVector<mlir::Operation *> &slice) {
   for (mlir::Operation *op : llvm::reverse(slice))

@@ -1,64 +1,25 @@
-// A product's instruction decides its accumulator's layout, and so that of the
-// fill and the epilogue. Any other tile is spread evenly, in runs that suit the
-// memory it goes to.
+// A product's instruction decides the kernel's threads, and its accumulator's
+// layout. The layouts of the other tiles follow: see InferLayouts.h.
 
 #include "gpu/analysis/Limits.h"
+#include "gpu/blocks/IndexWidth.h"
+#include "gpu/blocks/InferLayouts.h"
 #include "gpu/blocks/Passes.h"
-#include "gpu/blocks/Transposition.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-
-#include <numeric>
 
 using namespace mlir;
 
 namespace heddle::tile {
 
-static constexpr int64_t kPlainThreads = 256;
-
-/// The register tiles that `op` wants in the same layout as each other.
-static SmallVector<Value> getTiedTiles(Operation *op) {
-  if (isa<scf::YieldOp>(op))
-    op = op->getParentOp();
-  SmallVector<Value> tiles = op->getOperands();
-  llvm::append_range(tiles, op->getResults());
-  if (auto loop = dyn_cast<scf::ForOp>(op)) {
-    llvm::append_range(tiles, loop.getRegionIterArgs());
-    llvm::append_range(tiles, loop.getYieldedValues());
-  }
-  llvm::erase_if(tiles,
-                 [](Value tile) { return !isa<TensorType>(tile.getType()); });
-  return tiles;
-}
-
-static void assignLayout(Value start, const Layout &layout) {
-  SmallVector<Value> pending = {start};
-  while (!pending.empty()) {
-    Value tile = pending.pop_back_val();
-    auto type = cast<RankedTensorType>(tile.getType());
-    if (type.getEncoding())
-      continue;
-    tile.setType(getRegisterType(layout, type.getElementType()));
-    if (Operation *op = tile.getDefiningOp())
-      pending.append(getTiedTiles(op));
-    for (Operation *user : tile.getUsers())
-      pending.append(getTiedTiles(user));
-  }
-}
-
-/// The first load of adjacent elements that a tile is computed from, or null.
-static LoadOp findWideLoad(Value tile) {
-  if (auto map = tile.getDefiningOp<MapOp>())
-    for (Value input : map.getInputs())
-      if (LoadOp load = findWideLoad(input))
-        return load;
-  auto load = tile.getDefiningOp<LoadOp>();
-  // A scale or a bias repeats along the other dimension.
-  if (!load || load.getView().getTileStride(kRows) == 0 ||
-      load.getView().getTileStride(kColumns) == 0)
-    return {};
-  return load;
-}
+/// Without a product, a block has this many threads, or twice that for a large
+/// tile.
+static constexpr int64_t kPlainThreads = 256, kLargeTile = 8192;
+/// Where rows are reduced, a small tile has fewer threads, with this many
+/// elements each.
+static constexpr int64_t kFewestElements = 8;
+/// No thread has registers for more of one tile.
+static constexpr int64_t kMostElements = 512;
 
 static void awaitAtOnce(MmaOp mma) {
   OpBuilder b(mma.getContext());
@@ -69,93 +30,92 @@ static void awaitAtOnce(MmaOp mma) {
   mma.getResult().replaceAllUsesExcept(wait, wait);
 }
 
-/// Whether 32 bits hold every index, with room for a ragged tile's overhang.
-static bool hasSmallIndices(KernelOp kernel) {
-  constexpr int64_t kLimit = int64_t{1} << 30;
-  auto isSmall = [&](AffineExpr expr) {
-    return std::abs(getConstant(expr).value_or(kLimit)) < kLimit;
-  };
-  auto isSmallView = [&](ViewAttr view) {
-    AffineExpr span = view.getOffset().getResult(0);
-    for (auto [size, stride] : llvm::zip(view.getSizes().getResults(),
-                                         view.getStrides().getResults())) {
-      if (!isSmall(size) || !isSmall(stride))
-        return false;
-      span = span + size * std::abs(*getConstant(stride));
-    }
-    return isSmall(span);
-  };
-  WalkResult walk = kernel.walk([&](Operation *op) {
-    auto view = op->getAttrOfType<ViewAttr>("view");
-    auto loop = dyn_cast<scf::ForOp>(op);
-    // A payload's own index arithmetic has 64 bits.
-    bool isPayloadIndex =
-        isa<GatherOp>(op) ||
-        (op->getParentOfType<MapOp>() &&
-         llvm::any_of(op->getResultTypes(), llvm::IsaPred<IndexType>));
-    bool isLong =
-        loop &&
-        getConstantIntValue(loop.getUpperBound()).value_or(kLimit) >= kLimit;
-    return isPayloadIndex || isLong || (view && !isSmallView(view))
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+int64_t countAccumulators(KernelOp kernel) {
+  int64_t most = 0;
+  kernel.walk([&](Block *step) {
+    int64_t held = 0;
+    for (MmaOp mma : step->getOps<MmaOp>())
+      // Steps that were unrolled hand one accumulator on.
+      if (hasLayout(mma.getType()) && !isa_and_present<MmaOp, MmaWaitOp>(
+                                          mma.getAccumulator().getDefiningOp()))
+        held += getLayout(mma.getType()).getElementCount();
+    most = std::max(most, held);
   });
-  return !walk.wasInterrupted() && isSmall(kernel.getClusters().getResult(0));
+  return most;
+}
+
+static SmallVector<RankedTensorType> collectTileTypes(KernelOp kernel) {
+  SmallVector<RankedTensorType> types;
+  kernel.walk([&](Operation *op) {
+    for (Type type : op->getResultTypes())
+      if (auto tile = dyn_cast<RankedTensorType>(type))
+        types.push_back(tile);
+  });
+  return types;
+}
+
+/// A row of 768 elements, say, divides between fewer threads than one of 1024.
+static int64_t countBusyThreads(KernelOp kernel) {
+  int64_t threads = 1;
+  for (Type type : collectTileTypes(kernel))
+    threads = std::max(threads, getLayout(type).getThreadCount());
+  return threads;
+}
+
+static int64_t countPlainThreads(KernelOp kernel, const Target &target) {
+  int64_t elements = 0;
+  for (RankedTensorType type : collectTileTypes(kernel))
+    elements = std::max(elements, type.getNumElements());
+  if (elements > kLargeTile)
+    return 2 * kPlainThreads;
+  if (collect<ReduceOp>(kernel).empty())
+    return kPlainThreads;
+  return std::clamp<int64_t>(llvm::PowerOf2Ceil(elements / kFewestElements),
+                             target.warpSize, kPlainThreads);
+}
+
+static llvm::Error checkElements(KernelOp kernel) {
+  for (RankedTensorType type : collectTileTypes(kernel))
+    if (int64_t count = getLayout(type).getElementCount();
+        count > kMostElements)
+      return refuse(
+          "a thread would hold {0} elements of a tile of {1}x{2}; use a "
+          "smaller tile, whose sizes are multiples of a large power of two",
+          count, type.getDimSize(kRows), type.getDimSize(kColumns));
+  return llvm::Error::success();
 }
 
 LogicalResult mapToThreads(KernelOp kernel, const Target &target) {
   auto block = takeChoice<BlockChoiceAttr>(kernel);
-  int64_t threads = 0, accumulators = 0;
+  Location tiling = block ? Location(block.getStep()) : kernel.getLoc();
+  int64_t threads = 0;
   for (MmaOp mma : collect<MmaOp>(kernel)) {
     MmaChoiceAttr choice = mma.getChoiceAttr();
     llvm::Expected<Layout> layout =
         planAccumulator(choice, getMmaShape(mma), target);
-    Location step = choice  ? Location(choice.getStep())
-                    : block ? Location(block.getStep())
-                            : mma.getLoc();
+    Location step = choice ? Location(choice.getStep()) : tiling;
     if (failed(report(step, layout.takeError())))
       return failure();
-    assignLayout(mma, *layout);
-    if (getLayout(mma.getType()) != *layout)
+    int64_t own = llvm::alignTo(layout->getThreadCount(), target.warpSize);
+    if (threads && own != threads)
       return emitError(step) << "contractions that share a block need the same "
-                                "instruction and warps; map them in one step";
-    threads = std::max<int64_t>(
-        threads, llvm::alignTo(layout->getThreadCount(), target.warpSize));
-    accumulators += layout->getElementCount();
-    if (failed(report(step,
-                      checkRegisters(accumulators,
-                                     getAvailableRegisters(target, threads)))))
-      return failure();
+                                "number of warps; map them in one step";
+    threads = own;
     if (hasAsynchronousInstruction(mma))
       awaitAtOnce(mma);
+    mma.getResult().setType(
+        getRegisterType(*layout, mma.getType().getElementType()));
+    if (failed(report(step,
+                      checkRegisters(countAccumulators(kernel),
+                                     getAvailableRegisters(target, threads)))))
+      return failure();
   }
-  kernel.setThreads(threads ? threads : kPlainThreads);
-
-  auto spread = [&](Value tile, int minor, int64_t alignment) {
-    Coord shape = getTileShape(tile);
-    // Short runs, rather than idle threads.
-    int64_t share = llvm::PowerOf2Ceil(
-        llvm::divideCeil(shape[0] * shape[1], kernel.getThreads()));
-    assignLayout(tile, spreadOverThreads(kernel, shape, minor,
-                                         std::min(alignment, share)));
-  };
-  kernel.walk([&](WriteOp write) {
-    SharedLayout shared =
-        getSharedLayout(write.getBuffer().getDefiningOp<AllocOp>());
-    LoadOp load = findWideLoad(write.getValue());
-    if (load && load.getView().getMinorDim() != shared.minor)
-      assignLayout(write.getValue(),
-                   planTransposition(shared, load.getView().getRunAlignment(),
-                                     int64_t(kernel.getThreads())));
-    else
-      spread(write.getValue(), shared.minor, kChunkBytes / shared.elementBytes);
-  });
-  kernel.walk([&](StoreOp store) {
-    spread(store.getValue(), store.getView().getMinorDim(),
-           store.getView().getRunAlignment());
-  });
+  kernel.setThreads(threads ? threads : countPlainThreads(kernel, target));
+  inferLayouts(kernel);
+  if (!threads && !collect<ReduceOp>(kernel).empty())
+    kernel.setThreads(llvm::alignTo(countBusyThreads(kernel), target.warpSize));
   kernel.setIndexBits(hasSmallIndices(kernel) ? 32 : 64);
-  return success();
+  return report(tiling, checkElements(kernel));
 }
 
 } // namespace heddle::tile

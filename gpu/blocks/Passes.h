@@ -24,6 +24,11 @@ mlir::LogicalResult fetchAhead(KernelOp kernel, const Target &target);
 mlir::LogicalResult formClusters(KernelOp kernel, const Target &target);
 mlir::LogicalResult streamK(KernelOp kernel, const Target &target);
 mlir::LogicalResult persist(KernelOp kernel, const Target &target);
+
+/// Takes through shared memory what a reduction or a conversion moves between
+/// warps.
+mlir::LogicalResult exchangeBetweenWarps(KernelOp kernel, const Target &target);
+
 mlir::LogicalResult specializeWarps(KernelOp kernel, const Target &target);
 mlir::LogicalResult pipeline(KernelOp kernel, const Target &target);
 mlir::LogicalResult alternateTiles(KernelOp kernel, const Target &target);
@@ -52,12 +57,16 @@ mlir::LogicalResult expandMath(KernelOp kernel, const Target &target);
 /// Folds, and composes index arithmetic.
 mlir::LogicalResult simplify(KernelOp kernel, const Target &target);
 
-/// Gives each shared buffer its swizzle and its offset.
+/// Gives each shared buffer its offset.
 mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);
 
 /// Lets a sum's first product overwrite the accumulator, instead of clearing
 /// it.
 mlir::LogicalResult peelFirstStep(KernelOp kernel, const Target &target);
+
+/// The most elements that a thread holds of products that are under way
+/// together.
+int64_t countAccumulators(KernelOp kernel);
 
 /// What `layOutShared` would take for the kernel as it stands.
 int64_t countSharedBytes(KernelOp kernel);

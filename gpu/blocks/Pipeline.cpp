@@ -14,7 +14,6 @@
 #include "gpu/blocks/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -25,7 +24,8 @@ static LogicalResult deepen(KernelOp kernel, RingOp ring,
   int64_t stageBytes = 0;
   for (Value buffer : ring.getBuffers()) {
     auto alloc = buffer.getDefiningOp<AllocOp>();
-    alloc.setSlots(choice.getStages());
+    alloc.getResult().setType(SlotsType::get(
+        ring.getContext(), choice.getStages(), alloc.getType().getTile()));
     stageBytes += getSharedLayout(alloc).getSlotBytes();
   }
   return report(
@@ -71,35 +71,10 @@ static Operation *keepInFlight(scf::ForOp loop, Location loc) {
   return previous->getParentOp();
 }
 
-/// Copies `distance` steps ahead, just after `anchor`.
-static void skew(scf::ForOp loop, int64_t distance, Operation *anchor,
-                 Location loc) {
-  SetVector<Operation *> filling = getSlice(loop, fillsRing);
-  ImplicitLocOpBuilder b(loc, loop);
-  auto fill = [&](Value k) {
-    ImplicitLocOpBuilder inner = ifLess(b, k, loop.getUpperBound());
-    IRMapping mapping;
-    mapping.map(loop.getInductionVar(), k);
-    for (Operation *op : filling)
-      inner.clone(*op, mapping);
-  };
-  int64_t lead = distance * *getConstantIntValue(loop.getStep());
-  auto prologue = scf::ForOp::create(
-      b, loop.getLowerBound(),
-      b.createOrFold<arith::AddIOp>(loop.getLowerBound(),
-                                    arith::ConstantIndexOp::create(b, lead)),
-      loop.getStep());
-  b.setInsertionPointToStart(prologue.getBody());
-  fill(prologue.getInductionVar());
-  b.setInsertionPointAfter(anchor);
-  fill(affine::AffineApplyOp::create(b, b.getAffineDimExpr(0) + lead,
-                                     ValueRange(loop.getInductionVar())));
-  eraseSlice(filling);
-}
-
 static bool copiesThroughRegisters(scf::ForOp loop) {
   return llvm::any_of(*loop.getBody(), [](Operation &op) {
-    return isa<WriteOp, CopyInOp>(op) && !fillsRing(&op);
+    auto store = dyn_cast<StoreOp>(op);
+    return store ? bool(store.getSlot()) : isa<CopyOp>(op) && !fillsRing(&op);
   });
 }
 
@@ -122,9 +97,12 @@ LogicalResult pipeline(KernelOp kernel, const Target &target) {
                       target)))
       return failure();
     Operation *release = keepInFlight(loop, choice.getStep());
+    Operation *afterFreeing = (release ? release : await)->getNextNode();
     if (!loop.getOps<AcquireOp>().empty())
-      skew(loop, choice.getStages() - 1, release ? release : await,
-           choice.getStep());
+      runAhead(loop,
+               {getSlice(loop, fillsRing), choice.getStages() - 1,
+                [&](Operation *) { return afterFreeing; }},
+               choice.getStep());
   }
   return success();
 }

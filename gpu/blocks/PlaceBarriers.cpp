@@ -24,7 +24,7 @@ struct Unordered {
   SetVector<Place> reads, writes;
   /// Writes that asynchronous readers may not see yet, barrier or not.
   SetVector<Place> unfenced;
-  /// Places that a `tile.copy_out` may still be reading, and how many have
+  /// Places that an outward copy may still be reading, and how many have
   /// certainly been issued since.
   llvm::MapVector<Place, int64_t> copying;
 };
@@ -38,12 +38,12 @@ public:
 private:
   void visit(Operation *op);
   void read(Operation *op, ArrayRef<std::optional<Place>> places, bool isAsync);
-  void write(Operation *op, Value buffer, Value slot);
+  void write(Operation *op, std::optional<Place> place);
   BarrierOp getBarrierBefore(Operation *op, Place place);
 
   Unordered state;
   /// The latest. All of a kernel's have one engine and one buffer.
-  CopyOutOp copyOut;
+  CopyOp copyOut;
 };
 
 } // namespace
@@ -61,10 +61,11 @@ bool Unordered::join(const Unordered &other) {
 }
 
 /// Nothing for global memory, and for what a ring orders.
-static std::optional<Place> getPlace(Value buffer, Value slot) {
-  if (!buffer.getDefiningOp<AllocOp>() || getRing(buffer))
+static std::optional<Place> getPlace(Value place) {
+  auto slot = place.getDefiningOp<SlotOp>();
+  if (!slot || getRing(slot))
     return std::nullopt;
-  return Place(buffer, getConstantIntValue(slot).value());
+  return Place(slot.getBuffer(), getConstantIntValue(slot.getIndex()).value());
 }
 
 static bool isBanded(Value buffer) {
@@ -72,9 +73,9 @@ static bool isBanded(Value buffer) {
 }
 
 /// Waits for copies like this one.
-static CopyWaitOp createWait(OpBuilder &b, CopyOutOp copy, int64_t pending) {
+static CopyWaitOp createWait(OpBuilder &b, CopyOp copy, int64_t pending) {
   return CopyWaitOp::create(b, copy.getLoc(), copy.getChoice().getEngine(),
-                            pending, isBanded(copy.getBuffer()));
+                            pending, isBanded(getBuffer(copy.getFrom())));
 }
 
 BarrierOp Placer::getBarrierBefore(Operation *op, Place place) {
@@ -103,8 +104,7 @@ void Placer::read(Operation *op, ArrayRef<std::optional<Place>> places,
       state.reads.insert(*place);
 }
 
-void Placer::write(Operation *op, Value buffer, Value slot) {
-  std::optional<Place> place = getPlace(buffer, slot);
+void Placer::write(Operation *op, std::optional<Place> place) {
   if (!place)
     return;
   if (auto *copy = state.copying.find(*place); copy != state.copying.end()) {
@@ -119,26 +119,23 @@ void Placer::write(Operation *op, Value buffer, Value slot) {
 
 void Placer::visit(Operation *op) {
   TypeSwitch<Operation *>(op)
-      .Case([&](ReadOp read) {
-        this->read(op, getPlace(read.getBuffer(), read.getSlot()),
-                   /*isAsync=*/false);
+      .Case([&](LoadOp load) {
+        read(op, getPlace(load.getPlace()), /*isAsync=*/false);
       })
-      .Case([&](WriteOp write) {
-        this->write(op, write.getBuffer(), write.getSlot());
-      })
+      .Case([&](StoreOp store) { write(op, getPlace(store.getPlace())); })
       .Case([&](MmaOp mma) {
         // Outside a ring it is awaited at once, so it ends like any other read.
-        read(op,
-             {getPlace(mma.getA(), mma.getASlot()),
-              getPlace(mma.getB(), mma.getBSlot())},
-             mma.getAsync());
+        read(op, {getPlace(mma.getA()), getPlace(mma.getB())}, mma.getAsync());
       })
-      .Case([&](CopyOutOp copy) {
-        read(op, getPlace(copy.getBuffer(), copy.getSlot()), /*isAsync=*/true);
+      .Case([&](CopyOp copy) {
+        std::optional<Place> source = getPlace(copy.getFrom());
+        if (!source)
+          return;
+        read(op, source, /*isAsync=*/true);
         copyOut = copy;
         for (auto &[place, later] : state.copying)
           ++later;
-        state.copying[*getPlace(copy.getBuffer(), copy.getSlot())] = 0;
+        state.copying[*source] = 0;
       })
       .Case([&](CopyWaitOp wait) {
         state.copying.remove_if([&](const std::pair<Place, int64_t> &copy) {

@@ -12,35 +12,43 @@
 #include "gpu/blocks/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
 namespace heddle::tile {
 
-static void runAhead(scf::ForOp loop, Location loc) {
-  SetVector<Operation *> filling = getSlice(loop, llvm::IsaPred<WriteOp>);
-  SetVector<Operation *> loading = getSlice(loop, llvm::IsaPred<LoadOp>);
-  Value k = loop.getInductionVar();
-  ImplicitLocOpBuilder b(loc, loop);
+/// Whether the op stores a product's operand, and needs nothing but global
+/// memory for it.
+static bool canRunAhead(Operation *op) {
+  auto store = dyn_cast<StoreOp>(op);
+  auto loop = cast<scf::ForOp>(op->getParentOp());
+  if (!store || !store.getSlot() ||
+      llvm::none_of(loop.getOps<MmaOp>(), [&](MmaOp mma) {
+        return llvm::is_contained(
+            {getBuffer(mma.getA()), getBuffer(mma.getB())},
+            getBuffer(store.getPlace()));
+      }))
+    return false;
+  return llvm::none_of(
+      getSlice(loop, [&](Operation *other) { return other == op; }),
+      [](Operation *needed) {
+        auto load = dyn_cast<LoadOp>(needed);
+        return load ? bool(load.getSlot()) : isa<MmaOp, scf::ForOp>(needed);
+      });
+}
 
-  IRMapping first;
-  first.map(k, loop.getLowerBound());
-  ImplicitLocOpBuilder before =
-      ifLess(b, loop.getLowerBound(), loop.getUpperBound());
-  for (Operation *op : filling)
-    before.clone(*op, first);
-
-  b.setInsertionPointToStart(loop.getBody());
-  Value after = arith::AddIOp::create(b, k, loop.getStep());
-  Value isStep = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, after,
-                                       loop.getUpperBound());
-  IRMapping next;
-  next.map(k, arith::SelectOp::create(b, isStep, after, k));
-  OpBuilder end(loop.getBody()->getTerminator());
-  for (Operation *op : filling)
-    (loading.contains(op) ? b : end).clone(*op, next);
-  eraseSlice(filling);
+static void loadAhead(scf::ForOp loop, Location loc) {
+  SetVector<Operation *> filling = getSlice(loop, canRunAhead);
+  SetVector<Operation *> loading = getSlice(loop, [&](Operation *op) {
+    return isa<LoadOp>(op) && filling.contains(op);
+  });
+  Operation *start = &loop.getBody()->front(),
+            *end = loop.getBody()->getTerminator();
+  runAhead(loop,
+           {filling, 1,
+            [&](Operation *op) { return loading.contains(op) ? start : end; },
+            /*isRepeatedAtEnd=*/true},
+           loc);
 }
 
 LogicalResult prefetch(KernelOp kernel, const Target &target) {
@@ -55,7 +63,7 @@ LogicalResult prefetch(KernelOp kernel, const Target &target) {
           << choice.getStages() << " stages give the same kernel as 2, since "
           << "these copies go through registers, which hold one step; choose "
              "another engine with transform.heddle.copy_with";
-    runAhead(loop, choice.getStep());
+    loadAhead(loop, choice.getStep());
   }
   return success();
 }

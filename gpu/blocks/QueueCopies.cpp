@@ -3,6 +3,7 @@
 // two sides apart.
 
 #include "gpu/analysis/Limits.h"
+#include "gpu/blocks/Loops.h"
 #include "gpu/blocks/Passes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -11,38 +12,24 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-static CopyInOp getAsynchronousCopy(Value buffer) {
-  for (Operation *user : buffer.getUsers())
-    if (auto copy = dyn_cast<CopyInOp>(user);
-        copy && isAsynchronous(copy.getChoice()))
-      return copy;
-  return {};
-}
-
-/// One ring for the products of one step.
-static LogicalResult queueOperands(KernelOp kernel, ArrayRef<MmaOp> products,
+/// One ring for the asynchronous copies of a block, and the products that read
+/// them.
+static LogicalResult queueOperands(KernelOp kernel, Block &block,
                                    const Target &target) {
-  SmallVector<CopyInOp> copies;
-  SmallVector<Value> buffers;
-  SmallVector<OpOperand *> slots;
-  auto add = [&](Value buffer, OpOperand &slot) {
-    CopyInOp copy = getAsynchronousCopy(buffer);
-    if (!copy)
-      return;
-    slots.push_back(&slot);
-    if (!llvm::is_contained(buffers, buffer)) {
-      copies.push_back(copy);
-      buffers.push_back(buffer);
-    }
+  auto copies = llvm::filter_to_vector(block.getOps<CopyOp>(), fillsRing);
+  auto buffers = llvm::map_to_vector(
+      copies, [](CopyOp copy) -> Value { return getBuffer(copy.getTo()); });
+  auto isQueued = [&](Value place) {
+    return getBuffer(place) &&
+           llvm::is_contained(buffers, getBuffer(place).getResult());
   };
-  for (MmaOp mma : products) {
-    add(mma.getA(), mma.getASlotMutable());
-    add(mma.getB(), mma.getBSlotMutable());
-  }
-  if (copies.empty())
+  auto products = llvm::filter_to_vector(block.getOps<MmaOp>(), [&](MmaOp mma) {
+    return isQueued(mma.getA()) || isQueued(mma.getB());
+  });
+  if (products.empty())
     return success();
   CopyChoiceAttr choice = copies.back().getChoice();
-  if (llvm::any_of(copies, [&](CopyInOp copy) {
+  if (llvm::any_of(copies, [&](CopyOp copy) {
         return copy.getChoice().getEngine() != choice.getEngine();
       }))
     return emitError(choice.getStep())
@@ -56,31 +43,42 @@ static LogicalResult queueOperands(KernelOp kernel, ArrayRef<MmaOp> products,
   Value ring = RingOp::create(b, loc, buffers, choice.getEngine());
 
   MmaOp first = products.front(), last = products.back();
+  auto moveToSlot = [&](OpOperand &place, Value index) {
+    Operation *old = place.get().getDefiningOp();
+    place.set(SlotOp::create(b, loc, getBuffer(place.get()), index));
+    if (old->use_empty())
+      old->erase();
+  };
+  for (CopyOp copy : copies)
+    hoist(copy.getWindow(), first);
   b.setInsertionPoint(first);
   Value free = AcquireOp::create(b, loc, ring);
-  for (CopyInOp copy : copies) {
+  for (CopyOp copy : copies) {
+    moveToSlot(copy.getToMutable(), free);
     copy->moveBefore(first);
-    copy.getSlotMutable().set(free);
   }
   CommitOp::create(b, loc, ring);
 
   Value full = AwaitOp::create(b, loc, ring);
-  for (OpOperand *slot : slots)
-    slot->set(full);
+  for (MmaOp mma : products)
+    for (OpOperand *place : {&mma.getAMutable(), &mma.getBMutable()})
+      if (isQueued(place->get()))
+        moveToSlot(*place, full);
   b.setInsertionPointAfter(last.getAsync() ? *last->user_begin() : last);
-  ReleaseOp::create(b, loc, ring, /*after_loads=*/!last.getAsync());
+  ReleaseOp::create(b, loc, ring,
+                    /*after_loads=*/!llvm::all_of(products, [](MmaOp mma) {
+                      return mma.getAsync();
+                    }));
   return success();
 }
 
 LogicalResult queueCopies(KernelOp kernel, const Target &target) {
-  SmallVector<MmaOp> products = collect<MmaOp>(kernel);
-  for (ArrayRef<MmaOp> rest = products; !rest.empty();) {
-    auto loop = dyn_cast<scf::ForOp>(rest.front()->getParentOp());
-    size_t count = loop ? llvm::range_size(loop.getOps<MmaOp>()) : 1;
-    if (failed(queueOperands(kernel, rest.take_front(count), target)))
+  SetVector<Block *> blocks;
+  for (MmaOp mma : collect<MmaOp>(kernel))
+    blocks.insert(mma->getBlock());
+  for (Block *block : blocks)
+    if (failed(queueOperands(kernel, *block, target)))
       return failure();
-    rest = rest.drop_front(count);
-  }
   return success();
 }
 

@@ -14,8 +14,18 @@ namespace heddle::tile {
 /// Ample for a partial sum, operands and an epilogue beside it.
 static constexpr int64_t kRegistersPerAccumulator = 5;
 
+/// Whether the op computes scalars or places, from what the producer has too.
+static bool canRepeat(Operation &op, const IRMapping &mapping) {
+  return (isMemoryEffectFree(&op) || isa<GatherOp>(op)) &&
+         op.getNumResults() > 0 &&
+         llvm::none_of(op.getResultTypes(), llvm::IsaPred<TensorType>) &&
+         llvm::all_of(op.getOperands(), [&](Value operand) {
+           return mapping.contains(operand) || operand.getDefiningOp<AllocOp>();
+         });
+}
+
 /// Moves the ops that fill rings from `block` to `b`, and clones the loops and
-/// the index arithmetic around them.
+/// the scalar work around them.
 static void moveFilling(OpBuilder &b, Block &block, IRMapping &mapping) {
   SmallVector<Operation *> moved;
   for (Operation &op : block) {
@@ -30,13 +40,16 @@ static void moveFilling(OpBuilder &b, Block &block, IRMapping &mapping) {
       mapping.map(loop.getInductionVar(), twin.getInductionVar());
       OpBuilder inner = OpBuilder::atBlockBegin(twin.getBody());
       moveFilling(inner, *loop.getBody(), mapping);
-    } else if (isMemoryEffectFree(&op) && op.getNumResults() > 0 &&
-               op.getResult(0).getType().isIndex()) {
+    } else if (canRepeat(op, mapping)) {
       b.clone(op, mapping);
     }
   }
-  for (Operation *op : llvm::reverse(moved))
+  for (Operation *op : llvm::reverse(moved)) {
+    // The slots that were acquired have no other use.
+    for (Operation *user : llvm::make_early_inc_range(op->getUsers()))
+      user->erase();
     op->erase();
+  }
 }
 
 static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
@@ -54,13 +67,7 @@ static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
       platform->planRoles(kernel.getThreads() * kernel.getTeams(), target);
   if (!plan)
     return plan;
-  int64_t accumulators = 0;
-  kernel.walk([&](Block *step) {
-    int64_t held = 0;
-    for (MmaOp mma : step->getOps<MmaOp>())
-      held += getLayout(mma.getType()).getElementCount();
-    accumulators = std::max(accumulators, held);
-  });
+  int64_t accumulators = countAccumulators(kernel);
   if (llvm::Error refusal =
           checkRegisters(accumulators, plan->consumerRegisters))
     return refusal;

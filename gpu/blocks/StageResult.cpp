@@ -45,7 +45,7 @@ static SmallVector<Layout> getChunks(const Layout &layout, int minor,
 static llvm::Expected<Chunking> planChunks(KernelOp kernel, StoreOp store,
                                            bool isAsync, const Target &target) {
   Layout layout = getLayout(store.getValue().getType());
-  int minor = store.getView().getMinorDim();
+  int minor = getMinorDim(store.getPlace());
   int64_t elementBytes = getElementBytes(store.getValue().getType());
   int64_t freeBytes = (target.maxSharedBytes - countSharedBytes(kernel)) /
                       int64_t(kernel.getTeams());
@@ -90,11 +90,13 @@ static bool canWriteInPieces(KernelOp kernel, ViewAttr view) {
 static LogicalResult stage(KernelOp kernel, StoreOp store,
                            StageChoiceAttr choice, const Target &target) {
   ImplicitLocOpBuilder b(choice.getStep(), kernel.getContext());
+  WindowOp window = store.getWindow();
+  ViewAttr view = window.getView();
   Attribute engine = choice.getEngine();
   if (failed(report(b.getLoc(), checkResultEngine(engine, target))))
     return failure();
-  if (isBulk(engine) && !(cast<CopyEngine>(engine).canAccess(store.getView()) &&
-                          canWriteInPieces(kernel, store.getView())))
+  if (isBulk(engine) && !(cast<CopyEngine>(engine).canAccess(view) &&
+                          canWriteInPieces(kernel, view)))
     engine = b.getAttr<VectorAttr>();
   auto copy = b.getAttr<CopyChoiceAttr>(engine, choice.getStep());
   llvm::Expected<Chunking> plan =
@@ -102,30 +104,31 @@ static LogicalResult stage(KernelOp kernel, StoreOp store,
   if (failed(report(b.getLoc(), plan.takeError())))
     return failure();
 
-  Type type = store.getView().getElementType();
+  Type type = view.getElementType();
   Coord shape = plan->layout.getShape();
-  b.setInsertionPointToStart(kernel.getBody());
-  auto buffer = AllocOp::create(b, getSharedType(shape, type),
-                                store.getView().getMinorDim(), plan->slots);
-  buffer.setBanded(plan->isBanded);
   b.setInsertionPoint(store);
+  AllocOp buffer = allocateShared(b, b.getLoc(), shape, type,
+                                  view.getMinorDim(), plan->slots);
+  if (Operation *first = &kernel.getBody()->front(); first != buffer)
+    buffer->moveBefore(first);
+  buffer.setBanded(plan->isBanded);
   Coord whole = getTileShape(store.getValue());
   int64_t across = whole[kColumns] / shape[kColumns];
   for (int64_t chunk = 0; chunk < whole[kRows] / shape[kRows] * across;
        ++chunk) {
     Coord at = {chunk / across * shape[kRows],
                 chunk % across * shape[kColumns]};
-    Value part =
-        ExtractOp::create(b, getRegisterType(plan->layout, type),
-                          store.getValue(), ArrayRef(at), ArrayRef(shape));
-    Value slot = arith::ConstantIndexOp::create(b, chunk % plan->slots);
-    WriteOp::create(b, part, buffer, slot);
-    SmallVector<Value> origin = store.getOrigin();
+    Value part = ExtractOp::create(b, getRegisterType(plan->layout, type),
+                                   store.getValue(), ArrayRef(at));
+    Value slot = getSlot(b, buffer, chunk % plan->slots);
+    StoreOp::create(b, part, slot);
+    SmallVector<Value> origin = window.getOrigin();
     for (auto [index, by] : llvm::zip(MutableArrayRef(origin).take_back(2), at))
       index = affine::AffineApplyOp::create(b, b.getAffineDimExpr(0) + by,
                                             ValueRange(index));
-    CopyOutOp::create(b, store.getView(), origin, store.getInBounds(), buffer,
-                      slot, copy);
+    Value to = WindowOp::create(b, b.getType<GlobalType>(ArrayRef(shape), type),
+                                view, origin, window.getInBounds());
+    CopyOp::create(b, slot, to, copy, MulticastAttr());
   }
   store.erase();
   return success();
@@ -133,11 +136,15 @@ static LogicalResult stage(KernelOp kernel, StoreOp store,
 
 LogicalResult stageResult(KernelOp kernel, const Target &target) {
   auto choice = takeChoice<StageChoiceAttr>(kernel);
-  // Any store after the result's is of partial sums, and needs no staging.
-  SmallVector<StoreOp> stores = collect<StoreOp>(kernel);
+  SmallVector<StoreOp> stores = collectGlobal<StoreOp>(kernel);
   if (!choice || stores.empty())
     return success();
-  return stage(kernel, stores.front(), choice, target);
+  // The first of the largest. The others are of reduced rows, or of partial
+  // sums.
+  StoreOp result = *std::ranges::max_element(stores, {}, [](StoreOp store) {
+    return store.getValue().getType().getNumElements();
+  });
+  return stage(kernel, result, choice, target);
 }
 
 } // namespace heddle::tile

@@ -12,6 +12,7 @@
 
 #include "gpu/analysis/Contraction.h"
 #include "gpu/analysis/Sizes.h"
+#include "gpu/blocks/InferLayouts.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/blocks/Sums.h"
 
@@ -45,8 +46,8 @@ private:
   Shares divide();
   void sumPieces(scf::ForOp loop, Value tile, const Shares &shares);
   void cutIntoStrips(KernelOp summing, Value start);
-  /// Where in `slots` a piece of one of the loop's accumulators starts.
-  Values getOrigin(Value tile, Value block, int64_t accumulator);
+  /// Where in `slots` a piece of one of the loop's accumulators lies.
+  Value getPlace(Value tile, Value block, int64_t accumulator);
 
   Value index(int64_t value) {
     return arith::ConstantIndexOp::create(b, value);
@@ -87,8 +88,6 @@ static constexpr int64_t kStripElements = 2048;
 /// From this K on, 32 bits may not count the steps of a wave.
 static constexpr int64_t kLongK = int64_t{1} << 20;
 
-static constexpr std::array<bool, 2> kInBounds = {true, true};
-
 static SmallVector<scf::ForOp> findKLoops(Operation *root) {
   SmallVector<scf::ForOp> loops = collect<scf::ForOp>(root);
   llvm::erase_if(loops,
@@ -116,9 +115,11 @@ Streamer::Streamer(KernelOp kernel, Location step)
       blocks(b.getAffineSymbolExpr(kMultiprocessorsSymbol)),
       k(getLaunchExpr(kLoop.getUpperBound())),
       shape(getTileShape(kLoop.getResult(0))), stripShape(shape),
-      minor(collect<StoreOp>(kernel).front().getView().getMinorDim()) {
+      minor(getMinorDim(collectGlobal<StoreOp>(kernel).front().getPlace())) {
   int64_t &runs = stripShape[1 - minor];
-  while (runs % 2 == 0 && runs * shape[minor] > kStripElements)
+  // A reduction in the epilogue needs its whole tile.
+  bool isWhole = !collect<ReduceOp>(kernel).empty();
+  while (!isWhole && runs % 2 == 0 && runs * shape[minor] > kStripElements)
     runs /= 2;
   if (getConstant(k).value_or(kLongK) >= kLongK)
     kernel.setIndexBits(64);
@@ -158,10 +159,15 @@ Shares Streamer::divide() {
           get<CeilDiv>(stepsLeft, apply(blocks))};
 }
 
-Values Streamer::getOrigin(Value tile, Value block, int64_t accumulator) {
+Value Streamer::getPlace(Value tile, Value block, int64_t accumulator) {
   AffineExpr slot = b.getAffineDimExpr(0) + b.getAffineDimExpr(1);
-  return {apply(slot * kLoop.getNumResults() + accumulator, {tile, block}),
-          index(0), index(0)};
+  Values origin = {
+      apply(slot * kLoop.getNumResults() + accumulator, {tile, block}),
+      index(0), index(0)};
+  return WindowOp::create(
+      b, b.getType<GlobalType>(ArrayRef(shape), slots.getElementType()), slots,
+      origin,
+      /*in_bounds=*/ArrayRef<bool>{true, true});
 }
 
 void Streamer::addPieces() {
@@ -198,8 +204,7 @@ void Streamer::addPieces() {
     init.set(createZeros(b, init.get().getType()));
   b.setInsertionPointAfter(loop);
   for (OpResult sum : loop.getResults())
-    StoreOp::create(b, slots, getOrigin(tile, block, sum.getResultNumber()),
-                    kInBounds, sum);
+    StoreOp::create(b, sum, getPlace(tile, block, sum.getResultNumber()));
 }
 
 /// Replaces the K loop with one over the blocks that had a piece of the tile.
@@ -214,9 +219,8 @@ void Streamer::sumPieces(scf::ForOp loop, Value tile, const Shares &shares) {
   Values sums;
   for (Value sum : pieces.getRegionIterArgs()) {
     Value piece = LoadOp::create(
-        b, sum.getType(), slots,
-        getOrigin(tile, pieces.getInductionVar(), int64_t(sums.size())),
-        kInBounds);
+        b, sum.getType(),
+        getPlace(tile, pieces.getInductionVar(), int64_t(sums.size())));
     sums.push_back(createSum(b, sum, piece));
   }
   scf::YieldOp::create(b, sums);
@@ -226,32 +230,45 @@ void Streamer::sumPieces(scf::ForOp loop, Value tile, const Shares &shares) {
 
 /// Narrows every tile of the kernel to the strip that starts at `start`.
 void Streamer::cutIntoStrips(KernelOp summing, Value start) {
-  Layout layout =
-      spreadOverThreads(summing, stripShape, minor,
-                        kChunkBytes / getElementBytes(slots.getElementType()));
-  auto narrow = [&](ValueRange values) {
-    for (Value value : values)
-      if (isa<TensorType>(value.getType()))
-        value.setType(getRegisterType(layout, getElementTypeOrSelf(value)));
+  int dim = 1 - minor;
+  auto isCut = [&](Value tile) {
+    return getTileShape(tile)[dim] == shape[dim];
   };
-  auto moveWindow = [&](auto access) {
-    b.setInsertionPoint(access);
+  for (WindowOp window :
+       llvm::filter_to_vector(collect<WindowOp>(summing), isCut)) {
+    b.setInsertionPoint(window);
     OpOperand &origin =
-        access.getOriginMutable()[access.getOrigin().size() - 1 - minor];
+        window.getOriginMutable()[window.getOrigin().size() - 2 + dim];
     origin.set(get<Add>(origin.get(), start));
-  };
-  summing.walk([&](Operation *op) { narrow(op->getResults()); });
-  summing.walk([&](scf::ForOp loop) { narrow(loop.getRegionIterArgs()); });
-  llvm::for_each(collect<LoadOp>(summing), moveWindow);
-  llvm::for_each(collect<StoreOp>(summing), moveWindow);
+  }
   for (MapOp map : collect<MapOp>(summing)) {
-    Value place = map.getBody()->getArgument(1 - minor);
-    if (place.use_empty())
+    Value place = map.getBody()->getArgument(dim);
+    if (place.use_empty() || !isCut(map.getResult(0)))
       continue;
     b.setInsertionPointToStart(map.getBody());
     auto moved = Add::create(b, place, start);
     place.replaceAllUsesExcept(moved, moved);
   }
+  for (ConvertOp convert : collect<ConvertOp>(summing)) {
+    convert.replaceAllUsesWith(convert.getSource());
+    convert.erase();
+  }
+  auto narrow = [&](ValueRange values) {
+    for (Value tile : values) {
+      if (!isa<TensorType, GlobalType>(tile.getType()))
+        continue;
+      Coord strip = getTileShape(tile);
+      strip[dim] = isCut(tile) ? stripShape[dim] : strip[dim];
+      Type element = getElementTypeOrSelf(tile);
+      tile.setType(isa<GlobalType>(tile.getType())
+                       ? Type(b.getType<GlobalType>(ArrayRef(strip), element))
+                       : RankedTensorType::get(strip, element));
+    }
+  };
+  summing.walk([&](Operation *op) { narrow(op->getResults()); });
+  summing.walk([&](scf::ForOp loop) { narrow(loop.getRegionIterArgs()); });
+  inferLayouts(summing, /*longestRun=*/kChunkBytes /
+                            getElementBytes(slots.getElementType()));
 }
 
 void Streamer::addSummingKernel(int64_t group) {
@@ -281,7 +298,9 @@ void Streamer::addSummingKernel(int64_t group) {
 
 static llvm::Error checkCanStream(KernelOp kernel) {
   SmallVector<scf::ForOp> loops = findKLoops(kernel);
-  if (loops.size() != 1 || !kernel.getOps<MmaOp>().empty())
+  if (loops.size() != 1 || !kernel.getOps<MmaOp>().empty() ||
+      loops[0]->getParentOp() != kernel ||
+      !isZeroInteger(loops[0].getLowerBound()))
     return refuse(
         "stream_k divides the steps of one K loop; apply "
         "transform.heddle.tile_k to all of the grid's contractions at once");

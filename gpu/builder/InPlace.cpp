@@ -1,5 +1,7 @@
 #include "gpu/builder/InPlace.h"
 
+#include "gpu/analysis/Contraction.h"
+
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -14,6 +16,13 @@ static Value getSuccessor(OpOperand &use) {
   if (!op || op->getNumResults() != 1)
     return {};
   auto linalgOp = dyn_cast<linalg::LinalgOp>(*op);
+  // In a block, a row's value may reach threads that do not store it.
+  auto isRowOp = [](linalg::LinalgOp inner) {
+    return inner.getNumReductionLoops() > 0 && !Contraction::matches(inner);
+  };
+  if (auto inner = tile::collect<linalg::LinalgOp>(op);
+      !linalgOp && inner.size() > 1 && llvm::any_of(inner, isRowOp))
+    return {};
   bool isAligned = op.isDpsInit(&use) ||
                    (linalgOp && linalgOp.getMatchingIndexingMap(&use) ==
                                     linalgOp.getIndexingMapsArray().back());

@@ -9,26 +9,26 @@
 
 namespace heddle {
 
-/// A block for each iteration of the loop that `tile_to_blocks` made.
+/// A tensor that a kernel stores.
+struct Output {
+  mlir::Value tensor;
+  Storage storage;
+  /// If the tensor goes into a slice of the storage: the op that says which.
+  mlir::tensor::InsertSliceOp slice = {};
+};
+
+/// A block for each iteration of the loop. The outputs are some of its results.
 mlir::LogicalResult buildGridKernel(Program &program, mlir::scf::ForallOp grid,
-                                    const Storage &storage);
+                                    llvm::ArrayRef<Output> outputs);
 
 /// Where a tensor's elements come from: where it lies, the op that defines it,
 /// or whichever a kernel that reads it would use.
 enum class Source { Storage, Op, Either };
 
-/// An offset that only the kernel knows. It stores `offset * stride` elements
-/// further on, and stops unless `0 <= offset < count`.
-struct Shift {
-  mlir::Value offset;
-  mlir::AffineExpr count, stride;
-};
-
-/// For what no schedule has tiled: each thread computes a few elements by
-/// itself.
-mlir::LogicalResult buildPlainKernel(Program &program, mlir::Value tensor,
-                                     const Storage &storage, Source source,
-                                     llvm::ArrayRef<Shift> shifts = {});
+/// For what no schedule has tiled. The outputs have one shape.
+mlir::LogicalResult buildPlainKernel(Program &program,
+                                     llvm::ArrayRef<Output> outputs,
+                                     Source source);
 
 } // namespace heddle
 

@@ -4,14 +4,10 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
 namespace heddle {
-
-/// On the op that makes a `ZeroPadding`: its dimension.
-static constexpr StringLiteral kZeroPaddedName = "zero_padded";
 
 void requireBelow(OpBuilder &b, Location loc, Value index, Value limit) {
   // As an unsigned number, a negative index is too large.
@@ -74,7 +70,7 @@ createGeneric(OpBuilder &b, Location loc, Value init,
 /// dimensions.
 static Value insert(OpBuilder &b, Location loc, Value piece, Value base,
                     ArrayRef<Range> slice, const llvm::SmallBitVector &dropped,
-                    bool isGuarded = true) {
+                    bool isGuarded) {
   auto body = [&](OpBuilder &b, Location loc, ValueRange under) {
     ImplicitLocOpBuilder at(loc, b);
     auto get = [&](OpFoldResult index) {
@@ -111,76 +107,6 @@ static Value insert(OpBuilder &b, Location loc, Value piece, Value base,
     linalg::YieldOp::create(at, choice.getResults());
   };
   return createGeneric(b, loc, base, body);
-}
-
-/// The same for a whole piece, whose first element goes at `offsets`.
-static Value insert(OpBuilder &b, Location loc, Value piece, Value base,
-                    ArrayRef<OpFoldResult> offsets) {
-  SmallVector<Range> slice;
-  for (auto [offset, size] :
-       llvm::zip(offsets, tensor::getMixedSizes(b, loc, piece)))
-    slice.push_back({offset, size, b.getIndexAttr(1)});
-  return insert(b, loc, piece, base, slice, llvm::SmallBitVector(slice.size()));
-}
-
-static OpFoldResult add(OpBuilder &b, Location loc, OpFoldResult lhs,
-                        OpFoldResult rhs) {
-  return getAsOpFoldResult(b.createOrFold<arith::AddIOp>(
-      loc, getValueOrCreateConstantIndexOp(b, loc, lhs),
-      getValueOrCreateConstantIndexOp(b, loc, rhs)));
-}
-
-Value overlay(OpBuilder &b, tensor::ConcatOp op) {
-  Location loc = op.getLoc();
-  SmallVector<OpFoldResult> offsets(op.getRank(), b.getIndexAttr(0));
-  OpFoldResult &end = offsets[op.getDim()];
-  SmallVector<SmallVector<OpFoldResult>> places;
-  for (Value input : op.getInputs()) {
-    places.push_back(offsets);
-    end = add(b, loc, end, tensor::getMixedSize(b, loc, input, op.getDim()));
-  }
-  SmallVector<OpFoldResult> sizes =
-      tensor::getMixedSizes(b, loc, op.getInputs().front());
-  sizes[op.getDim()] = end;
-  Value result =
-      tensor::EmptyOp::create(b, loc, sizes, op.getType().getElementType());
-  for (auto [input, place] : llvm::zip(op.getInputs(), places))
-    result = insert(b, loc, input, result, place);
-  return result;
-}
-
-Value overlay(OpBuilder &b, tensor::PadOp op) {
-  Location loc = op.getLoc();
-  Value padding = op.getConstantPaddingValue();
-  if (!padding)
-    return {};
-  if (padding.getParentRegion() == &op.getRegion())
-    padding = b.clone(*padding.getDefiningOp())->getResult(0);
-  SmallVector<OpFoldResult> offsets = op.getMixedLowPad();
-  SmallVector<OpFoldResult> sizes =
-      tensor::getMixedSizes(b, loc, op.getSource());
-  for (auto [size, low, high] : llvm::zip(sizes, offsets, op.getMixedHighPad()))
-    size = add(b, loc, add(b, loc, low, size), high);
-  Value empty = tensor::EmptyOp::create(b, loc, sizes, padding.getType());
-  Value base = linalg::FillOp::create(b, loc, padding, empty).getResult(0);
-  Value result = insert(b, loc, op.getSource(), base, offsets);
-  if (op.hasZeroLowPad() && op.getPaddedDims().count() == 1 &&
-      (matchPattern(padding, m_PosZeroFloat()) ||
-       matchPattern(padding, m_Zero())))
-    result.getDefiningOp()->setAttr(
-        kZeroPaddedName, b.getI64IntegerAttr(op.getPaddedDims().find_first()));
-  return result;
-}
-
-std::optional<ZeroPadding> ZeroPadding::match(Value tensor) {
-  Operation *op = tensor.getDefiningOp();
-  auto dim = op ? op->getAttrOfType<IntegerAttr>(kZeroPaddedName) : nullptr;
-  std::optional<ZeroPadding> padding;
-  if (dim)
-    op->walk([&](tensor::ExtractOp fetch) {
-      padding = {fetch.getTensor(), unsigned(dim.getInt())};
-    });
-  return padding;
 }
 
 Value overlay(OpBuilder &b, tensor::InsertSliceOp op, bool isGuarded) {

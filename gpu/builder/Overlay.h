@@ -1,8 +1,8 @@
-// Ops that lay one tensor over part of another, as elementwise linalg ops.
+// Slices that no view can follow, as elementwise linalg ops.
 //
-// Each element asks whether it lies in the piece, and if so fetches it. So a
-// concatenation or a padding needs no kernel of its own, and fuses like any
-// other producer.
+// Each element of an `insert_slice` asks whether it lies in the piece, and if
+// so fetches it. So the op needs no kernel of its own, and fuses like any other
+// producer.
 
 #ifndef HEDDLE_GPU_BUILDER_OVERLAY_H
 #define HEDDLE_GPU_BUILDER_OVERLAY_H
@@ -12,30 +12,19 @@
 namespace heddle {
 
 /// Each returns a tensor that equals the op's result, though its type may have
-/// more or fewer static sizes. Null for padding that is not one value.
-mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::ConcatOp op);
-mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::PadOp op);
+/// more or fewer static sizes.
 /// Unless the slice `isGuarded` at launch, the kernel stops if it is out of
 /// range.
 mlir::Value overlay(mlir::OpBuilder &b, mlir::tensor::InsertSliceOp op,
                     bool isGuarded);
 
-/// The same for a slice whose place only the kernel knows.
+/// The same for a slice whose strides only the kernel knows.
 mlir::Value gather(mlir::OpBuilder &b, mlir::tensor::ExtractSliceOp op);
 
 /// Stops the kernel, with a fault that the caller sees, unless
 /// `0 <= index < limit`.
 void requireBelow(mlir::OpBuilder &b, mlir::Location loc, mlir::Value index,
                   mlir::Value limit);
-
-/// A tensor that is `source` and then zeros, along one dimension.
-struct ZeroPadding {
-  /// Knows only what `overlay` has made.
-  static std::optional<ZeroPadding> match(mlir::Value tensor);
-
-  mlir::Value source;
-  unsigned dim;
-};
 
 } // namespace heddle
 

@@ -1,131 +1,86 @@
-// TileBuilder: contractions and their K loops.
+// TileBuilder: contractions.
 
 #include "gpu/builder/TileBuilder.h"
-
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 
 using namespace mlir;
 using namespace heddle::tile;
 
 namespace heddle {
 
-using Values = SmallVector<Value>;
+using Values = TileBuilder::Values;
 
-Value TileBuilder::buildKLoop(scf::ForOp loop, const Element &result,
-                              Frame frame) {
-  AffineExpr extent = program.getSizes().getIndex(loop.getUpperBound());
-  std::optional<int64_t> step = getConstantIntValue(loop.getStep());
-  if (!extent || !step || !isZeroInteger(loop.getLowerBound()) ||
-      !llvm::all_equal(loop.getResultTypes()))
-    return refuseTiling(loop.getLoc());
-  // Siblings have their tiles in the same place.
-  auto buildAll = [&](ValueRange tensors) -> FailureOr<Values> {
-    Values tiles;
-    for (Value tensor : tensors)
-      if (!tiles.emplace_back(build({tensor, result.at}, frame)))
-        return failure();
-    return tiles;
-  };
-  auto remember = [&](ValueRange tensors, ValueRange tiles) {
-    for (auto [tensor, tile] : llvm::zip(tensors, tiles))
-      built.push_back({{tensor, result.at}, frame, tile});
-  };
-  FailureOr<Values> inits = buildAll(loop.getInitArgs());
-  if (failed(inits))
-    return {};
-
-  FailureOr<scf::ForOp> made =
-      buildLoop(loop.getLoc(), {extent, *step, {}}, loop.getInductionVar(),
-                *inits, [&](unsigned, ValueRange carried) {
-                  remember(loop.getRegionIterArgs(), carried);
-                  FailureOr<Values> next = buildAll(loop.getYieldedValues());
-                  // All copies come before the first product.
-                  Block *body = b.getInsertionBlock();
-                  for (MmaOp mma : llvm::to_vector(body->getOps<MmaOp>()))
-                    if (mma->use_empty())
-                      mma->moveBefore(body, body->end());
-                  return next;
-                });
-  if (failed(made))
-    return {};
-  copyChoices(loop, *made);
-  remember(loop.getResults(), made->getResults());
-  return made->getResult(cast<OpResult>(result.tensor).getResultNumber());
-}
-
-/// Whether the first input is a slice that starts at `counter` along K.
-static bool isSlicedAlongK(const Contraction &contraction, Value counter) {
-  linalg::LinalgOp op = contraction.op;
-  Value input;
-  unsigned dim = 0;
-  if (failed(op.mapIterationSpaceDimToOperandDim(contraction.reductionLoop,
-                                                 input, dim)))
-    return false;
-  if (auto promoted = input.getDefiningOp<bufferization::AllocTensorOp>();
-      promoted && promoted.getCopy())
-    input = promoted.getCopy();
-  auto slice = input.getDefiningOp<OffsetSizeAndStrideOpInterface>();
-  return slice && slice.getMixedOffsets()[dim] == OpFoldResult(counter);
+/// Whether the first input changes along no side of the tile but the rows, and
+/// the second along none but the columns.
+static bool liesAlong(const Contraction &contraction, const Coordinates &loops,
+                      Frame frame) {
+  for (auto [loop, index] : llvm::enumerate(loops))
+    for (int dim : {kRows, kColumns})
+      if (index && frame[dim] != kNoAxis && index.isFunctionOfDim(frame[dim]) &&
+          contraction.op.getIndexingMapsArray()[1 - dim].isFunctionOfDim(loop))
+        return false;
+  return true;
 }
 
 Value TileBuilder::buildProduct(const Contraction &contraction,
                                 const Element &result, Frame frame) {
   linalg::LinalgOp op = contraction.op;
-  Location loc = op.getLoc();
-  llvm::Expected<MmaShape> shape = contraction.getStepShape();
-  if (failed(report(loc, shape.takeError())))
+  Location loc = op.getLoc(), step = blame(op->getParentOp());
+  Instance instance = {op, *getLoopIndices(result), result.bounds, frame};
+  // Left to itself, it is a reduction like any other.
+  if (!isInGrid(result.tensor))
+    return buildLinalg(op, result, frame);
+  llvm::Expected<MmaShape> size = contraction.getStepShape();
+  if (failed(report(step, size.takeError())))
     return {};
-  Coordinates loops = *getLoopIndices(result);
-  for (auto [loop, axis] : llvm::zip(contraction.tileLoops, frame))
-    if (loop >= 0 && loops[loop] != space.getPositionInTile(axis))
-      return refuseTiling(loc);
+  if (!liesAlong(contraction, instance.loops, frame)) {
+    (emitError(step)
+     << "the tiles made here do not lie along a contraction's rows and columns")
+            .attachNote(loc)
+        << "it is this one";
+    return {};
+  }
 
-  Value zero = arith::ConstantIndexOp::create(b, loc, 0);
   auto choice = getChoice<MmaChoiceAttr>(op);
-  auto multiply = [&](unsigned k, AffineExpr index,
-                      Value accumulator) -> Value {
-    loops[contraction.reductionLoop] = index;
-    Value lhs = buildOperand(getOperandElement(op->getOpOperand(0), loops),
-                             {frame[kRows], k}, kColumns, choice);
-    if (!lhs)
-      return {};
-    Value rhs = buildOperand(getOperandElement(op->getOpOperand(1), loops),
-                             {k, frame[kColumns]}, kRows, choice);
-    if (!rhs)
-      return {};
-    return MmaOp::create(b, loc, lhs, zero, rhs, zero, accumulator, choice,
+  auto multiply = [&](const Step &k, Value accumulator) -> Value {
+    Coordinates loops = instance.loops;
+    loops[contraction.reductionLoop] = k.index;
+    Value operands[2];
+    for (int side : {kRows, kColumns}) {
+      Element element = space.dropIdleBounds(space.getOperandElement(
+          op->getOpOperand(side), loops, result.bounds));
+      element.bounds.append(k.bounds);
+      Frame along = frame;
+      along[1 - side] = k.axis;
+      operands[side] = buildOperand(element, along, /*kDim=*/1 - side, choice);
+      if (!operands[side])
+        return {};
+    }
+    return MmaOp::create(b, loc, operands[0], operands[1], accumulator, choice,
                          contraction.isUnsigned, /*async=*/false);
   };
-  Value init = build({op.getDpsInits()[0], result.at}, frame);
+  Value init = build({op.getDpsInits()[0], result.at, result.bounds}, frame);
   if (!init)
     return {};
-
-  int64_t length = op.getStaticLoopRanges()[contraction.reductionLoop];
-  if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp())) {
-    unsigned k = *space.findAxis(loop.getInductionVar());
-    // Elsewhere the offsets show that the loop is along K.
-    if (space[k].hasOneStep() && space[k].extent != length &&
-        !isSlicedAlongK(contraction, loop.getInductionVar()))
-      return refuseTiling(loc);
-    return multiply(k, space.getPositionInTile(k), init);
-  }
-  if (ShapedType::isStatic(length)) {
-    unsigned k = space.addAxis({b.getAffineConstantExpr(length), length, zero});
-    return multiply(k, space.getPosition(k), init);
-  }
+  if (std::optional<Step> k =
+          findStep(instance, contraction.reductionLoop, size->k))
+    return multiply(*k, init);
 
   // A tile's size is constant, so a dynamic K needs a loop in any case.
-  Coordinates extents =
-      program.getSizes().getExtents(op, contraction.reductionLoop);
-  if (extents.empty())
-    return refuseTiling(loc);
-  FailureOr<scf::ForOp> steps =
-      buildLoop(loc, {extents.front(), shape->k, {}}, {}, init,
-                [&](unsigned k, ValueRange carried) -> FailureOr<Values> {
-                  if (Value sum = multiply(k, space.getPosition(k), carried[0]))
-                    return Values{sum};
-                  return failure();
-                });
+  Coordinates limits = space.getLimits(op, contraction.reductionLoop);
+  if (limits.size() != 1 || !limits[0].isSymbolicOrConstant()) {
+    emitError(step)
+        << "the steps along K that are made here have no constant size";
+    return {};
+  }
+  FailureOr<scf::ForOp> steps = buildLoop(
+      loc, b.getAffineConstantExpr(0), limits, size->k, init,
+      [&](AffineExpr counter, ValueRange carried) -> FailureOr<Values> {
+        int axis = space.getAxis(counter, limits[0], size->k, frame);
+        if (Value sum =
+                multiply({axis, space.getPosition(axis), {}}, carried[0]))
+          return Values{sum};
+        return failure();
+      });
   return succeeded(steps) ? steps->getResult(0) : Value();
 }
 

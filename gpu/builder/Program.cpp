@@ -1,5 +1,6 @@
 #include "gpu/builder/Program.h"
 
+#include "gpu/analysis/Moves.h"
 #include "gpu/builder/Kernels.h"
 #include "gpu/builder/Reuse.h"
 
@@ -40,28 +41,47 @@ bool Program::isLoaded(Value tensor) const {
     return false;
   if (SplatElementsAttr splat; matchPattern(tensor, m_Constant(&splat)))
     return false;
-  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
-  return !op || op.getNumReductionLoops() > 0 || worthStoring.contains(tensor);
+  Operation *op = tensor.getDefiningOp();
+  if (worthStoring.contains(tensor))
+    return true;
+  if (auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op))
+    return linalgOp.getNumReductionLoops() > 0 &&
+           !getChoice<RepeatChoiceAttr>(op);
+  return !isa_and_present<tensor::PadOp, tensor::ConcatOp>(op);
 }
 
-/// The tensor that has the same elements in the same order, and computes them.
-static Value skipReshapes(Value tensor) {
-  while (isa_and_present<tensor::CastOp, tensor::ExpandShapeOp,
-                         tensor::CollapseShapeOp>(tensor.getDefiningOp()))
+/// The tensor that computes a result's elements, and where they go. A grid
+/// stores through the reshapes and transposes that follow it.
+std::pair<Value, Storage> Program::planResult(OpOperand &result) {
+  int64_t buffer = function.getNumArguments() + result.getOperandNumber();
+  Value tensor = result.get();
+  while (isReshape(tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);
-  return tensor;
+  Storage storage = Storage::getExternal(buffer, tensor, sizes);
+  SmallVector<Operation *> moves;
+  Value source = tensor;
+  while (isReshape(source.getDefiningOp()) ||
+         isTranspose(source.getDefiningOp()))
+    source = moves.emplace_back(source.getDefiningOp())->getOperand(0);
+  if (moves.empty() || !source.getDefiningOp<scf::ForallOp>())
+    return {tensor, storage};
+
+  Space space(sizes);
+  Coordinates at;
+  for (AffineExpr size : sizes.getShape(source))
+    at.push_back(space.getPosition(space.addAxis({size})));
+  unsigned rank = at.size();
+  for (Operation *move : llvm::reverse(moves))
+    at = space.stepForward(move, at);
+  if (!at.empty())
+    storage.arrangement = getLaunchMap(rank, at);
+  return {at.empty() ? tensor : source, storage};
 }
 
 LogicalResult Program::build(ArrayRef<Update> updates) {
   SmallVector<std::pair<Value, Storage>> results, arguments;
-  for (OpOperand &result : function.front().getTerminator()->getOpOperands()) {
-    Value tensor = skipReshapes(result.get());
-    results.emplace_back(tensor,
-                         Storage::getExternal(function.getNumArguments() +
-                                                  result.getOperandNumber(),
-                                              tensor, sizes));
-    destinations.insert(results.back());
-  }
+  for (OpOperand &result : function.front().getTerminator()->getOpOperands())
+    destinations.insert(results.emplace_back(planResult(result)));
   for (const Update &update : updates) {
     arguments.emplace_back(update.after, *getStorage(update.before));
     if (update.isInPlace())
@@ -105,7 +125,7 @@ LogicalResult Program::build(ArrayRef<Update> updates) {
 LogicalResult Program::copy(Value tensor, const Storage &to) {
   if (stored.at(tensor).buffer == to.buffer)
     return success();
-  return buildPlainKernel(*this, tensor, to, Source::Storage);
+  return buildPlainKernel(*this, Output{tensor, to}, Source::Storage);
 }
 
 Storage Program::allocate(Value tensor, ArrayRef<unsigned> order,
@@ -141,121 +161,55 @@ FailureOr<Storage> Program::getStorage(Value value) {
   return storage;
 }
 
-/// The storage of a collapsed tensor, if each group's dimensions are adjacent.
-static std::optional<Storage> collapse(const Storage &source,
-                                       tensor::CollapseShapeOp op,
-                                       ArrayRef<AffineExpr> sizes) {
-  Storage storage = source;
-  storage.sizes.assign(sizes);
-  storage.strides.clear();
-  for (const ReassociationIndices &group : op.getReassociationIndices()) {
-    // The stride of a dimension of size 1 means nothing.
-    auto dims = llvm::filter_to_vector(
-        group, [&](int64_t dim) { return source.sizes[dim] != 1; });
-    for (auto [outer, inner] :
-         llvm::zip(dims, llvm::drop_begin(dims, !dims.empty())))
-      if (source.strides[outer] != source.strides[inner] * source.sizes[inner])
-        return std::nullopt;
-    storage.strides.push_back(
-        source.strides[dims.empty() ? group.back() : dims.back()]);
-  }
-  return storage;
-}
-
-static Storage expand(const Storage &source, tensor::ExpandShapeOp op,
-                      ArrayRef<AffineExpr> sizes) {
-  Storage storage = source;
-  storage.sizes.assign(sizes);
-  storage.strides.resize(sizes.size());
-  for (auto [group, whole] :
-       llvm::zip(op.getReassociationIndices(), source.strides)) {
-    AffineExpr stride = whole;
-    for (int64_t dim : llvm::reverse(group))
-      stride = (storage.strides[dim] = stride) * sizes[dim];
-  }
-  return storage;
+/// Scratch rows are aligned, unless they are short or will be joined.
+Storage Program::findDestination(Value tensor) {
+  if (auto destination = destinations.find(tensor);
+      destination != destinations.end())
+    return destination->second;
+  SmallVector<AffineExpr> shape = sizes.getShape(tensor);
+  int64_t chunk = kChunkBytes / getElementBytes(tensor.getType());
+  bool pads =
+      shape.size() > 1 && getConstant(shape.back()).value_or(chunk) >= chunk &&
+      llvm::none_of(tensor.getUsers(), llvm::IsaPred<tensor::CollapseShapeOp>);
+  return allocate(tensor, {}, pads ? chunk : 1);
 }
 
 FailureOr<Storage> Program::findStorage(Value value) {
   Operation *op = value.getDefiningOp();
   if (ElementsAttr elements; matchPattern(value, m_Constant(&elements)))
     return allocate(value, {}, 1, elements);
-
   if (auto argument = dyn_cast<bufferization::ToTensorOp>(op))
     return getStorage(argument.getBuffer());
   if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
     return insertInPlace(insert);
 
-  if (auto reshape = dyn_cast<tensor::ExpandShapeOp>(op);
-      reshape && reshape.getSrcType().getRank() > 0) {
-    FailureOr<Storage> source = getStorage(reshape.getSrc());
-    if (failed(source))
-      return failure();
-    return expand(*source, reshape, sizes.getShape(value));
-  }
-  if (auto reshape = dyn_cast<tensor::CollapseShapeOp>(op)) {
-    FailureOr<Storage> source = getStorage(reshape.getSrc());
-    if (failed(source))
-      return failure();
-    if (auto storage = collapse(*source, reshape, sizes.getShape(value)))
-      return *storage;
-    Storage dense = allocate(reshape.getSrc());
-    if (failed(copy(reshape.getSrc(), dense)))
-      return failure();
-    return Storage::getDense(dense.buffer, dense.elementType,
-                             sizes.getShape(value));
-  }
-
-  // Scratch rows are aligned, unless they are short or will be joined.
-  auto destination = destinations.find(value);
-  SmallVector<AffineExpr> shape = sizes.getShape(value);
-  int64_t chunk = kChunkBytes / getElementBytes(value.getType());
-  bool pads =
-      shape.size() > 1 && getConstant(shape.back()).value_or(chunk) >= chunk &&
-      llvm::none_of(value.getUsers(), llvm::IsaPred<tensor::CollapseShapeOp>);
-  Storage storage = destination == destinations.end()
-                        ? allocate(value, {}, pads ? chunk : 1)
-                        : destination->second;
-  if (failed(computeInto(value, storage)))
+  // One kernel gives all the results of a grid, or of a reduction.
+  auto grid = dyn_cast<scf::ForallOp>(op);
+  auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
+  SmallVector<Output> outputs;
+  for (Value result : op->getResults())
+    if (result == value ||
+        ((grid || (linalgOp && linalgOp.getNumReductionLoops() > 0)) &&
+         !result.use_empty() && isLoaded(result) && !stored.contains(result)))
+      outputs.push_back({result, findDestination(result)});
+  if (failed(grid ? buildGridKernel(*this, grid, outputs)
+                  : buildPlainKernel(*this, outputs, Source::Op)))
     return failure();
-  return storage;
+  for (const Output &output : outputs)
+    stored[output.tensor] = output.storage;
+  return stored.at(value);
 }
 
 /// Writes the slice, and nothing else. See RaiseToTensors.h.
 FailureOr<Storage> Program::insertInPlace(tensor::InsertSliceOp op) {
   FailureOr<Storage> whole = getStorage(op.getDest());
-  if (failed(whole))
-    return failure();
-  Storage part = *whole;
-  part.sizes.clear();
-  part.strides.clear();
-  SmallVector<Shift> shifts;
-  for (auto [dim, offset, length, step] : llvm::enumerate(
-           op.getMixedOffsets(), op.getMixedSizes(), op.getMixedStrides())) {
-    AffineExpr size = sizes.getIndex(length), stride = whole->strides[dim];
-    if (size == 0)
-      return whole;
-    AffineExpr reach = (size - 1) * sizes.getIndex(step);
-    if (AffineExpr start = sizes.getIndex(offset))
-      part.offset = part.offset + start * stride;
-    else
-      shifts.push_back(
-          {cast<Value>(offset), whole->sizes[dim] - reach, stride});
-    if (!op.getDroppedDims()[dim]) {
-      part.sizes.push_back(size);
-      part.strides.push_back(stride * sizes.getIndex(step));
-    }
-  }
+  if (failed(whole) || llvm::is_contained(sizes.getShape(op.getSource()), 0))
+    return whole;
   Source source = readsDestination(op) ? Source::Storage : Source::Either;
-  if (failed(buildPlainKernel(*this, op.getSource(), part, source, shifts)))
+  if (failed(
+          buildPlainKernel(*this, Output{op.getSource(), *whole, op}, source)))
     return failure();
   return whole;
-}
-
-LogicalResult Program::computeInto(Value tensor, const Storage &storage) {
-  if (auto grid = tensor.getDefiningOp<scf::ForallOp>())
-    return buildGridKernel(*this, grid, storage);
-  return buildPlainKernel(*this, tensor, storage, Source::Op);
 }
 
 FailureOr<Storage> Program::repack(Value tensor, unsigned minor) {
@@ -265,9 +219,12 @@ FailureOr<Storage> Program::repack(Value tensor, unsigned minor) {
       llvm::seq<unsigned>(cast<ShapedType>(tensor.getType()).getRank()));
   llvm::erase(order, minor);
   order.push_back(minor);
+  int64_t bytes = getElementBytes(tensor.getType());
+  bool isShort = getConstant(sizes.getShape(tensor)[minor] * bytes)
+                     .value_or(kRepackedPitchBytes) < kRepackedPitchBytes;
   Storage storage = allocate(
-      tensor, order, kRepackedPitchBytes / getElementBytes(tensor.getType()));
-  if (failed(buildPlainKernel(*this, tensor, storage, Source::Either)))
+      tensor, order, (isShort ? kChunkBytes : kRepackedPitchBytes) / bytes);
+  if (failed(buildPlainKernel(*this, Output{tensor, storage}, Source::Either)))
     return failure();
   return repacked[{tensor, minor}] = storage;
 }

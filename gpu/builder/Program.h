@@ -46,7 +46,6 @@ public:
   /// Whether kernels read the tensor from memory, rather than compute it where
   /// they need it.
   bool isLoaded(mlir::Value tensor) const;
-  bool isStored(mlir::Value tensor) const { return stored.contains(tensor); }
 
   /// Where a value from outside any loop lies.
   mlir::FailureOr<Storage> getStorage(mlir::Value value);
@@ -67,7 +66,8 @@ private:
   mlir::LogicalResult copy(mlir::Value tensor, const Storage &to);
   mlir::FailureOr<Storage> findStorage(mlir::Value value);
   mlir::FailureOr<Storage> insertInPlace(mlir::tensor::InsertSliceOp op);
-  mlir::LogicalResult computeInto(mlir::Value tensor, const Storage &storage);
+  Storage findDestination(mlir::Value tensor);
+  std::pair<mlir::Value, Storage> planResult(mlir::OpOperand &result);
 
   mlir::func::FuncOp function;
   const Sizes &sizes;

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -213,9 +214,6 @@ LogicalResult Raiser::raise(Operation *op) {
                   list.getElements()[linearize(*at, strides)]);
         return replace(tensor);
       })
-      .Case<tensor::ConcatOp, tensor::PadOp>([&](auto composite) {
-        return replace(castTo(composite.getType(), overlay(b, composite)));
-      })
       // Bufferization makes a function return buffers.
       .Case([&](func::ReturnOp) {
         for (OpOperand &result : op->getOpOperands())
@@ -254,6 +252,11 @@ void Raiser::raiseSlices(func::FuncOp function) {
       return bool(sizes.getIndex(number));
     });
   };
+  auto goesForward = [&](OffsetSizeAndStrideOpInterface slice) {
+    return llvm::all_of(slice.getMixedStrides(), [&](OpFoldResult stride) {
+      return tile::getConstant(sizes.getIndex(stride)).value_or(1) > 0;
+    });
+  };
   SmallVector<Operation *> replaced;
   auto replace = [&](Operation *op, Value tensor) {
     for (Value &last : llvm::make_second_range(held))
@@ -269,12 +272,7 @@ void Raiser::raiseSlices(func::FuncOp function) {
   for (auto op : function.getOps<tensor::InsertSliceOp>()) {
     b.setInsertionPoint(op);
     if (writable.contains(op.getDest()) && areKnown(op.getMixedStrides()) &&
-        areKnown(op.getMixedSizes()) &&
-        llvm::all_of(
-            op.getMixedStrides(),
-            [&](OpFoldResult stride) {
-              return tile::getConstant(sizes.getIndex(stride)).value_or(1) > 0;
-            }) &&
+        areKnown(op.getMixedSizes()) && goesForward(op) &&
         isLastUse(op, getUpdates()))
       writable.insert(op);
     else
@@ -284,7 +282,8 @@ void Raiser::raiseSlices(func::FuncOp function) {
   }
   for (auto op : function.getOps<tensor::ExtractSliceOp>()) {
     b.setInsertionPoint(op);
-    if (!areKnown(op.getMixedOffsets()) || !areKnown(op.getMixedStrides()))
+    if (!areKnown(op.getMixedStrides()) ||
+        (!areKnown(op.getMixedOffsets()) && !goesForward(op)))
       replace(op, castTo(op.getType(), gather(b, op)));
   }
   for (Operation *op : replaced)
@@ -304,7 +303,32 @@ SmallVector<Update> Raiser::getUpdates() const {
   return updates;
 }
 
+/// Each becomes a padding or a slice, a reshape and a transpose.
+static LogicalResult lowerPacking(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  for (Operation &op : llvm::make_early_inc_range(function.front())) {
+    auto pack = dyn_cast<linalg::PackOp>(op);
+    auto unpack = dyn_cast<linalg::UnPackOp>(op);
+    if (!pack && !unpack)
+      continue;
+    if (llvm::any_of(pack ? pack.getStaticInnerTiles()
+                          : unpack.getStaticInnerTiles(),
+                     ShapedType::isDynamic) ||
+        (pack ? failed(linalg::lowerPack(rewriter, pack,
+                                         /*lowerPadLikeWithInsertSlice=*/false))
+              : failed(linalg::lowerUnPack(
+                    rewriter, unpack,
+                    /*lowerUnpadLikeWithExtractSlice=*/false))))
+      return emitError(op.getLoc())
+             << "cannot compile " << op.getName()
+             << " for a GPU, unless its inner tiles have constant sizes";
+  }
+  return success();
+}
+
 FailureOr<SmallVector<Update>> raiseToTensors(func::FuncOp function) {
+  if (failed(lowerPacking(function)))
+    return failure();
   assertIndices(function);
   Raiser raiser(function);
   for (BlockArgument argument : function.getArguments())

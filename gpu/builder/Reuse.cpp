@@ -1,5 +1,7 @@
 #include "gpu/builder/Reuse.h"
 
+#include "gpu/analysis/Moves.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -21,14 +23,6 @@ static constexpr int kLongChain = 64, kLongestChain = 256;
 static bool isElementwise(Operation *op) {
   auto linalgOp = dyn_cast_if_present<LinalgOp>(op);
   return linalgOp && linalgOp.getNumReductionLoops() == 0;
-}
-
-/// A reshape, a slice, a transpose or a broadcast.
-static bool onlyMoves(Operation *op) {
-  return isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
-                         tensor::ExpandShapeOp, tensor::ExtractSliceOp>(op) ||
-         (isElementwise(op) &&
-          llvm::hasSingleElement(*cast<LinalgOp>(op).getBlock()));
 }
 
 /// The ops of the function's own block that read the elements of `op`'s
@@ -116,7 +110,8 @@ SmallVector<Value> findMilestones(func::FuncOp function,
       for (Value operand : inner->getOperands())
         length = std::max(length, lengths.lookup(operand.getDefiningOp()) + 1);
     });
-    if (length >= kLongestChain && isa<LinalgOp>(op))
+    if (length >= kLongestChain &&
+        isa<LinalgOp, tensor::PadOp, tensor::ConcatOp>(op))
       stored.insert_range(op.getResults());
     lengths[&op] = length;
     for (Value result : op.getResults())

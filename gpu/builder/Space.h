@@ -2,19 +2,23 @@
 // reads.
 //
 // Each loop of a kernel is an *axis*: a batch, the rows, the columns, K. An
-// axis has a position `x`, which runs over the whole problem, and an origin
-// `o`, where the present tile starts. An element is named by affine expressions
-// of these. Inside a block's tile it is at `x - o`, and each slice on the way
-// back to the function's argument adds its offset:
+// element is named by expressions of the axes' positions, which run over the
+// whole problem. The payload's own loops are axes too, its *counters*, and its
+// tiles start at those. So inside a block's tile an element is at `x - i`, and
+// each slice on the way back to the function's argument adds its offset:
 //
-//     %step = extract_slice %rows[0, %k]     (x0 - o0, x2 - o2)
-//     %rows = extract_slice %a[%m, 0]        (x0 - o0, x2)
+//     %step = extract_slice %rows[0, %k]     (x0 - m, x2 - k)
+//     %rows = extract_slice %a[%m, 0]        (x0 - m, x2)
 //     %a    = linalg.transpose %at           (x0, x2)
 //     %at                                    (x2, x0)
 //
-// Once the origins have cancelled, the strides of the tensor's storage turn the
-// coordinates into a view. So slices, transposes, broadcasts and reshapes cost
-// nothing, and the sizes of ragged tiles are never needed.
+// The strides of the tensor's storage then turn the coordinates into a view. So
+// slices, transposes, broadcasts and reshapes cost nothing. Joined dimensions
+// make quotients, padding makes bounds, and an offset that is loaded becomes
+// one more axis.
+//
+// Space.cpp has the axes, Indices.cpp the arithmetic, Tracing.cpp the way back,
+// and Windows.cpp the views.
 
 #ifndef HEDDLE_GPU_BUILDER_SPACE_H
 #define HEDDLE_GPU_BUILDER_SPACE_H
@@ -22,99 +26,208 @@
 #include "gpu/builder/Storage.h"
 #include "gpu/ir/Tile.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace heddle {
 
 using Coordinates = llvm::SmallVector<mlir::AffineExpr>;
 
+/// `0 <= index < limit`.
+struct Bound {
+  mlir::AffineExpr index, limit;
+
+  bool operator==(const Bound &) const = default;
+};
+
+using Bounds = llvm::SmallVector<Bound, 1>;
+
 struct Element {
   mlir::Value tensor;
   Coordinates at;
+  /// Where these fail, there may be no such element.
+  Bounds bounds = {};
 
   bool operator==(const Element &) const = default;
 };
 
+/// The axes along a tile's rows and its columns. Along `kNoAxis`, its size
+/// is 1.
+using Frame = std::array<int, 2>;
+inline constexpr int kNoAxis = -1;
+
 struct Axis {
   /// A launch expression.
   mlir::AffineExpr extent;
-  int64_t step;
-  /// In the kernel.
-  mlir::Value origin;
+  /// The size of a tile along it.
+  int64_t step = 1;
+  /// Where the present tile starts: as a value of the kernel, in terms of
+  /// counters, or both.
+  mlir::Value origin = {};
+  mlir::AffineExpr start = {};
+  /// For a counter of a loop within the block, what it is always a multiple of.
+  int64_t counterDivisor = 0;
+  /// Whether a tile may lie wholly past the extent, and whether that may even
+  /// be 0.
+  bool isOvershot = false, mayBeEmpty = false;
+  /// If the position is data: the tile that holds it for each element.
+  mlir::Value indices = {};
+  Frame indexFrame = {kNoAxis, kNoAxis};
 
   bool hasOneStep() const;
   bool isRagged() const;
 };
 
-/// The axes along a tile's rows and its columns.
-using Frame = std::array<unsigned, 2>;
-
-/// The operands of an op on global memory.
+/// The operands of a `tile.window`, and the indices for a load from it.
 struct Window {
+  mlir::Value create(mlir::OpBuilder &b, mlir::Location loc) const;
+
   tile::ViewAttr view;
-  llvm::SmallVector<mlir::Value> origin;
+  tile::Coord shape;
+  llvm::SmallVector<mlir::Value> origin, indices;
   llvm::SmallVector<bool, 2> inBounds;
+  bool mayBeEmpty = false;
 };
 
 class Space {
 public:
+  /// Gives, in the kernel, an offset that no launch knows. It is below `limit`.
+  using ImportFn =
+      std::function<mlir::Value(mlir::Value offset, mlir::AffineExpr limit)>;
+  /// The meaning of a value that only the caller knows, or null.
+  using LeafFn = llvm::function_ref<mlir::AffineExpr(mlir::Value)>;
+
   explicit Space(const Sizes &sizes) : sizes(sizes) {}
 
-  /// `counter` is the payload's induction variable for the axis, if it has one.
-  unsigned addAxis(Axis axis, mlir::Value counter = {});
-  const Axis &operator[](unsigned axis) const { return axes[axis]; }
-  std::optional<unsigned> findAxis(mlir::Value counter) const;
-  tile::Coord getShape(Frame frame) const;
+  //===--- Axes ---===//
 
-  /// `x`, and `x - o`.
-  mlir::AffineExpr getPosition(unsigned axis) const;
-  mlir::AffineExpr getPositionInTile(unsigned axis) const;
-  /// A payload's index in terms of the origins, or null.
-  mlir::AffineExpr translate(mlir::OpFoldResult index) const;
+  int addAxis(Axis axis);
+  int countAxes() const { return int(axes.size()); }
+  const Axis &operator[](int axis) const { return axes[axis]; }
+  /// An axis outside `taken` with those tiles. It is new only if there is none
+  /// yet.
+  int getAxis(mlir::AffineExpr start, mlir::AffineExpr extent, int64_t step,
+              Frame taken);
+  /// One outside `taken` that has all of the extent in one tile.
+  std::optional<int> findWholeAxis(mlir::AffineExpr extent, Frame taken) const;
+  /// Says what one of the payload's induction variables is.
+  void name(mlir::Value counter, mlir::AffineExpr meaning) {
+    names[counter] = meaning;
+  }
+  void setImporter(ImportFn import) { importOffset = std::move(import); }
+
+  /// 0 along an axis of one element.
+  mlir::AffineExpr getPosition(int axis) const;
+  mlir::AffineExpr getPositionInTile(int axis) const;
+  tile::Coord getShape(Frame frame) const;
+  /// The axes that any of the expressions depends on, in order.
+  static llvm::SmallVector<int> getAxes(llvm::ArrayRef<mlir::AffineExpr> exprs);
+  /// Without the axes along which the element does not change. `keepsSingle`
+  /// spares those that have one element in a larger tile, as a matrix
+  /// instruction needs.
+  Frame narrow(Frame frame, const Element &element,
+               bool keepsSingle = false) const;
+
+  /// Where the present tile starts.
+  mlir::Value getOrigin(mlir::OpBuilder &b, mlir::Location loc, int axis) const;
+  /// An expression's value at the tile's start, but where `positions` says
+  /// otherwise.
+  mlir::Value
+  materialize(mlir::OpBuilder &b, mlir::Location loc, mlir::AffineExpr expr,
+              const std::map<int, mlir::Value> &positions = {}) const;
+
+  //===--- Indices ---===//
+
+  /// A normal form, in which what was split and joined again has cancelled.
+  mlir::AffineExpr simplify(mlir::AffineExpr expr) const;
+  /// The indices of the element that is `index` in a row-major order, and back.
+  Coordinates split(mlir::AffineExpr index,
+                    llvm::ArrayRef<mlir::AffineExpr> shape) const;
+  mlir::AffineExpr join(llvm::ArrayRef<mlir::AffineExpr> at,
+                        llvm::ArrayRef<mlir::AffineExpr> shape) const;
+  /// What the expression is sure to be a multiple of.
+  int64_t getDivisor(mlir::AffineExpr expr) const;
+  bool isAtMost(mlir::AffineExpr expr, int64_t limit) const;
+  /// Whether `0 <= expr < limit` at every point of the problem, whatever the
+  /// data.
+  bool isSurelyBelow(mlir::AffineExpr expr, mlir::AffineExpr limit) const;
+
+  /// A payload's index in terms of the axes, or null.
+  mlir::AffineExpr translate(mlir::OpFoldResult index,
+                             LeafFn leaf = nullptr) const;
+  /// A payload's size is the least of these, as a ragged tile's is. Empty if it
+  /// is unknown.
+  Coordinates getLimits(mlir::OpFoldResult size) const;
+  Coordinates getLimits(mlir::Value tensor, unsigned dim) const;
+  Coordinates getLimits(mlir::linalg::LinalgOp op, unsigned loop) const;
+
+  //===--- Tracing ---===//
 
   /// The same element of the tensor that `element.tensor` only rearranges, if
   /// there is one.
-  std::optional<Element> stepBack(const Element &element) const;
-  Element traceBack(Element element) const;
-  /// The same element of the tensor whose dimensions `op` joins. It takes
-  /// divisions, which `getWindow` cancels if those dimensions are adjacent.
-  Element splitIndices(mlir::tensor::CollapseShapeOp op,
-                       llvm::ArrayRef<mlir::AffineExpr> at) const;
+  std::optional<Element> stepBack(const Element &element);
+  Element traceBack(Element element);
+  /// The element of a piece of the tensor, where it has one. A start is null
+  /// along a dimension that the piece fills.
+  std::optional<Element>
+  enterPiece(const Element &element, mlir::Value piece,
+             llvm::ArrayRef<mlir::AffineExpr> starts) const;
+  std::optional<Element> enterPadding(const Element &element) const;
+  /// Goes through paddings of zeros too. The bounds then say where the element
+  /// is zero.
+  Element traceThroughZeros(Element element);
+  /// Where an element of a slice is in the whole tensor.
+  std::optional<Coordinates>
+  leaveSlice(mlir::OffsetSizeAndStrideOpInterface slice, mlir::Value whole,
+             const llvm::SmallBitVector &dropped,
+             llvm::ArrayRef<mlir::AffineExpr> at);
+  /// Where an element of the source of a reshape or a transpose goes.
+  Coordinates stepForward(mlir::Operation *op,
+                          llvm::ArrayRef<mlir::AffineExpr> at) const;
+  /// The element that an operand of a linalg op has at these loop indices.
+  Element getOperandElement(mlir::OpOperand &operand,
+                            llvm::ArrayRef<mlir::AffineExpr> loops,
+                            const Bounds &bounds) const;
+  /// Without the bounds on axes that the element does not depend on.
+  Element dropIdleBounds(Element element) const;
 
-  /// Whether no origin is left in the coordinates.
-  bool areAbsolute(llvm::ArrayRef<mlir::AffineExpr> at) const;
-  /// Nothing unless the coordinates are absolute and linear.
-  std::optional<Window> getWindow(mlir::OpBuilder &b, const Storage &storage,
-                                  llvm::ArrayRef<mlir::AffineExpr> at,
-                                  Frame frame) const;
+  //===--- Windows ---===//
 
-  /// An expression's value for the element at `place` in the tile.
-  mlir::Value materialize(mlir::OpBuilder &b, mlir::Location loc,
-                          mlir::AffineExpr expr, Frame frame,
-                          mlir::ValueRange place) const;
-
-  /// Whether the element at `place` in the tile is part of the problem, along
-  /// the frame's axes and any other that `at` names.
-  mlir::Value isInside(mlir::OpBuilder &b, mlir::Location loc,
-                       llvm::ArrayRef<mlir::AffineExpr> at, Frame frame,
-                       mlir::ValueRange place) const;
+  /// The tile that the element sweeps in its storage. For a copy engine, a
+  /// bound at the end of a side becomes the view's own size. The runs go along
+  /// `minor` if the storage leaves that open.
+  Window getWindow(mlir::OpBuilder &b, const Storage &storage,
+                   const Element &element, Frame frame,
+                   bool isForEngine = false, int minor = tile::kColumns);
 
 private:
-  mlir::AffineExpr getOrigin(unsigned axis) const;
+  mlir::AffineExpr getDim(int axis) const;
+  mlir::AffineExpr divide(mlir::AffineExpr dividend,
+                          mlir::AffineExpr divisor) const;
+  bool absorb(const Bound &bound, Coordinates &place, Frame &frame);
+  Window getStridedWindow(mlir::OpBuilder &b, const Storage &storage,
+                          mlir::AffineExpr distance, Frame frame,
+                          int minor) const;
+  Window getGeneralWindow(mlir::OpBuilder &b, const Storage &storage,
+                          mlir::AffineExpr distance, const Bounds &bounds,
+                          Frame frame) const;
+  void addSides(mlir::OpBuilder &b, Frame frame, Window &window,
+                Coordinates &extents) const;
 
   const Sizes &sizes;
   llvm::SmallVector<Axis> axes;
-  llvm::DenseMap<mlir::Value, unsigned> counters;
+  llvm::DenseMap<mlir::Value, mlir::AffineExpr> names;
+  llvm::DenseMap<std::pair<mlir::Value, mlir::AffineExpr>, int> offsets;
+  ImportFn importOffset;
 };
+
+/// All the expressions in an element's coordinates and bounds.
+Coordinates listIndices(const Element &element);
 
 /// A linalg op's loop indices at an element of one of its results. Those of the
 /// loops that the result does not have are null. Nothing if the result's map is
 /// no projection.
 std::optional<Coordinates> getLoopIndices(const Element &result);
-
-/// The element that an operand of a linalg op has at these loop indices.
-Element getOperandElement(mlir::OpOperand &operand,
-                          llvm::ArrayRef<mlir::AffineExpr> loops);
 
 } // namespace heddle
 

@@ -35,4 +35,19 @@ Storage Storage::getExternal(int64_t buffer, Value value, const Sizes &sizes) {
   return storage;
 }
 
+SmallVector<AffineExpr> Storage::locate(ArrayRef<AffineExpr> at) const {
+  if (!arrangement)
+    return llvm::to_vector(at);
+  return llvm::map_to_vector(arrangement.getResults(), [&](AffineExpr index) {
+    return index.replaceDims(at);
+  });
+}
+
+AffineExpr Storage::getDistance(ArrayRef<AffineExpr> place) const {
+  AffineExpr sum = getAffineConstantExpr(0, elementType.getContext());
+  for (auto [index, stride] : llvm::zip(place, strides))
+    sum = sum + index * stride;
+  return sum;
+}
+
 } // namespace heddle

@@ -20,12 +20,21 @@ struct Storage {
   static Storage getExternal(int64_t buffer, mlir::Value value,
                              const Sizes &sizes);
 
+  /// Where an element of the tensor is among `sizes`.
+  llvm::SmallVector<mlir::AffineExpr>
+  locate(llvm::ArrayRef<mlir::AffineExpr> at) const;
+  /// How far such a place is from `offset`.
+  mlir::AffineExpr getDistance(llvm::ArrayRef<mlir::AffineExpr> place) const;
+
   int64_t buffer;
   mlir::Type elementType;
   mlir::AffineExpr offset;
   llvm::SmallVector<mlir::AffineExpr> sizes, strides;
   /// Of the whole buffer, if it is dense.
   mlir::AffineExpr span;
+  /// From the tensor's indices to those of `sizes`, where the tensor lies
+  /// rearranged.
+  mlir::AffineMap arrangement = {};
 };
 
 } // namespace heddle

@@ -1,16 +1,18 @@
-// The walk over the payload, and loads.
+// TileBuilder: the walk over the payload, loads and stores.
 
 #include "gpu/builder/TileBuilder.h"
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace heddle::tile;
 
 namespace heddle {
 
-using Values = SmallVector<Value>;
+using Values = TileBuilder::Values;
+
+/// Deeper than this, what is read at a computed place is stored first.
+static constexpr int kMostIndirections = 2;
 
 void copyChoices(Operation *from, Operation *to) {
   for (NamedAttribute choice : from->getDiscardableAttrs())
@@ -18,35 +20,196 @@ void copyChoices(Operation *from, Operation *to) {
       to->setAttr(choice.getName(), choice.getValue());
 }
 
-Value TileBuilder::refuseTiling(Location loc) {
-  emitError(loc) << "inside a block's tile, only K may be tiled further, and "
-                    "once; use transform.heddle.tile_k";
-  return {};
+//===----------------------------------------------------------------------===//
+// Maps
+//===----------------------------------------------------------------------===//
+
+Value Point::get(AffineExpr expr) const {
+  std::map<int, Value> positions = indices;
+  for (int dim : {kRows, kColumns})
+    if (frame[dim] != kNoAxis && expr.isFunctionOfDim(frame[dim]))
+      positions[frame[dim]] =
+          materialize(b, loc, b.getAffineDimExpr(0) + b.getAffineDimExpr(1),
+                      {space.getOrigin(b, loc, frame[dim]), place[dim]});
+  return space.materialize(b, loc, expr, positions);
 }
 
-RankedTensorType TileBuilder::getType(Value tensor, Frame frame) const {
-  return RankedTensorType::get(space.getShape(frame),
-                               getElementTypeOrSelf(tensor));
+Value Point::isInside(ArrayRef<int> dims, const Bounds &bounds) const {
+  Value all = arith::ConstantIntOp::create(b, loc, 1, /*width=*/1);
+  auto require = [&](arith::CmpIPredicate predicate, Value index, Value limit) {
+    all = b.createOrFold<arith::AndIOp>(
+        loc, all, arith::CmpIOp::create(b, loc, predicate, index, limit));
+  };
+  for (int dim : dims)
+    if (int axis = frame[dim]; axis != kNoAxis)
+      require(arith::CmpIPredicate::slt, place[dim],
+              materialize(outside, loc,
+                          space[axis].extent - b.getAffineDimExpr(0),
+                          space.getOrigin(outside, loc, axis)));
+  // As an unsigned number, a negative index is too large.
+  for (const Bound &bound : bounds) {
+    Value index = get(bound.index);
+    require(arith::CmpIPredicate::ult, index, get(bound.limit));
+  }
+  return all;
 }
 
-Value TileBuilder::build(Element element, Frame frame) {
-  element = space.traceBack(element);
-  // Joining dimensions would have a kernel of its own store this source.
-  if (auto collapse = element.tensor.getDefiningOp<tensor::CollapseShapeOp>();
-      collapse && !program.isStored(collapse) &&
-      !program.isLoaded(collapse.getSrc()) && !isInGrid(collapse))
-    return build(space.splitIndices(collapse, element.at), frame);
-  for (const Built &earlier : built)
-    if (earlier.element == element && earlier.frame == frame)
+Values TileBuilder::createMap(Location loc, Frame frame, TypeRange elementTypes,
+                              ValueRange inputs, ArrayRef<AffineExpr> exprs,
+                              MapFn body) {
+  Coord size = space.getShape(frame);
+  auto indexed = llvm::filter_to_vector(Space::getAxes(exprs), [&](int axis) {
+    return bool(space[axis].indices);
+  });
+  Values tiles(inputs);
+  for (int axis : indexed)
+    tiles.push_back(space[axis].indices);
+  for (Value &tile : tiles)
+    tile = broadcast(b, tile, size);
+  auto types = llvm::map_to_vector(elementTypes, [&](Type type) -> Type {
+    return RankedTensorType::get(size, type);
+  });
+  OpBuilder outside = b;
+  return MapOp::create(
+             b, loc, types, tiles,
+             [&](ValueRange place, ValueRange elements) {
+               Point point = {space, b, outside, loc, frame, place, {}};
+               for (auto [axis, index] :
+                    llvm::zip(indexed, elements.drop_front(inputs.size())))
+                 point.indices[axis] = index;
+               return body(point, elements.take_front(inputs.size()));
+             })
+      .getResults();
+}
+
+Value TileBuilder::splat(Location loc, TypedAttr value, Frame frame) {
+  return createMap(loc, frame, value.getType(), {}, {},
+                   [&](const Point &, ValueRange) -> Values {
+                     return {arith::ConstantOp::create(b, loc, value)};
+                   })[0];
+}
+
+Value TileBuilder::mask(Value tile, TypedAttr fill, Frame frame, int dim,
+                        const Bounds &bounds) {
+  bool isRagged = frame[dim] != kNoAxis && space[frame[dim]].isRagged();
+  if (!isRagged && bounds.empty())
+    return tile;
+  Location loc = tile.getLoc();
+  return createMap(
+      loc, frame, fill.getType(), tile, listIndices({{}, {}, bounds}),
+      [&](const Point &point, ValueRange x) -> Values {
+        Value isInside =
+            point.isInside(ArrayRef(dim).take_front(isRagged), bounds);
+        return {arith::SelectOp::create(
+            b, loc, isInside, x[0], arith::ConstantOp::create(b, loc, fill))};
+      })[0];
+}
+
+//===----------------------------------------------------------------------===//
+// The walk
+//===----------------------------------------------------------------------===//
+
+TileBuilder::TileBuilder(Program &program, Space &space, OpBuilder &b,
+                         Coord shape, bool multiplies,
+                         ArrayRef<linalg::LinalgOp> reductions)
+    : program(program), space(space), b(b), shape(shape),
+      multiplies(multiplies), reductions(reductions),
+      top(arith::ConstantIndexOp::create(b, b.getUnknownLoc(), 0)) {
+  space.setImporter([this](Value offset, AffineExpr limit) {
+    return importOffset(offset, limit);
+  });
+}
+
+bool TileBuilder::isComputed(Value tensor) const {
+  if (indirections > kMostIndirections && !isInGrid(tensor) &&
+      isa_and_present<linalg::GenericOp, tensor::PadOp, tensor::ConcatOp>(
+          tensor.getDefiningOp()))
+    return false;
+  return !program.isLoaded(tensor) ||
+         llvm::is_contained(reductions,
+                            tensor.getDefiningOp<linalg::LinalgOp>());
+}
+
+void TileBuilder::remember(ValueRange tensors, const Element &like, Frame frame,
+                           ValueRange tiles) {
+  for (auto [tensor, tile] : llvm::zip(tensors, tiles))
+    built.push_back({{tensor, like.at, like.bounds}, frame, tile});
+}
+
+Value TileBuilder::build(const Element &element, Frame frame) {
+  Value tile = buildNarrow(element, frame);
+  return tile ? broadcast(b, tile, space.getShape(frame)) : tile;
+}
+
+Value TileBuilder::buildNarrow(const Element &element, Frame frame) {
+  Element source = space.dropIdleBounds(space.traceBack(element));
+  frame = space.narrow(frame, source, /*keepsSingle=*/isInGrid(source.tensor));
+  for (const Built &earlier : llvm::reverse(built))
+    if (earlier.element == source && earlier.frame == frame)
       return earlier.tile;
-  bool isComputed =
-      !program.isLoaded(element.tensor) ||
-      llvm::is_contained(reductions,
-                         element.tensor.getDefiningOp<linalg::LinalgOp>());
-  Value tile = isComputed ? compute(element, frame) : load(element, frame);
-  if (tile)
-    built.push_back({element, frame, tile});
+  Value tile =
+      isComputed(source.tensor) ? compute(source, frame) : load(source, frame);
+  if (!tile || hasFailedImport)
+    return {};
+  built.push_back({source, frame, tile});
   return tile;
+}
+
+Value TileBuilder::buildIndirect(const Element &element, Frame frame) {
+  llvm::SaveAndRestore deeper(indirections, indirections + 1);
+  return buildNarrow(element, frame);
+}
+
+/// Whether nothing is left of the op's destination.
+static bool replacesAll(const Space &space, tensor::InsertSliceOp op) {
+  // Tiling made it, and so it starts at 0 only along what was not cut.
+  return op.hasUnitStride() && op.getDroppedDims().none() &&
+         llvm::all_of(op.getMixedOffsets(),
+                      [&](OpFoldResult offset) {
+                        AffineExpr start = space.translate(offset);
+                        return start && start == 0;
+                      }) &&
+         llvm::all_of(
+             llvm::seq<unsigned>(op.getType().getRank()), [&](unsigned dim) {
+               // Once a loop is unrolled, its first piece starts at 0 too, and
+               // is shorter.
+               Coordinates part = space.getLimits(op.getSource(), dim),
+                           whole = space.getLimits(op.getDest(), dim);
+               return !part.empty() &&
+                      llvm::all_of(part, [&](AffineExpr limit) {
+                        return !getConstant(limit) ||
+                               llvm::any_of(whole, [&](AffineExpr other) {
+                                 return space.isAtMost(other,
+                                                       *getConstant(limit));
+                               });
+                      });
+             });
+}
+
+/// For an op that no kernel can compute.
+static void refuseValue(Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  // What a loop carries, or writes a part of, is the loop's fault.
+  Operation *loop = isa_and_present<LoopLikeOpInterface>(op)
+                        ? op
+                        : tensor.getParentBlock()->getParentOp();
+  if (op == loop && !isInGrid(tensor) && getMakingStep(op))
+    emitError(blame(op))
+        << "no kernel runs this loop; tile to blocks first, and then along K";
+  else if (!isInGrid(tensor))
+    emitError(tensor.getLoc())
+        << "cannot compile " << op->getName() << " for a GPU";
+  else if (op == loop || isa_and_present<tensor::InsertSliceOp>(op) || !op)
+    emitError(blame(loop))
+        << "inside a block's tile, a loop may only step along what is reduced; "
+           "transform.heddle.map_to_fma and map_to_mma divide the rows and "
+           "columns";
+  else
+    (emitError(blame(loop))
+     << "the loop made here now holds a " << op->getName()
+     << ", which no kernel can compute in a block's tile")
+            .attachNote(op->getLoc())
+        << "it comes from this op";
 }
 
 Value TileBuilder::compute(const Element &element, Frame frame) {
@@ -60,39 +223,25 @@ Value TileBuilder::compute(const Element &element, Frame frame) {
     return splat(tensor.getLoc(), value.getSplatValue<TypedAttr>(), frame);
 
   Operation *op = tensor.getDefiningOp();
-  if (Contraction::matches(op) && !element.at.empty())
+  if (Contraction::matches(op))
     return buildProduct(llvm::cantFail(Contraction::analyze(op)), element,
                         frame);
   if (auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op))
     return buildLinalg(linalgOp, element, frame);
+  if (auto pad = dyn_cast_if_present<tensor::PadOp>(op))
+    return buildPadding(pad, element, frame);
+  if (auto concat = dyn_cast_if_present<tensor::ConcatOp>(op))
+    return buildConcatenation(concat, element, frame);
   if (op && isInGrid(tensor)) {
     if (auto loop = dyn_cast<scf::ForOp>(op))
-      return buildKLoop(loop, element, frame);
+      return buildPayloadLoop(loop, element, frame);
     // A step along K writes its whole accumulator back.
     if (auto insert = dyn_cast<tensor::InsertSliceOp>(op);
-        insert && isa<scf::ForOp>(op->getParentOp()) &&
-        llvm::all_of(insert.getMixedOffsets(), isZeroInteger) &&
-        insert.hasUnitStride() && insert.getDroppedDims().none())
-      return build({insert.getSource(), element.at}, frame);
+        insert && replacesAll(space, insert))
+      return build({insert.getSource(), element.at, element.bounds}, frame);
   }
-  InFlightDiagnostic error = emitError(tensor.getLoc());
-  if (!op || isInGrid(tensor))
-    error << "inside a block's tile, only K may be tiled further, and once; "
-             "leave the rest to transform.heddle.map_to_fma or map_to_mma";
-  else
-    error << "cannot compile " << op->getName() << " for a GPU";
-  if (op && isInGrid(tensor))
-    error.attachNote() << "a step has made this " << op->getName();
+  refuseValue(tensor);
   return {};
-}
-
-Value TileBuilder::splat(Location loc, TypedAttr value, Frame frame) {
-  Type type = RankedTensorType::get(space.getShape(frame), value.getType());
-  return MapOp::create(b, loc, type, ValueRange(),
-                       [&](ValueRange, ValueRange) -> Values {
-                         return {arith::ConstantOp::create(b, loc, value)};
-                       })
-      .getResult(0);
 }
 
 Value TileBuilder::load(const Element &element, Frame frame) {
@@ -100,66 +249,21 @@ Value TileBuilder::load(const Element &element, Frame frame) {
   FailureOr<Storage> storage = program.getStorage(element.tensor);
   if (failed(storage))
     return {};
-  Type type = getType(element.tensor, frame);
-  if (std::optional<Window> window =
-          space.getWindow(b, *storage, element.at, frame)) {
-    // Along a broadcast, no element is out of bounds.
-    for (int dim : {kRows, kColumns})
-      window->inBounds[dim] |= window->view.getTileStride(dim) == 0;
-    return LoadOp::create(b, loc, type, window->view, window->origin,
-                          window->inBounds);
-  }
-  return MapOp::create(b, loc, type, ValueRange(),
-                       [&](ValueRange place, ValueRange) -> Values {
-                         Values indices;
-                         for (AffineExpr index : element.at)
-                           indices.push_back(
-                               space.materialize(b, loc, index, frame, place));
-                         return {gather(element.tensor, indices)};
-                       })
-      .getResult(0);
+  Window window =
+      space.getWindow(b, *storage, element, space.narrow(frame, element));
+  Value tile = LoadOp::create(
+      b, loc, RankedTensorType::get(window.shape, storage->elementType),
+      window.create(b, loc),
+      /*origin=*/ValueRange(), window.indices);
+  return broadcast(b, tile, space.getShape(frame));
 }
 
-/// Indices are clamped, since those past a ragged tile's end may be anything.
-Value TileBuilder::gather(Value tensor, ValueRange indices) {
-  FailureOr<Storage> storage = program.getStorage(tensor);
-  if (failed(storage))
-    return {};
-  Location loc = tensor.getLoc();
-  auto get = [&](AffineExpr expr) { return materialize(b, loc, expr); };
-  Value offset = get(storage->offset);
-  for (auto [index, size, stride] :
-       llvm::zip(indices, storage->sizes, storage->strides)) {
-    Value clamped = arith::MinUIOp::create(b, loc, index, get(size - 1));
-    offset = arith::AddIOp::create(
-        b, loc, offset, arith::MulIOp::create(b, loc, clamped, get(stride)));
-  }
-  // In memory, an index has 64 bits.
-  Type type = storage->elementType;
-  Value element = GatherOp::create(
-      b, loc, type.isIndex() ? b.getI64Type() : type, storage->buffer, offset);
-  return type.isIndex() ? arith::IndexCastOp::create(b, loc, type, element)
-                        : element;
-}
-
-FailureOr<scf::ForOp> TileBuilder::buildLoop(
-    Location loc, Axis axis, Value counter, ValueRange inits,
-    function_ref<FailureOr<Values>(unsigned, ValueRange)> body) {
-  auto loop = scf::ForOp::create(
-      b, loc, arith::ConstantIndexOp::create(b, loc, 0),
-      materialize(b, loc, axis.extent),
-      arith::ConstantIndexOp::create(b, loc, axis.step), inits);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(loop.getBody());
-  axis.origin = loop.getInductionVar();
-  size_t outer = built.size();
-  FailureOr<Values> next =
-      body(space.addAxis(axis, counter), loop.getRegionIterArgs());
-  if (failed(next))
-    return failure();
-  scf::YieldOp::create(b, loc, *next);
-  built.truncate(outer);
-  return loop;
+LogicalResult TileBuilder::store(Value tile, const Storage &storage,
+                                 const Coordinates &at, Frame frame) {
+  Location loc = top->getParentOp()->getLoc();
+  StoreOp::create(b, loc, tile,
+                  space.getWindow(b, storage, {{}, at}, frame).create(b, loc));
+  return failure(hasFailedImport);
 }
 
 } // namespace heddle

@@ -1,47 +1,96 @@
 // Builds the ops that bring a tile of a payload's tensor into registers.
 //
-// TileBuilder.cpp has the walk. It hands contractions to Products.cpp, their
-// inputs to Operands.cpp, and other linalg ops to Elementwise.cpp.
+// A value has a tile only along the axes that it changes along: a row's sum is
+// one column, and is broadcast where a whole tile needs it. Each tile is built
+// once, and so a row that several ops need is read once.
+//
+// TileBuilder.cpp has the walk. It hands the bodies of linalg ops to
+// Bodies.cpp, their reduced loops to Reductions.cpp, contractions to
+// Products.cpp and their inputs to Operands.cpp, paddings and concatenations to
+// Pieces.cpp, loops to Loops.cpp, and single numbers to Scalars.cpp.
 
 #ifndef HEDDLE_GPU_BUILDER_TILEBUILDER_H
 #define HEDDLE_GPU_BUILDER_TILEBUILDER_H
 
 #include "gpu/analysis/Contraction.h"
+#include "gpu/analysis/Reduction.h"
 #include "gpu/builder/Program.h"
-
-#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace heddle {
 
 /// Hands the choices on a loop of the payload to the op that is built from it.
 void copyChoices(mlir::Operation *from, mlir::Operation *to);
 
+/// An element's place in a tile, within the body of a `tile.map`.
+class Point {
+public:
+  /// An expression's value there.
+  mlir::Value get(mlir::AffineExpr expr) const;
+  /// Whether it is within the extent of the axis along each of `dims`, and the
+  /// bounds hold.
+  mlir::Value isInside(llvm::ArrayRef<int> dims,
+                       const Bounds &bounds = {}) const;
+
+  const Space &space;
+  /// In the body, and before the op.
+  mlir::OpBuilder &b, &outside;
+  mlir::Location loc;
+  Frame frame;
+  /// Its row and its column.
+  mlir::ValueRange place;
+  /// Its position along each axis that has a tile of indices.
+  std::map<int, mlir::Value> indices;
+};
+
+/// A linalg op, at the points of its loops that a tile covers.
+struct Instance {
+  mlir::linalg::LinalgOp op;
+  /// Null for a reduced loop that has no axis yet.
+  Coordinates loops;
+  Bounds bounds;
+  Frame frame;
+};
+
 class TileBuilder {
 public:
-  /// `b` stands in the kernel that `space` describes. It computes
-  /// `reductions`, and loads any other.
+  using Values = llvm::SmallVector<mlir::Value>;
+  /// Builds one step of a walk, and returns what the next carries on with.
+  using StepFn = llvm::function_ref<mlir::FailureOr<Values>(
+      mlir::AffineExpr position, Frame frame, mlir::ValueRange carried)>;
+
+  /// `b` stands in the kernel that `space` describes, after its axes' origins.
+  /// `shape` is the block's tile, and it `multiplies` if that is a product's.
+  /// The kernel computes `reductions` too, which it would otherwise load.
   TileBuilder(Program &program, Space &space, mlir::OpBuilder &b,
-              llvm::ArrayRef<mlir::linalg::LinalgOp> reductions = {})
-      : program(program), space(space), b(b), reductions(reductions),
-        kernel(
-            llvm::cast<tile::KernelOp>(b.getInsertionBlock()->getParentOp())) {}
+              tile::Coord shape, bool multiplies,
+              llvm::ArrayRef<mlir::linalg::LinalgOp> reductions = {});
 
   /// The tile that `element` sweeps as the frame's axes go through one step. It
   /// has no layout yet. Null after a diagnostic, here and below.
-  mlir::Value build(Element element, Frame frame);
+  mlir::Value build(const Element &element, Frame frame);
   /// The same, from the op that defines the tensor and never from its storage.
   mlir::Value compute(const Element &element, Frame frame);
   /// The same, always from its storage.
   mlir::Value load(const Element &element, Frame frame);
-  /// Makes a scalar from outside a linalg op's body available in the kernel.
-  mlir::Value importScalar(mlir::Value scalar, Frame frame,
-                           mlir::ValueRange place);
+  mlir::LogicalResult store(mlir::Value tile, const Storage &storage,
+                            const Coordinates &at, Frame frame);
 
-  /// For a short reduction along its input's outermost dimension, such as the
-  /// sum of `split_k`, its length. Otherwise 0.
-  static int64_t countStackedTiles(mlir::linalg::LinalgOp op);
+  /// Goes along `extent` in tiles, as the frame's dimension `dim`, or one
+  /// element at a time if that is negative. The first step stands by itself, so
+  /// its tiles stay at hand.
+  mlir::FailureOr<Values> walk(mlir::Location loc, mlir::AffineExpr extent,
+                               int64_t step, Frame frame, int dim,
+                               mlir::ValueRange inits, StepFn body);
+  /// The size of such tiles, for what the block's own ops walk along.
+  int64_t getWidth(mlir::AffineExpr extent, Frame frame, int dim) const;
+
+  /// If the op's reduced loops are short enough to unroll, their number of
+  /// turns. Otherwise 0.
+  static int64_t countUnrolledTurns(mlir::linalg::LinalgOp op);
 
 private:
+  class BodyBuilder;
+
   struct Built {
     Element element;
     Frame frame;
@@ -54,53 +103,124 @@ private:
     mlir::Attribute engine;
   };
 
-  static mlir::Value refuseTiling(mlir::Location loc);
+  /// One tile's worth of a loop of a linalg op.
+  struct Step {
+    int axis;
+    mlir::AffineExpr index;
+    /// Where the axis alone does not end it.
+    Bounds bounds;
+  };
 
-  mlir::RankedTensorType getType(mlir::Value tensor, Frame frame) const;
+  using MapFn =
+      llvm::function_ref<Values(const Point &, mlir::ValueRange elements)>;
+
+  /// As `build`, but of size 1 along each side that the element does not change
+  /// along.
+  mlir::Value buildNarrow(const Element &element, Frame frame);
+  /// The same for what is read at a computed place. Each such read has tiles of
+  /// its own, so their nesting is limited.
+  mlir::Value buildIndirect(const Element &element, Frame frame);
+  bool isComputed(mlir::Value tensor) const;
+  void remember(mlir::ValueRange tensors, const Element &like, Frame frame,
+                mlir::ValueRange tiles);
+
+  /// A `tile.map` in the frame, whose body may ask for the values of `exprs`.
+  Values createMap(mlir::Location loc, Frame frame,
+                   mlir::TypeRange elementTypes, mlir::ValueRange inputs,
+                   llvm::ArrayRef<mlir::AffineExpr> exprs, MapFn body);
   mlir::Value splat(mlir::Location loc, mlir::TypedAttr value, Frame frame);
+  /// Puts `fill` wherever the axis along `dim` has ended, or a bound fails.
+  mlir::Value mask(mlir::Value tile, mlir::TypedAttr fill, Frame frame, int dim,
+                   const Bounds &bounds);
+
+  // Scalars.cpp
+  /// Makes a scalar from outside a linalg op's body available in the kernel.
+  mlir::Value importScalar(mlir::Value scalar);
+  mlir::Value importOffset(mlir::Value offset, mlir::AffineExpr limit);
+  mlir::Value gather(mlir::Value tensor, mlir::ValueRange indices);
+  /// Past a ragged tile's end a divisor is 0, and no less a fault for being
+  /// unused.
+  static void guardDivisor(mlir::Operation *op);
+
+  // Bodies.cpp
   mlir::Value buildLinalg(mlir::linalg::LinalgOp op, const Element &result,
                           Frame frame);
-  mlir::FailureOr<llvm::SmallVector<mlir::Value>>
-  buildLoopNest(mlir::linalg::LinalgOp op, Coordinates loops, Frame frame,
-                mlir::ValueRange outs);
-  mlir::FailureOr<llvm::SmallVector<mlir::Value>>
-  buildBody(mlir::linalg::LinalgOp op, llvm::ArrayRef<mlir::AffineExpr> loops,
-            Frame frame, mlir::ValueRange outs);
-  mlir::Value gather(mlir::Value tensor, mlir::ValueRange indices);
+  /// The tiles of these values of the body, given those of the op's inits.
+  /// Makes its assertions too.
+  mlir::FailureOr<Values> evaluate(const Instance &instance,
+                                   mlir::ValueRange wanted,
+                                   mlir::ValueRange inits = {});
 
-  mlir::Value buildKLoop(mlir::scf::ForOp loop, const Element &result,
-                         Frame frame);
+  // Reductions.cpp
+  mlir::FailureOr<Values> reduce(const Instance &instance,
+                                 mlir::ValueRange inits);
+  mlir::FailureOr<Values>
+  reduceUnrolled(const Instance &instance,
+                 llvm::ArrayRef<mlir::AffineExpr> extents,
+                 mlir::ValueRange inits);
+  mlir::FailureOr<Values>
+  reduceAlongTile(const Reduction &reduction, const Instance &instance, int dim,
+                  llvm::ArrayRef<mlir::AffineExpr> extents,
+                  mlir::ValueRange inits);
+  mlir::FailureOr<Values> buildTerms(const Reduction &reduction,
+                                     const Instance &instance, int dim,
+                                     const Bounds &ends);
+  Values combine(const Reduction &reduction, Frame frame, mlir::ValueRange lhs,
+                 mlir::ValueRange rhs);
+  Values foldTerms(const Reduction &reduction, Frame frame, int dim,
+                   const Bounds &ends, Values terms, mlir::ValueRange inits);
+
+  // Pieces.cpp
+  mlir::Value buildPadding(mlir::tensor::PadOp op, const Element &result,
+                           Frame frame);
+  mlir::Value buildConcatenation(mlir::tensor::ConcatOp op,
+                                 const Element &result, Frame frame);
+  mlir::Value layOver(const Element &piece, size_t sharedBounds,
+                      mlir::Value under, Frame frame);
+
+  // Loops.cpp
+  mlir::Value buildPayloadLoop(mlir::scf::ForOp loop, const Element &result,
+                               Frame frame);
+  /// Calls `body` with the counter of a new loop, up to the least of `limits`.
+  mlir::FailureOr<mlir::scf::ForOp> buildLoop(
+      mlir::Location loc, mlir::AffineExpr first,
+      llvm::ArrayRef<mlir::AffineExpr> limits, int64_t step,
+      mlir::ValueRange inits,
+      llvm::function_ref<mlir::FailureOr<Values>(mlir::AffineExpr counter,
+                                                 mlir::ValueRange carried)>
+          body);
+  /// Nothing unless the loop is sure to be no longer than `size`.
+  std::optional<Step> findStep(const Instance &instance, unsigned loop,
+                               int64_t size);
+
+  // Products.cpp and Operands.cpp
   mlir::Value buildProduct(const Contraction &contraction,
                            const Element &result, Frame frame);
-  /// A shared buffer with the operand's tile, or a window of global memory.
+  /// A slot with the operand's tile, or a window of global memory.
   mlir::Value buildOperand(const Element &operand, Frame frame, int kDim,
                            tile::MmaChoiceAttr mma);
   mlir::Value buildShared(const Element &operand, Frame frame, int kDim,
                           std::optional<int> minor, tile::CopyChoiceAttr copy);
-  mlir::FailureOr<Window>
-  findWindow(const Element &source, Frame frame, std::optional<int> minor,
-             llvm::function_ref<bool(tile::ViewAttr)> accepts);
-  mlir::FailureOr<std::optional<Window>>
-  findUnpaddedWindow(const Element &element, Frame frame);
-  mlir::Value zeroPastEnd(mlir::Value tile, Frame frame, int dim);
-
-  /// Calls `body` in a new loop over an axis, which carries `inits`.
-  mlir::FailureOr<mlir::scf::ForOp>
-  buildLoop(mlir::Location loc, Axis axis, mlir::Value counter,
-            mlir::ValueRange inits,
-            llvm::function_ref<mlir::FailureOr<llvm::SmallVector<mlir::Value>>(
-                unsigned axis, mlir::ValueRange carried)>
-                body);
+  mlir::FailureOr<Window> findWindow(const Element &operand, Frame frame,
+                                     int kDim, std::optional<int> minor,
+                                     tile::CopyChoiceAttr copy);
 
   Program &program;
   Space &space;
   mlir::OpBuilder &b;
+  tile::Coord shape;
+  bool multiplies;
   llvm::ArrayRef<mlir::linalg::LinalgOp> reductions;
-  tile::KernelOp kernel;
-  /// The tiles that are at hand where `b` stands.
+  /// What the whole kernel needs goes before this op.
+  mlir::Operation *top;
+  /// The tiles that are at hand where `b` stands, and the shared buffers that
+  /// hold operands.
   llvm::SmallVector<Built> built;
-  /// The shared buffers that hold operands.
   llvm::SmallVector<Copied> copied;
+  /// What the loops around `b` have left to go. Each is positive.
+  Coordinates remainders;
+  int indirections = 0;
+  bool hasFailedImport = false;
 };
 
 } // namespace heddle

@@ -6,8 +6,6 @@
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-#include <numeric>
-
 #define GET_ATTRDEF_CLASSES
 #include "gpu/ir/Attrs.cpp.inc"
 
@@ -93,45 +91,13 @@ LogicalResult LayoutAttr::verify(EmitErrorFn emitError, Layout value) {
   return success();
 }
 
-//===----------------------------------------------------------------------===//
-// ViewAttr
-//===----------------------------------------------------------------------===//
-
-LogicalResult ViewAttr::verify(EmitErrorFn emitError, int64_t, Type,
-                               AffineMap sizes, AffineMap strides,
-                               AffineMap offset) {
-  if (sizes.getNumResults() < 2 ||
-      strides.getNumResults() != sizes.getNumResults() ||
-      offset.getNumResults() != 1)
-    return emitError() << "a view has two or more sizes, a stride for each, "
-                          "and one offset";
+LogicalResult LayoutAttr::verifyEncoding(ArrayRef<int64_t> shape, Type,
+                                         EmitErrorFn emitError) const {
+  Coord own = getValue().getShape();
+  if (shape != ArrayRef(own))
+    return emitError() << "this layout is for a tile of " << own[kRows] << "x"
+                       << own[kColumns];
   return success();
-}
-
-AffineExpr ViewAttr::getTileSize(int dim) const {
-  return getSizes().getResult(getRank() - 2 + dim);
-}
-
-AffineExpr ViewAttr::getTileStride(int dim) const {
-  return getStrides().getResult(getRank() - 2 + dim);
-}
-
-int ViewAttr::getMinorDim() const {
-  return getTileStride(kRows) == 1 && getTileStride(kColumns) != 1 ? kRows
-                                                                   : kColumns;
-}
-
-int64_t ViewAttr::getRunAlignment() const {
-  int minor = getMinorDim();
-  if (getTileStride(minor) != 1)
-    return 1;
-  int64_t alignment =
-      std::gcd(kChunkBytes / getElementBytes(getElementType()),
-               getOffset().getResult(0).getLargestKnownDivisor());
-  for (auto [dim, stride] : llvm::enumerate(getStrides().getResults()))
-    if (dim != getRank() - 2 + minor)
-      alignment = std::gcd(alignment, stride.getLargestKnownDivisor());
-  return alignment;
 }
 
 //===----------------------------------------------------------------------===//
@@ -167,7 +133,7 @@ LogicalResult BlockChoiceAttr::verify(EmitErrorFn emitError, int64_t rows,
 
 LogicalResult MmaChoiceAttr::verify(EmitErrorFn emitError,
                                     Attribute instruction, int64_t rows,
-                                    int64_t columns, LocationAttr) {
+                                    int64_t columns, int64_t, LocationAttr) {
   if (!isa<FmaAttr, WgmmaAttr, MmaSyncAttr, MfmaAttr, WmmaAttr>(instruction))
     return emitError() << instruction << " is not an instruction";
   return verifyPositive(emitError, {rows, columns});

@@ -4,8 +4,10 @@
 #define HEDDLE_GPU_IR_ATTRS_TD
 
 include "gpu/ir/Choices.td"
+include "mlir/IR/TensorEncoding.td"
 
-def Tile_LayoutAttr : Tile_Attr<"Layout", "layout"> {
+def Tile_LayoutAttr : Tile_Attr<"Layout", "layout",
+    [DeclareAttrInterfaceMethods<VerifiableTensorEncoding>]> {
   let summary = "Which thread holds which element of a register tile";
   let description = [{ See Layout.h. }];
   let parameters = (ins "Layout":$value);
@@ -14,30 +16,50 @@ def Tile_LayoutAttr : Tile_Attr<"Layout", "layout"> {
 }
 
 def Tile_ViewAttr : Tile_Attr<"View", "view"> {
-  let summary = "A strided window of one of the function's buffers";
+  let summary = "One of the function's buffers, as a stack of matrices";
   let description = [{
     The last two dimensions are a tile's rows and columns; any before them pick
-    a batch. So a transposed operand is a view whose rows have stride 1, and a
-    bias one whose rows have stride 0. Strides and the offset count elements.
-    The maps' symbols are launch values: see Launch.h.
+    a batch. So a transposed operand is a view whose rows have stride 1. Strides and
+    the offset count elements. The maps' symbols are launch values: see Launch.h.
+
+    What strides cannot say is in `plus`, a function of the position that is added to
+    the offset. `where` has pairs of an index and a limit, and the element exists only
+    where `0 <= index < limit` for each. Both serve a convolution, whose rows are pixels
+    and whose columns are taps and channels. In one dimension, with 64 channels:
+
+    ```mlir
+    plus affine_map<(x, k) -> ((x + k floordiv 64 - 1) * 64 + k mod 64)>
+    where affine_map<(x, k) -> (x + k floordiv 64 - 1, 3000)>
+    ```
   }];
   let parameters = (ins "int64_t":$buffer, "::mlir::Type":$elementType,
                         "::mlir::AffineMap":$sizes, "::mlir::AffineMap":$strides,
-                        "::mlir::AffineMap":$offset);
+                        "::mlir::AffineMap":$offset,
+                        OptionalParameter<"::mlir::AffineMap">:$plus,
+                        OptionalParameter<"::mlir::AffineMap">:$bounds);
+  let builders = [AttrBuilder<(ins "int64_t":$buffer, "::mlir::Type":$elementType,
+      "::mlir::AffineMap":$sizes, "::mlir::AffineMap":$strides, "::mlir::AffineMap":$offset), [{
+    return $_get($_ctxt, buffer, elementType, sizes, strides, offset, ::mlir::AffineMap(),
+                 ::mlir::AffineMap());
+  }]>];
   let assemblyFormat = [{
     `<` `buffer` $buffer `of` $elementType `,` `sizes` $sizes `,`
-    `strides` $strides `,` `offset` $offset `>`
+    `strides` $strides `,` `offset` $offset (`plus` $plus^)? (`where` $bounds^)? `>`
   }];
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     unsigned getRank() const { return getSizes().getNumResults(); }
-    /// Along the tile's rows (0) or columns (1).
+    bool isStrided() const { return !getPlus() && !getBounds(); }
+    /// Of the element at a position, from the first.
+    ::mlir::AffineExpr getAddress() const;
+    /// Along the tile's rows (0) or columns (1). The stride is between most neighbours.
     ::mlir::AffineExpr getTileSize(int dim) const;
     ::mlir::AffineExpr getTileStride(int dim) const;
     /// The tile dimension along which elements are adjacent; columns if none is.
     int getMinorDim() const;
     /// How many elements each run along the minor dimension starts at a
     /// multiple of, up to 16 bytes' worth. 1 if the elements are not adjacent.
+    /// Such a run is wholly within the bounds, or wholly outside them.
     int64_t getRunAlignment() const;
   }];
 }

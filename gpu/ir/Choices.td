@@ -32,19 +32,26 @@ def Tile_BlockChoice : Tile_Choice<"Block", "block",
   let description = [{
     `rows` and `columns` are the nominal size, which a ragged tile's type does
     not show. `rowLoop` and `columnLoop` say which of the loops step by them, or
-    are -1 where the result has no such dimension. Other loops step by 1.
+    are -1 where none does. Other loops step by 1. Where a kernel reduces along a
+    dimension that has no loop, or stores along one, it goes in steps of that size.
   }];
   let genVerifyDecl = 1;
 }
 
 def Tile_MmaChoice : Tile_Choice<"Mma", "mma",
-    (ins "::mlir::Attribute":$instruction, "int64_t":$rows, "int64_t":$columns)> {
+    (ins "::mlir::Attribute":$instruction, "int64_t":$rows, "int64_t":$columns,
+         DefaultValuedParameter<"int64_t", "0">:$depth)> {
   let summary = "On a contraction: the instruction that computes it";
   let description = [{
     `rows` and `columns` count the warps of a matrix instruction, or the elements
-    of a thread's tile for `#tile.fma`.
+    of a thread's tile for `#tile.fma`. `depth` is the step along K that the choice was
+    checked for. It still holds where later steps peel or unroll the loop.
   }];
   let genVerifyDecl = 1;
+}
+
+def Tile_RepeatChoice : Tile_Choice<"Repeat", "repeat"> {
+  let summary = "On a short reduction: each kernel that needs its result computes it";
 }
 
 def Tile_CopyChoice : Tile_Choice<"Copy", "copy",

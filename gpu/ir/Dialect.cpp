@@ -13,9 +13,6 @@
 
 #include "gpu/ir/Dialect.cpp.inc"
 
-#define GET_TYPEDEF_CLASSES
-#include "gpu/ir/Types.cpp.inc"
-
 using namespace mlir;
 
 namespace heddle::tile {
@@ -37,7 +34,7 @@ struct Aliases : OpAsmDialectInterface {
 
 void TileDialect::initialize() {
   registerAttributes();
-  addTypes<RingType>();
+  registerTypes();
   addOperations<
 #define GET_OP_LIST
 #include "gpu/ir/Ops.cpp.inc"
@@ -75,6 +72,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
        {fits<VariantChoiceAttr, func::FuncOp>(op, attr),
         fits<BlockChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
         fits<MmaChoiceAttr, linalg::LinalgOp>(op, attr),
+        fits<RepeatChoiceAttr, linalg::LinalgOp>(op, attr),
         fits<CopyChoiceAttr, bufferization::AllocTensorOp>(op, attr),
         fits<PipelineChoiceAttr, scf::ForOp>(op, attr),
         fits<SpecializeChoiceAttr, scf::ForOp>(op, attr),

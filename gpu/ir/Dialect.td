@@ -4,6 +4,7 @@
 #define HEDDLE_GPU_IR_DIALECT_TD
 
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinTypeInterfaces.td"
 include "mlir/IR/OpBase.td"
 
 def Tile_Dialect : Dialect {
@@ -11,9 +12,10 @@ def Tile_Dialect : Dialect {
   let cppNamespace = "::heddle::tile";
   let summary = "What a whole thread block does to two-dimensional tiles";
   let description = [{
-    A tile is in one of three places. In global memory it is a window of a
-    `#tile.view`. In shared memory it is a `tile.alloc`. In registers it is a
-    tensor with a `#tile.layout`.
+    A tile's type says where it is: in global memory (`!tile.global`), in shared
+    memory (`!tile.shared`), or in registers (a tensor with a `#tile.layout`). The
+    first two are *places*. `tile.load` and `tile.store` go between a place and
+    registers, and `tile.copy` between two places.
 
     The dialect also has the attributes in which schedule steps record their
     choices on the payload.
@@ -27,19 +29,16 @@ def Tile_Dialect : Dialect {
   let hasOperationAttrVerify = 1;
   let extraClassDeclaration = [{
     void registerAttributes();
+    void registerTypes();
   }];
 }
 
-class Tile_Attr<string name, string attrMnemonic> : AttrDef<Tile_Dialect, name> {
+class Tile_Attr<string name, string attrMnemonic, list<Trait> traits = []>
+    : AttrDef<Tile_Dialect, name, traits> {
   let mnemonic = attrMnemonic;
 }
 
 class Tile_Op<string mnemonic, list<Trait> traits = []>
     : Op<Tile_Dialect, mnemonic, traits>;
-
-def Tile_RingType : TypeDef<Tile_Dialect, "Ring"> {
-  let mnemonic = "ring";
-  let summary = "a queue of shared-memory slots";
-}
 
 #endif // HEDDLE_GPU_IR_DIALECT_TD

@@ -12,6 +12,29 @@ AffineMap getLaunchMap(ArrayRef<AffineExpr> results) {
   return AffineMap::inferFromExprList({results}, results[0].getContext())[0];
 }
 
+AffineMap getLaunchMap(unsigned dims, ArrayRef<AffineExpr> results) {
+  return AffineMap::get(dims, getLaunchMap(results).getNumSymbols(), results,
+                        results[0].getContext());
+}
+
+AffineExpr getSlope(AffineExpr expr, unsigned dim) {
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary || !expr.isFunctionOfDim(dim))
+    return getAffineConstantExpr(expr.isFunctionOfDim(dim), expr.getContext());
+  AffineExpr lhs = getSlope(binary.getLHS(), dim),
+             rhs = getSlope(binary.getRHS(), dim);
+  switch (expr.getKind()) {
+  case AffineExprKind::Add:
+    return lhs + rhs;
+  case AffineExprKind::Mul:
+    return lhs * binary.getRHS() + rhs * binary.getLHS();
+  case AffineExprKind::Mod:
+    return lhs;
+  default:
+    return rhs;
+  }
+}
+
 Value materialize(OpBuilder &b, Location loc, AffineExpr expr,
                   ValueRange dims) {
   unsigned symbols = getLaunchMap(expr).getNumSymbols();

@@ -18,6 +18,14 @@ inline constexpr unsigned kMultiprocessorsSymbol = 0;
 /// A map with these results, no dimensions, and the symbols that they need.
 mlir::AffineMap getLaunchMap(llvm::ArrayRef<mlir::AffineExpr> results);
 
+/// The same with that many dimensions.
+mlir::AffineMap getLaunchMap(unsigned dims,
+                             llvm::ArrayRef<mlir::AffineExpr> results);
+
+/// How much an expression rises with a dimension, except where a quotient
+/// steps.
+mlir::AffineExpr getSlope(mlir::AffineExpr expr, unsigned dim);
+
 /// An expression's value inside a kernel, given that of each dimension.
 mlir::Value materialize(mlir::OpBuilder &b, mlir::Location loc,
                         mlir::AffineExpr expr, mlir::ValueRange dims = {});

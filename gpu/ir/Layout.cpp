@@ -1,6 +1,9 @@
 #include "gpu/ir/Layout.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/Sequence.h"
+
+#include <set>
 
 using namespace mlir;
 
@@ -30,7 +33,10 @@ static int64_t countValues(ArrayRef<Digit> digits) {
 }
 
 Layout::Layout(ArrayRef<Digit> element, ArrayRef<Digit> thread)
-    : element(simplify(element)), thread(simplify(thread)) {}
+    : element(simplify(element)), thread(simplify(thread)) {
+  if (!this->thread.empty() && this->thread.back().stride == 0)
+    this->thread.pop_back();
+}
 
 Layout Layout::getBlocked(Coord shape, Coord threads, int minor, int64_t run) {
   int major = 1 - minor;
@@ -161,6 +167,46 @@ Layout Layout::replaceDim(int dim, int64_t size, bool runsAlongDim) const {
     if (digit.dim == dim)
       digit.stride = 0;
   return Layout(elements, threads);
+}
+
+Layout Layout::collapseTo(Coord shape) const {
+  Layout layout = *this;
+  for (int dim : {kRows, kColumns})
+    if (shape[dim] == 1)
+      layout = layout.replaceDim(dim, 1, /*runsAlongDim=*/false);
+  return layout;
+}
+
+Layout Layout::reduceInWarps(int dim, int64_t lanes,
+                             SmallVectorImpl<int64_t> *masks) const {
+  Digits threads;
+  int64_t below = 1, left = 1;
+  for (Digit digit : thread) {
+    if (digit.dim == dim && digit.stride != 0) {
+      for (; llvm::isPowerOf2_64(below) && below < lanes && digit.size % 2 == 0;
+           below *= 2, digit.size /= 2) {
+        threads.push_back({2, dim, 0});
+        if (masks)
+          masks->push_back(below);
+      }
+      digit.stride = std::exchange(left, left * digit.size);
+    }
+    threads.push_back(digit);
+    below *= digit.size;
+  }
+  return Layout(replaceDim(dim, 1, /*runsAlongDim=*/false).element, threads);
+}
+
+bool Layout::holds(const Layout &part, Coord origin) const {
+  std::set<Coord> offsets;
+  for (int64_t i = 0; i < getElementCount(); ++i)
+    offsets.insert(getElementOffset(i));
+  return thread == part.thread &&
+         llvm::all_of(llvm::seq(part.getElementCount()), [&](int64_t i) {
+           Coord offset = part.getElementOffset(i);
+           return offsets.contains({origin[kRows] + offset[kRows],
+                                    origin[kColumns] + offset[kColumns]});
+         });
 }
 
 llvm::hash_code hash_value(const Layout &layout) {

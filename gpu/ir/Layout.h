@@ -41,8 +41,8 @@ using Digits = llvm::SmallVector<Digit>;
 
 class Layout {
 public:
-  /// Drops digits of size 1 and merges those that continue each other, so that
-  /// equal mappings compare equal.
+  /// Drops digits that change nothing and merges those that continue each
+  /// other, so that equal mappings compare equal.
   Layout(llvm::ArrayRef<Digit> element, llvm::ArrayRef<Digit> thread);
 
   /// Threads on a grid of `threads`, neighbours along `minor`. Each has runs of
@@ -85,6 +85,18 @@ public:
   /// it: that of an operand whose K replaces one of the accumulator's
   /// dimensions. With `runsAlongDim`, `dim` is the least significant digit.
   Layout replaceDim(int dim, int64_t size, bool runsAlongDim) const;
+  /// The layout of a tile of `shape` that is broadcast to this one.
+  Layout collapseTo(Coord shape) const;
+
+  /// What is left once the elements along `dim` have been combined in each
+  /// thread, and between those of a warp's `lanes` that shuffles can pair.
+  /// `masks` gets the bit in which each pair's numbers differ.
+  Layout reduceInWarps(int dim, int64_t lanes,
+                       llvm::SmallVectorImpl<int64_t> *masks = nullptr) const;
+
+  /// Whether each thread of `part` holds, here, its elements of the part of
+  /// this tile that starts at `origin`.
+  bool holds(const Layout &part, Coord origin = {0, 0}) const;
 
   bool operator==(const Layout &) const = default;
   // NOLINTNEXTLINE(readability-identifier-naming): LLVM finds it by this name.

@@ -1,8 +1,6 @@
-// The tile dialect's ops.
+// The tile dialect's ops: how they are built, and what can be asked of them.
 
 #include "gpu/ir/Tile.h"
-
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 #include <numeric>
 
@@ -13,40 +11,46 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-Coord getTileShape(Value tile) {
-  auto type = cast<ShapedType>(tile.getType());
-  return {type.getDimSize(kRows), type.getDimSize(kColumns)};
+AllocOp allocateShared(OpBuilder &b, Location loc, Coord shape,
+                       Type elementType, int minor, int64_t slots) {
+  auto kernel = b.getInsertionBlock()->getParent()->getParentOfType<KernelOp>();
+  OpBuilder top(kernel.getBody(), getFirstWorkingOp(kernel));
+  return AllocOp::create(
+      top, loc,
+      b.getType<SlotsType>(
+          slots, b.getType<SharedType>(ArrayRef(shape), elementType, minor)));
 }
 
-int64_t getElementBytes(Type tileOrElement) {
-  Type type = getElementTypeOrSelf(tileOrElement);
-  if (type.isTF32())
-    return 4;
-  return llvm::divideCeil(type.isIndex() ? 64 : type.getIntOrFloatBitWidth(),
-                          8);
+Value getSlot(OpBuilder &b, Value buffer, int64_t index) {
+  return SlotOp::create(
+      b, buffer.getLoc(), buffer,
+      arith::ConstantIndexOp::create(b, buffer.getLoc(), index));
 }
 
-RankedTensorType getRegisterType(const Layout &layout, Type elementType) {
-  return RankedTensorType::get(
-      layout.getShape(), elementType,
-      LayoutAttr::get(elementType.getContext(), layout));
+AllocOp getBuffer(Value place) {
+  auto slot = place.getDefiningOp<SlotOp>();
+  return slot ? slot.getBuffer().getDefiningOp<AllocOp>() : nullptr;
 }
 
-Layout getLayout(Type registerTile) {
-  return cast<LayoutAttr>(cast<RankedTensorType>(registerTile).getEncoding())
-      .getValue();
+int getMinorDim(Value place) {
+  auto window = place.getDefiningOp<WindowOp>();
+  return window ? window.getView().getMinorDim()
+                : cast<SharedType>(place.getType()).getMinor();
 }
 
-MemRefType getSharedType(Coord shape, Type elementType) {
-  return MemRefType::get(
-      shape, elementType, MemRefLayoutAttrInterface(),
-      gpu::AddressSpaceAttr::get(elementType.getContext(),
-                                 gpu::AddressSpace::Workgroup));
+WindowOp CopyOp::getWindow() {
+  return (isInward() ? getFrom() : getTo()).getDefiningOp<WindowOp>();
+}
+SlotOp CopyOp::getSlot() {
+  return (isInward() ? getTo() : getFrom()).getDefiningOp<SlotOp>();
 }
 
-SharedLayout getSharedLayout(AllocOp alloc) {
-  return {getTileShape(alloc), getElementBytes(alloc.getType()),
-          int(alloc.getMinor()), int64_t(alloc.getSwizzleBytes())};
+Value broadcast(OpBuilder &b, Value tile, Coord shape) {
+  if (getTileShape(tile) == shape)
+    return tile;
+  return BroadcastOp::create(
+      b, tile.getLoc(),
+      RankedTensorType::get(shape, getElementTypeOrSelf(tile)), tile);
 }
 
 Block::iterator getFirstWorkingOp(KernelOp kernel) {
@@ -60,6 +64,8 @@ Layout spreadOverThreads(KernelOp kernel, Coord shape, int minor, int64_t run) {
 }
 
 bool isZeros(Value tile) {
+  if (auto repeated = tile.getDefiningOp<BroadcastOp>())
+    return isZeros(repeated.getSource());
   auto map = tile.getDefiningOp<MapOp>();
   Value element = map ? map.getBody()->back().getOperand(
                             cast<OpResult>(tile).getResultNumber())
@@ -69,21 +75,18 @@ bool isZeros(Value tile) {
 }
 
 bool fillsRing(Operation *op) {
-  auto copy = dyn_cast<CopyInOp>(op);
-  return copy ? isAsynchronous(copy.getChoice()) : isa<AcquireOp, CommitOp>(op);
+  auto copy = dyn_cast<CopyOp>(op);
+  return copy ? copy.isInward() && isAsynchronous(copy.getChoice())
+              : isa<AcquireOp, CommitOp>(op);
 }
 
-RingOp getRing(Value buffer) {
+RingOp getRing(Value placeOrBuffer) {
+  AllocOp alloc = getBuffer(placeOrBuffer);
+  Value buffer = alloc ? alloc : placeOrBuffer;
   for (Operation *user : buffer.getUsers())
     if (auto ring = dyn_cast<RingOp>(user))
       return ring;
   return {};
-}
-
-LogicalResult CoordsOp::verify() {
-  if (getNumResults() < 2 || getNumResults() != getCounts().getNumResults())
-    return emitOpError("needs two or more counts, and a result for each");
-  return success();
 }
 
 /// `fold` replaces all results or none, so this is a pattern. It reports a
@@ -101,28 +104,12 @@ LogicalResult CoordsOp::canonicalize(CoordsOp op, PatternRewriter &rewriter) {
   return success(changed);
 }
 
-template <typename Op>
-static LogicalResult verifyWindow(Op op, Value tile) {
-  if (op.getOrigin().size() != op.getView().getRank())
-    return op.emitOpError("needs an index for each dimension of its view");
-  if (op.getInBounds().size() != 2)
-    return op.emitOpError("needs in_bounds for the rows and the columns");
-  if (getElementTypeOrSelf(tile) != op.getView().getElementType())
-    return op.emitOpError("has a tile and a view of different element types");
-  return success();
-}
-
-LogicalResult LoadOp::verify() { return verifyWindow(*this, getResult()); }
-LogicalResult StoreOp::verify() { return verifyWindow(*this, getValue()); }
-LogicalResult CopyInOp::verify() { return verifyWindow(*this, getBuffer()); }
-LogicalResult CopyOutOp::verify() { return verifyWindow(*this, getBuffer()); }
-LogicalResult WindowOp::verify() { return verifyWindow(*this, getResult()); }
-
-void MapOp::build(OpBuilder &b, OperationState &state, TypeRange results,
-                  ValueRange inputs, MapBodyFn body) {
-  build(b, state, results, inputs);
-  SmallVector<Type> types(2, b.getIndexType());
-  for (Value input : inputs)
+/// Gives the op a body whose arguments are `first` and then the inputs'
+/// elements.
+static void buildBody(OpBuilder &b, OperationState &state, TypeRange first,
+                      BodyFn body) {
+  SmallVector<Type> types(first);
+  for (Value input : state.operands)
     types.push_back(getElementTypeOrSelf(input));
   OpBuilder::InsertionGuard guard(b);
   ValueRange arguments =
@@ -130,49 +117,26 @@ void MapOp::build(OpBuilder &b, OperationState &state, TypeRange results,
                     SmallVector<Location>(types.size(), state.location))
           ->getArguments();
   YieldOp::create(b, state.location,
-                  body(arguments.take_front(2), arguments.drop_front(2)));
+                  body(arguments.take_front(first.size()),
+                       arguments.drop_front(first.size())));
 }
 
-LogicalResult MapOp::verify() {
-  auto getElementTypes = [](ValueRange tiles) {
-    return llvm::map_range(
-        tiles, [](Value tile) { return getElementTypeOrSelf(tile); });
-  };
-  SmallVector<Type> arguments(2, IndexType::get(getContext()));
-  llvm::append_range(arguments, getElementTypes(getInputs()));
-  auto yield = dyn_cast<YieldOp>(getBody()->back());
-  if (getResults().empty() || !yield ||
-      !llvm::equal(getBody()->getArgumentTypes(), arguments) ||
-      !llvm::equal(yield->getOperandTypes(), getElementTypes(getResults())))
-    return emitOpError("needs a body from a row, a column and an element of "
-                       "each input to an element of each result");
-  auto first = cast<RankedTensorType>(getResult(0).getType());
-  for (Value tile : llvm::concat<Value>(getInputs(), getResults()))
-    if (cast<ShapedType>(tile.getType()).clone(first.getElementType()) != first)
-      return emitOpError("needs tiles of one shape and layout");
-  return success();
+void MapOp::build(OpBuilder &b, OperationState &state, TypeRange results,
+                  ValueRange inputs, BodyFn body) {
+  build(b, state, results, inputs);
+  buildBody(b, state, {b.getIndexType(), b.getIndexType()}, body);
 }
 
-LogicalResult MmaOp::verify() {
-  Coord a = getTileShape(getA()), b = getTileShape(getB());
-  if (a[kColumns] != b[kRows] ||
-      getTileShape(getAccumulator()) != Coord{a[kRows], b[kColumns]})
-    return emitOpError("needs shapes MxK, KxN and MxN");
-  for (Value operand : {getA(), getB()})
-    if (!isa_and_present<AllocOp, WindowOp>(operand.getDefiningOp()))
-      return emitOpError("needs operands from tile.alloc or tile.window");
-  return success();
-}
-
-LogicalResult RingOp::verify() {
-  if (getBuffers().empty())
-    return emitOpError("needs a buffer");
-  for (Value buffer : getBuffers()) {
-    auto alloc = buffer.getDefiningOp<AllocOp>();
-    if (!alloc || int64_t(alloc.getSlots()) != getSlots())
-      return emitOpError("needs tile.allocs with the same number of slots");
-  }
-  return success();
+void ReduceOp::build(OpBuilder &b, OperationState &state, ValueRange inputs,
+                     int dim, BodyFn body) {
+  Coord shape = getTileShape(inputs[0]);
+  shape[dim] = 1;
+  SmallVector<Type> elements, results;
+  for (Value input : inputs)
+    results.push_back(RankedTensorType::get(
+        shape, elements.emplace_back(getElementTypeOrSelf(input))));
+  build(b, state, results, inputs, dim, /*in_warps=*/false);
+  buildBody(b, state, elements, body);
 }
 
 int64_t RingOp::getSlots() {

@@ -25,6 +25,7 @@ def Tile_KernelOp : Tile_Op<"kernel",
       DefaultValuedAttr<I64Attr, "64">:$index_bits, UnitAttr:$overlaps);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$sym_name `clusters` $clusters attr-dict-with-keyword $region";
+  let hasRegionVerifier = 1;
 }
 
 def Tile_BufferOp : Tile_Op<"buffer"> {

@@ -10,7 +10,8 @@ def Tile_RingOp : Tile_Op<"ring"> {
   let description = [{
     ```mlir
     %free = tile.acquire %ring          %full = tile.await %ring
-    tile.copy_in ... to %a[%free]       tile.mma %a[%full], ...
+    %to = tile.slot %a[%free]           %from = tile.slot %a[%full]
+    tile.copy %window to %to            tile.mma %from, ...
     tile.commit %ring                   tile.release %ring
     ```
 
@@ -18,10 +19,10 @@ def Tile_RingOp : Tile_Op<"ring"> {
     two sides may be moved apart, in time or onto other warps, without any
     bookkeeping in the loops around them.
   }];
-  let arguments = (ins Variadic<Tile_Memory>:$buffers, AnyAttr:$engine,
+  let arguments = (ins Variadic<Tile_SlotsType>:$buffers, AnyAttr:$engine,
                        DefaultValuedAttr<I64Attr, "0">:$offset);
   let results = (outs Tile_RingType:$result);
-  let assemblyFormat = "`(` $engine `)` $buffers attr-dict `:` type($buffers)";
+  let assemblyFormat = "`(` $engine `)` $buffers attr-dict `:` qualified(type($buffers))";
   let extraClassDeclaration = [{
     int64_t getSlots();
   }];
@@ -79,7 +80,7 @@ def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["accumulator", "result"
 }
 
 def Tile_CopyWaitOp : Tile_Op<"copy_wait"> {
-  let summary = "Waits for all but the last `pending` `tile.copy_out`s to finish reading";
+  let summary = "Waits for all but the last `pending` outward `tile.copy`s to finish reading";
   let description = [{
     Only their issuer waits: one thread of the team or, with `in_warp`, of each warp.
     Others learn of it at a barrier.

@@ -13,13 +13,15 @@
 #include "mlir/IR/OpImplementation.h"
 #include "mlir/IR/PatternMatch.h"
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/IR/TensorEncoding.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 
 namespace heddle::tile {
 
-/// Builds the body of a `tile.map` from an element's place and its inputs.
-using MapBodyFn = llvm::function_ref<llvm::SmallVector<mlir::Value>(
-    mlir::ValueRange place, mlir::ValueRange elements)>;
+/// Builds the body of a `tile.map` from an element's row and column and its
+/// inputs, or that of a `tile.reduce` from its two sets of elements.
+using BodyFn = llvm::function_ref<llvm::SmallVector<mlir::Value>(
+    mlir::ValueRange, mlir::ValueRange)>;
 
 } // namespace heddle::tile
 
@@ -59,10 +61,23 @@ int64_t getElementBytes(mlir::Type tileOrElement);
 
 mlir::RankedTensorType getRegisterType(const Layout &layout,
                                        mlir::Type elementType);
+/// The builder leaves register tiles without one.
+bool hasLayout(mlir::Type registerTile);
 Layout getLayout(mlir::Type registerTile);
 
-mlir::MemRefType getSharedType(Coord shape, mlir::Type elementType);
-SharedLayout getSharedLayout(AllocOp alloc);
+SharedLayout getSharedLayout(mlir::Value tileOrBuffer);
+
+/// Adds a buffer to the kernel that `b` stands in.
+AllocOp allocateShared(mlir::OpBuilder &b, mlir::Location loc, Coord shape,
+                       mlir::Type elementType, int minor, int64_t slots = 1);
+mlir::Value getSlot(mlir::OpBuilder &b, mlir::Value buffer, int64_t index = 0);
+/// The buffer that a place is a slot of. Null for one in global memory.
+AllocOp getBuffer(mlir::Value place);
+/// The dimension along which a place's elements are adjacent.
+int getMinorDim(mlir::Value place);
+
+/// The tile itself, if it has that shape already.
+mlir::Value broadcast(mlir::OpBuilder &b, mlir::Value tile, Coord shape);
 
 /// Whether an engine's copies run on after they were issued.
 inline bool isAsynchronous(CopyChoiceAttr choice) {
@@ -75,6 +90,18 @@ llvm::SmallVector<Op> collect(mlir::Operation *root) {
   llvm::SmallVector<Op> ops;
   root->walk<mlir::WalkOrder::PreOrder>([&](Op op) { ops.push_back(op); });
   return ops;
+}
+
+/// The loads or the stores of global memory, and those of shared memory.
+template <typename Op>
+llvm::SmallVector<Op> collectGlobal(mlir::Operation *root) {
+  return llvm::filter_to_vector(collect<Op>(root),
+                                [](Op op) { return bool(op.getWindow()); });
+}
+template <typename Op>
+llvm::SmallVector<Op> collectShared(mlir::Operation *root) {
+  return llvm::filter_to_vector(collect<Op>(root),
+                                [](Op op) { return bool(op.getSlot()); });
 }
 
 /// Without a choice, a product uses FMA.
@@ -95,8 +122,9 @@ bool isZeros(mlir::Value tile);
 /// Whether the op is on the copies' side of a ring.
 bool fillsRing(mlir::Operation *op);
 
-/// The ring whose slots are this buffer's, or null.
-RingOp getRing(mlir::Value buffer);
+/// The ring that orders the accesses to a buffer, or to one of its slots. Null
+/// if there is none.
+RingOp getRing(mlir::Value placeOrBuffer);
 
 } // namespace heddle::tile
 

@@ -42,10 +42,10 @@ static Value getSourceBytes(ThreadBuilder &b, GlobalTile &tile, ViewAttr view,
 /// Which thread copies which elements of each buffer.
 using Shares = DenseMap<Value, RankedTensorType>;
 
-static LogicalResult lower(CopyInOp op, Shares &shares) {
+static LogicalResult lower(CopyOp op, Shares &shares) {
   ThreadBuilder b(op);
-  ViewAttr view = op.getView();
-  SharedLayout shared = getSharedLayout(op.getBuffer());
+  ViewAttr view = op.getWindow().getView();
+  SharedLayout shared = getSharedLayout(op.getTo());
   int64_t length = std::gcd(view.getRunAlignment(), shared.shape[shared.minor]);
   int64_t bytes = length * shared.elementBytes;
   if (bytes < kMinCopyBytes)
@@ -58,14 +58,14 @@ static LogicalResult lower(CopyInOp op, Shares &shares) {
                                     : NVVM::LoadCacheModifierKind::CA;
   Layout layout =
       spreadOverThreads(b.getKernel(), shared.shape, shared.minor, length);
-  shares[op.getBuffer()] = getRegisterType(layout, view.getElementType());
+  shares[getBuffer(op.getTo())] =
+      getRegisterType(layout, view.getElementType());
   b.when(b.isFirstReplica(layout), [&] {
-    GlobalTile tile(b, op, layout);
-    Place origin = b.getOrigin(layout);
+    GlobalTile tile(b, op.getWindow(), layout);
+    Position origin = b.getOrigin(layout);
     for (int64_t i = 0; i < layout.getElementCount(); i += length) {
       Coord offset = layout.getElementOffset(i);
-      Value to =
-          b.getSharedAddress(op.getBuffer(), op.getSlot(), origin, offset);
+      Value to = b.getSharedAddress(op.getTo(), origin, offset);
       Value from = tile.getAddress(offset);
       NVVM::CpAsyncOp::create(b, to, from, uint32_t(bytes), cache,
                               getSourceBytes(b, tile, view, offset, length));
@@ -76,18 +76,17 @@ static LogicalResult lower(CopyInOp op, Shares &shares) {
 }
 
 /// A thread may use its own copies as soon as it has waited for them.
-static void roundInPlace(ThreadBuilder &b, Value buffer, Value slot,
-                         const Layout &layout) {
-  SharedLayout shared = getSharedLayout(buffer);
+static void roundInPlace(ThreadBuilder &b, Value slot, const Layout &layout) {
+  SharedLayout shared = getSharedLayout(slot);
   int64_t length = std::gcd(layout.getRunLength(shared.minor),
                             kChunkBytes / shared.elementBytes);
   int64_t bytes = length * shared.elementBytes;
   Type i32 = b.getI32Type();
   b.when(b.isFirstReplica(layout), [&] {
-    Place origin = b.getOrigin(layout);
+    Position origin = b.getOrigin(layout);
     for (int64_t i = 0; i < layout.getElementCount(); i += length) {
       Value address =
-          b.getSharedAddress(buffer, slot, origin, layout.getElementOffset(i));
+          b.getSharedAddress(slot, origin, layout.getElementOffset(i));
       SmallVector<Value> run = b.splitRun(
           LLVM::LoadOp::create(b, b.getRunType(i32, length), address, bytes),
           i32);
@@ -202,9 +201,10 @@ static void lower(RingOp ring, const Shares &shares) {
     Value slot = awaited.take(b).slot;
     // Of the other slots, one is yet to be filled again.
     NVVM::CpAsyncWaitGroupOp::create(b, std::max<int64_t>(slots - 2, 0));
-    if (rounds)
-      for (Value buffer : ring.getBuffers())
-        roundInPlace(b, buffer, slot, getLayout(shares.at(buffer)));
+    for (Value buffer : ring.getBuffers())
+      if (rounds && shares.at(buffer).getElementType().isF32())
+        roundInPlace(b, SlotOp::create(b, buffer, slot),
+                     getLayout(shares.at(buffer)));
     BarrierOp::create(b, /*for_async=*/feedsWgmma);
     op.replaceAllUsesWith(slot);
     op.erase();
@@ -236,7 +236,7 @@ struct Model : CopyEngine::ExternalModel<Model, CpAsyncAttr> {
 
   LogicalResult lowerCopies(Attribute engine, KernelOp kernel) const {
     Shares shares;
-    for (CopyInOp op : collect<CopyInOp>(kernel))
+    for (CopyOp op : collect<CopyOp>(kernel))
       if (op.getChoice().getEngine() == engine && failed(lower(op, shares)))
         return failure();
     for (RingOp ring : collect<RingOp>(kernel))

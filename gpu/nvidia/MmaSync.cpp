@@ -110,9 +110,9 @@ struct Plan {
 
 /// Loads the fragments of A, for `dim` = `kRows`, or of B. Each is four 8x8
 /// matrices, and lane `l` points at run `l % 8` of matrix `l / 8`.
-static void loadFragments(ThreadBuilder &b, const Plan &plan, Value buffer,
-                          Value slot, int dim, int64_t k, Slice &slice) {
-  int kDim = 1 - dim, minor = getSharedLayout(buffer).minor;
+static void loadFragments(ThreadBuilder &b, const Plan &plan, Value slot,
+                          int dim, int64_t k, Slice &slice) {
+  int kDim = 1 - dim, minor = getMinorDim(slot);
   AffineExpr thread = b.dim(0);
   // In both operands the second register lies below the first, and the third
   // to its right.
@@ -123,8 +123,8 @@ static void loadFragments(ThreadBuilder &b, const Plan &plan, Value buffer,
       at[dim] * kHalfPiece + plan.getLayout().getThreadOrigin(
                                  thread.floorDiv(kWarpSize) * kWarpSize, dim);
   at[1 - minor] = at[1 - minor] + thread % 8;
-  Place origin = {b.apply(at[kRows], b.getThreadId()),
-                  b.apply(at[kColumns], b.getThreadId())};
+  Position origin = {b.apply(at[kRows], b.getThreadId()),
+                     b.apply(at[kColumns], b.getThreadId())};
 
   Type type = LLVM::LLVMStructType::getLiteral(
       b.getContext(), SmallVector<Type>(kFragmentRegisters, b.getI32Type()));
@@ -132,8 +132,7 @@ static void loadFragments(ThreadBuilder &b, const Plan &plan, Value buffer,
     Coord offset = {k, k};
     offset[dim] = piece * kPiece * plan.warps[dim];
     Value fragment = NVVM::LdMatrixOp::create(
-        b, type, b.getSharedAddress(buffer, slot, origin, offset),
-        kFragmentRegisters,
+        b, type, b.getSharedAddress(slot, origin, offset), kFragmentRegisters,
         minor == kDim ? NVVM::MMALayout::row : NVVM::MMALayout::col,
         b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
         NVVM::LdStMatrixEltType::B16);
@@ -181,10 +180,10 @@ static void multiply(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
 }
 
 /// Of an operand that nothing has rounded on its way to shared memory.
-static void roundFragments(ThreadBuilder &b, Value buffer,
+static void roundFragments(ThreadBuilder &b, Value slot,
                            MutableArrayRef<Value> registers) {
-  RingOp ring = getRing(buffer);
-  if (getElementTypeOrSelf(buffer).isF32() && ring && !isBulk(ring.getEngine()))
+  RingOp ring = getRing(slot);
+  if (getElementTypeOrSelf(slot).isF32() && ring && !isBulk(ring.getEngine()))
     for (Value &bits : registers)
       bits = roundToTf32(b, bits);
 }
@@ -218,8 +217,8 @@ static scf::ForOp getPipelinedLoop(MmaOp op) {
                  op.getAccumulator().hasNUses(2) &&
                  op.getAccumulator() == loop.getRegionIterArg(0) &&
                  op.getResult() == loop.getYieldedValues()[0];
-  auto runsAhead = [](Value buffer) {
-    RingOp ring = getRing(buffer);
+  auto runsAhead = [](Value slot) {
+    RingOp ring = getRing(slot);
     return ring && ring.getSlots() > 1;
   };
   return carries && runsAhead(op.getA()) && runsAhead(op.getB()) ? loop
@@ -305,8 +304,8 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
     Slice lagging = read(b, carried);
     for (int64_t k = 0; k < plan.shape.k; k += plan.depth) {
       Slice slice;
-      loadFragments(b, plan, op.getA(), op.getASlot(), kRows, k, slice);
-      loadFragments(b, plan, op.getB(), op.getBSlot(), kColumns, k, slice);
+      loadFragments(b, plan, op.getA(), kRows, k, slice);
+      loadFragments(b, plan, op.getB(), kColumns, k, slice);
       if (!lagging.empty())
         multiplySlice(b, plan, op, lagging, accumulator);
       lagging = std::move(slice);

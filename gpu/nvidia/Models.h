@@ -27,7 +27,7 @@ void synchronizeCluster(tile::ThreadBuilder &b);
 void fenceAsyncProxy(tile::ThreadBuilder &b);
 
 /// Replaces a write with `stmatrix`, if its layout is that instruction's.
-void tryStmatrix(tile::WriteOp op);
+void tryStmatrix(tile::StoreOp op);
 
 /// Replaces approximate ops, and conversions of fp8, with their instructions.
 void lowerFloatOps(mlir::LLVM::LLVMFuncOp function);

@@ -107,6 +107,17 @@ static void lowerRoles(RolesOp op) {
   op.erase();
 }
 
+static void lowerShuffle(gpu::ShuffleOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto i32 = [&](int64_t value) {
+    return arith::ConstantIntOp::create(b, value, /*width=*/32);
+  };
+  op.getShuffleResult().replaceAllUsesWith(NVVM::ShflOp::create(
+      b, b.getI32Type(), i32(-1), op.getValue(), op.getOffset(),
+      i32(kWarpSize - 1), NVVM::ShflKind::bfly, UnitAttr()));
+  op.erase();
+}
+
 /// Reads each id once, at the top.
 static void lowerIds(LLVM::LLVMFuncOp function) {
   auto b =
@@ -171,7 +182,7 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
   }
 
   void lowerBlockOps(Attribute, KernelOp kernel) const {
-    llvm::for_each(collect<WriteOp>(kernel), tryStmatrix);
+    llvm::for_each(collectShared<StoreOp>(kernel), tryStmatrix);
     llvm::for_each(collect<BarrierOp>(kernel), lowerBarrier);
     for (Operation *op : collect<Operation *>(kernel))
       if (isa<AwaitLaunchOp, TakeTurnOp, PassTurnOp>(op))
@@ -209,6 +220,7 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
       function.setArgAttr(index, NVVMDialect::getGridConstantAttrName(),
                           b.getUnitAttr());
     }
+    llvm::for_each(collect<gpu::ShuffleOp>(function), lowerShuffle);
     lowerIds(function);
     lowerFloatOps(function);
   }

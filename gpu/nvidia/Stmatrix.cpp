@@ -20,10 +20,10 @@ static bool isMadeOfPieces(const Layout &layout) {
                     {{4, kColumns, 2}, {8, kRows, 1}});
 }
 
-void tryStmatrix(WriteOp op) {
+void tryStmatrix(StoreOp op) {
   ThreadBuilder b(op);
   Layout layout = getLayout(op.getValue().getType());
-  SharedLayout shared = getSharedLayout(op.getBuffer());
+  SharedLayout shared = getSharedLayout(op.getPlace());
   if (b.getTarget().generation < 90 || shared.elementBytes != 2 ||
       shared.minor != kColumns || !isMadeOfPieces(layout) ||
       layout.getThreadCount() != int64_t(b.getKernel().getThreads()))
@@ -32,7 +32,7 @@ void tryStmatrix(WriteOp op) {
   AffineExpr lane = b.dim(0) % kWarpSize;
   AffineExpr firstLane = b.dim(0).floorDiv(kWarpSize) * kWarpSize;
   Value thread = b.getThreadId();
-  Place origin = {
+  Position origin = {
       b.apply(layout.getThreadOrigin(firstLane, kRows) + lane % 16, thread),
       b.apply(layout.getThreadOrigin(firstLane, kColumns) +
                   lane.floorDiv(16) * 8,
@@ -43,8 +43,8 @@ void tryStmatrix(WriteOp op) {
     for (int64_t j = i; j < i + kPieceElements; j += 2)
       pairs.push_back(LLVM::BitcastOp::create(
           b, b.getI32Type(), b.joinRun(ArrayRef(elements).slice(j, 2))));
-    Value address = b.getSharedAddress(op.getBuffer(), op.getSlot(), origin,
-                                       layout.getElementOffset(i));
+    Value address =
+        b.getSharedAddress(op.getPlace(), origin, layout.getElementOffset(i));
     NVVM::StMatrixOp::create(b, address, pairs, NVVM::MMALayout::row,
                              b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
                              NVVM::LdStMatrixEltType::B16);

@@ -24,9 +24,12 @@ static bool isRounded(Value tile) {
 void roundWrittenOperands(MmaOp op) {
   if (!getMmaShape(op).a.isF32())
     return;
-  for (WriteOp write : collect<WriteOp>(op->getParentOfType<KernelOp>())) {
-    Value tile = write.getValue(), buffer = write.getBuffer();
-    if ((buffer != op.getA() && buffer != op.getB()) || isRounded(tile))
+  for (StoreOp write :
+       collectShared<StoreOp>(op->getParentOfType<KernelOp>())) {
+    Value tile = write.getValue();
+    AllocOp buffer = getBuffer(write.getPlace());
+    if ((buffer != getBuffer(op.getA()) && buffer != getBuffer(op.getB())) ||
+        isRounded(tile))
       continue;
     ThreadBuilder b(write);
     auto body = [&](ValueRange, ValueRange x) -> SmallVector<Value> {

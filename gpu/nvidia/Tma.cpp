@@ -69,9 +69,8 @@ static Value getTensorMap(ThreadBuilder &b, ViewAttr view, const Boxes &boxes) {
                                boxes.layout.swizzleBytes));
 }
 
-template <typename CopyOp>
-static Box getBox(ThreadBuilder &b, CopyOp op, Value slot, const Boxes &boxes,
-                  Value number) {
+static Box getBox(ThreadBuilder &b, ViewAttr view, ValueRange origin,
+                  Value slot, const Boxes &boxes, Value number) {
   const SharedLayout &layout = boxes.layout;
   int64_t inPanel = layout.getRuns() / boxes.runs;
   std::array<AffineExpr, 2> at;
@@ -79,11 +78,10 @@ static Box getBox(ThreadBuilder &b, CopyOp op, Value slot, const Boxes &boxes,
   at[1 - layout.minor] = b.dim(0) % inPanel * boxes.runs;
 
   Box box = {
-      getTensorMap(b, op.getView(), boxes),
+      getTensorMap(b, view, boxes),
       b.advance(slot, b.getI8Type(), b.apply(layout.getOffset(at), number)),
       {}};
   // Coordinates go from the innermost outwards.
-  ValueRange origin = op.getOrigin();
   for (int dim : {layout.minor, 1 - layout.minor})
     box.coordinates.push_back(
         b.i32(b.apply(at[dim] + b.dim(1), {number, origin.take_back(2)[dim]})));
@@ -108,11 +106,11 @@ static Value getCachePolicy(ThreadBuilder &b, StringAttr eviction) {
   return b.i64(eviction == "first" ? 0x12f0000000000000 : 0x14f0000000000000);
 }
 
-static LogicalResult lower(CopyInOp op) {
+static LogicalResult copyIn(CopyOp op) {
   ThreadBuilder b(op);
   MulticastAttr multicast = op.getMulticastAttr();
   int64_t sharers = multicast ? multicast.getBlocks() : 1;
-  SharedLayout layout = getSharedLayout(op.getBuffer());
+  SharedLayout layout = getSharedLayout(op.getSlot());
   llvm::Expected<Boxes> boxes = Boxes::plan(layout, sharers);
   if (!boxes) {
     bool failsAlone = llvm::errorToBool(Boxes::plan(layout, 1).takeError());
@@ -120,12 +118,13 @@ static LogicalResult lower(CopyInOp op) {
                   boxes.takeError());
   }
   // The tensor map of a view of tf32 rounds what it loads.
-  if (ViewAttr view = op.getView();
-      hasTf32Wgmma(b.getKernel()) || hasTf32MmaSync(b.getKernel()))
-    op.setViewAttr(b.getAttr<ViewAttr>(view.getBuffer(), b.getTF32Type(),
-                                       view.getSizes(), view.getStrides(),
-                                       view.getOffset()));
-  prefetch(b.getKernel(), op.getView(), *boxes);
+  ViewAttr view = op.getWindow().getView();
+  if (view.getElementType().isF32() &&
+      (hasTf32Wgmma(b.getKernel()) || hasTf32MmaSync(b.getKernel())))
+    view =
+        b.getAttr<ViewAttr>(view.getBuffer(), b.getTF32Type(), view.getSizes(),
+                            view.getStrides(), view.getOffset());
+  prefetch(b.getKernel(), view, *boxes);
 
   b.when(isIssuer(b), [&] {
     Value sharer = b.index(0), mask;
@@ -142,12 +141,14 @@ static LogicalResult lower(CopyInOp op) {
           b, b.getI16Type(),
           arith::ShLIOp::create(b, b.i32(pattern), b.i32(firstRank)));
     }
-    Value barrier = getFullBarrier(b, getRing(op.getBuffer()), op.getSlot());
-    Value slot = b.getSlotPointer(op.getBuffer(), op.getSlot());
+    Value barrier =
+        getFullBarrier(b, getRing(op.getTo()), op.getSlot().getIndex());
+    Value slot =
+        b.getSlotPointer(op.getSlot().getBuffer(), op.getSlot().getIndex());
     int64_t share = boxes->getCount() / sharers;
     for (int64_t i = 0; i < share; ++i) {
-      Box box =
-          getBox(b, op, slot, *boxes, b.apply(b.dim(0) * share + i, sharer));
+      Box box = getBox(b, view, op.getWindow().getOrigin(), slot, *boxes,
+                       b.apply(b.dim(0) * share + i, sharer));
       NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
           b,
           LLVM::AddrSpaceCastOp::create(
@@ -183,24 +184,25 @@ static Value pinAddress(KernelOp kernel, Value buffer) {
 }
 
 /// `first` is the address of the buffer's first slot.
-static LogicalResult lower(CopyOutOp op, Value first) {
+static LogicalResult copyOut(CopyOp op, Value first) {
   ThreadBuilder b(op);
-  SharedLayout layout = getSharedLayout(op.getBuffer());
+  SharedLayout layout = getSharedLayout(op.getSlot());
   llvm::Expected<Boxes> boxes = Boxes::plan(layout, 1);
   if (failed(report(op.getChoice().getStep(), boxes.takeError())))
     return failure();
-  bool isBanded = op.getBuffer().getDefiningOp<AllocOp>().getBanded();
+  bool isBanded = getBuffer(op.getFrom()).getBanded();
   int64_t issuers =
       isBanded ? int64_t(b.getKernel().getThreads()) / kWarpSize : 1;
   if (isBanded)
     boxes->runs = layout.getRuns() / issuers;
   b.when(isBanded ? isWarpsIssuer(b) : isIssuer(b), [&] {
-    Value slot =
-        b.advance(first, b.getI8Type(),
-                  b.apply(b.dim(0) * layout.getSlotBytes(), op.getSlot()));
+    Value slot = b.advance(
+        first, b.getI8Type(),
+        b.apply(b.dim(0) * layout.getSlotBytes(), op.getSlot().getIndex()));
     Value issuer = isBanded ? b.getWarpId() : b.index(0);
     for (int64_t i = 0; i < boxes->getCount(); i += issuers) {
-      Box box = getBox(b, op, slot, *boxes, b.apply(b.dim(0) + i, issuer));
+      Box box = getBox(b, op.getWindow().getView(), op.getWindow().getOrigin(),
+                       slot, *boxes, b.apply(b.dim(0) + i, issuer));
       NVVM::CpAsyncBulkTensorSharedCTAToGlobalOp::create(
           b, box.tensorMap, box.address, box.coordinates,
           /*l2CacheHint=*/Value(), NVVM::TMAStoreMode::TILE,
@@ -230,7 +232,7 @@ struct Model : CopyEngine::ExternalModel<Model, TmaAttr> {
     auto isSize = [](AffineExpr size) {
       return getConstant(size).value_or(0) <= TensorMapAttr::kMaxSize;
     };
-    return view.getRank() <= kMaxRank &&
+    return view.isStrided() && view.getRank() <= kMaxRank &&
            view.getRunAlignment() * getElementBytes(view.getElementType()) ==
                kChunkBytes &&
            llvm::all_of(view.getStrides().getResults(), isStride) &&
@@ -244,15 +246,14 @@ struct Model : CopyEngine::ExternalModel<Model, TmaAttr> {
   }
 
   LogicalResult lowerCopies(Attribute engine, KernelOp kernel) const {
-    for (CopyInOp op : collect<CopyInOp>(kernel))
-      if (op.getChoice().getEngine() == engine && failed(lower(op)))
-        return failure();
     DenseMap<Value, Value> addresses;
-    for (CopyOutOp op : collect<CopyOutOp>(kernel)) {
-      Value &address = addresses[op.getBuffer()];
-      if (!address)
-        address = pinAddress(kernel, op.getBuffer());
-      if (failed(lower(op, address)))
+    for (CopyOp op : collect<CopyOp>(kernel)) {
+      if (op.getChoice().getEngine() != engine)
+        continue;
+      Value buffer = op.getSlot().getBuffer(), &address = addresses[buffer];
+      if (!op.isInward() && !address)
+        address = pinAddress(kernel, buffer);
+      if (failed(op.isInward() ? copyIn(op) : copyOut(op, address)))
         return failure();
     }
     for (CopyWaitOp op : collect<CopyWaitOp>(kernel)) {

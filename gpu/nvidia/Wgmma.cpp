@@ -42,16 +42,19 @@ static llvm::Error checkTypes(const MmaShape &shape) {
 
 /// An operand's descriptor at `origin`, the first element that the warpgroup
 /// reads ("Matrix Descriptor Format").
-static Value describe(ThreadBuilder &b, Value buffer, Value slot,
+static Value describe(ThreadBuilder &b, Value place,
                       std::array<AffineExpr, 2> origin, int kDim) {
-  SharedLayout layout = getSharedLayout(buffer);
+  auto slot = place.getDefiningOp<SlotOp>();
+  SharedLayout layout = getSharedLayout(slot);
   // All but the step to the slot is the same in each turn of a loop.
-  Value pointer = b.advance(b.getSlotPointer(buffer, b.index(0)), b.getI8Type(),
-                            b.apply(layout.getOffset(origin), b.getWarpId()));
+  Value pointer =
+      b.advance(b.getSlotPointer(slot.getBuffer(), b.index(0)), b.getI8Type(),
+                b.apply(layout.getOffset(origin), b.getWarpId()));
   Value address = arith::AndIOp::create(
       b, LLVM::PtrToIntOp::create(b, b.getI32Type(), pointer), b.i32(0x3ffff));
   Value start = arith::ShRUIOp::create(b, address, b.i32(4));
-  Value step = b.i32(b.apply(b.dim(0) * (layout.getSlotBytes() >> 4), slot));
+  Value step =
+      b.i32(b.apply(b.dim(0) * (layout.getSlotBytes() >> 4), slot.getIndex()));
 
   // The leading offset is from panel to panel, and unused if runs go along K.
   // The stride is from eight runs to the next eight.
@@ -67,10 +70,10 @@ static Value describe(ThreadBuilder &b, Value buffer, Value slot,
       b.i64(int64_t(stride >> 4 << 32 | swizzle << 62)));
 }
 
-static Value advance(ThreadBuilder &b, Value descriptor, Value buffer,
+static Value advance(ThreadBuilder &b, Value descriptor, Value place,
                      Coord by) {
   return arith::AddIOp::create(
-      b, descriptor, b.i64(getSharedLayout(buffer).getOffset(by) >> 4));
+      b, descriptor, b.i64(getSharedLayout(place).getOffset(by) >> 4));
 }
 
 static Value join(ThreadBuilder &b, ArrayRef<Value> elements) {
@@ -164,14 +167,13 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
     int64_t depth = kDepthBytes / getElementBytes(shape.a);
 
     AffineExpr group = b.dim(0).floorDiv(kWarpgroupWarps), zero = group * 0;
-    Value lhs = describe(b, op.getA(), op.getASlot(),
-                         {group % groups * rows, zero}, kColumns);
+    Value lhs = describe(b, op.getA(), {group % groups * rows, zero}, kColumns);
     Value rhs = describe(
-        b, op.getB(), op.getBSlot(),
+        b, op.getB(),
         {zero, group.floorDiv(groups) % warps.getColumns() * columns}, kRows);
-    auto getOrder = [](Value buffer) {
-      return getSharedLayout(buffer).minor == kColumns ? NVVM::MMALayout::row
-                                                       : NVVM::MMALayout::col;
+    auto getOrder = [](Value place) {
+      return getMinorDim(place) == kColumns ? NVVM::MMALayout::row
+                                            : NVVM::MMALayout::col;
     };
 
     // One sum for each 64 rows.

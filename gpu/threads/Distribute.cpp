@@ -1,7 +1,7 @@
 // Each op on register tiles becomes the same on a thread's elements, a run at a
 // time. Only the layout says which those are, so this serves every instruction.
 
-#include "gpu/threads/GlobalTile.h"
+#include "gpu/threads/Memory.h"
 #include "gpu/threads/Passes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -10,7 +10,7 @@
 #include "mlir/Transforms/DialectConversion.h"
 #include "llvm/ADT/TypeSwitch.h"
 
-#include <numeric>
+#include <deque>
 
 using namespace mlir;
 
@@ -18,152 +18,74 @@ namespace heddle::tile {
 
 using Values = SmallVector<Value>;
 
-/// The first op in its block that uses `op`'s results, or else `op`.
-static Operation *findFirstUser(Operation *op) {
-  Operation *first = nullptr;
-  for (Operation *user : op->getUsers()) {
-    user = op->getBlock()->findAncestorOpInBlock(*user);
-    if (!first || user->isBeforeInBlock(first))
-      first = user;
-  }
-  return first ? first : op;
-}
-
-/// A masked load reads the view's first element instead, and drops it. So loads
-/// need no branches, and can all be in flight at once. Nothing touches what
-/// they loaded, and so waits for it, until the tile is used.
-///
-/// Where the kernel overwrites what it loads, a thread reads only what it will
-/// store: anything else would race with another's store.
-static void lower(ThreadBuilder &b, LoadOp op) {
-  Layout layout = getLayout(op.getType());
-  GlobalTile tile(b, op, layout);
-  Type element = op.getView().getElementType();
-  int64_t length = tile.getRunLength();
-  Type type = b.getRunType(element, length);
-  SmallVector<std::pair<Value, Value>> runs;
-  for (int64_t i = 0; i < layout.getElementCount(); i += length) {
-    Coord offset = layout.getElementOffset(i);
-    Value address = tile.getAddress(offset), inside = tile.isInside(offset);
-    auto load = [&](OpBuilder &in) -> Value {
-      return LLVM::LoadOp::create(in, op.getLoc(), type, address,
-                                  length * getElementBytes(element));
-    };
-    if (Value isOwn = op.getOverwritten()
-                          ? b.both(inside, b.isFirstReplica(layout))
-                          : Value()) {
-      auto branch = scf::IfOp::create(
-          b, isOwn,
-          [&](OpBuilder &in, Location loc) {
-            scf::YieldOp::create(in, loc, load(in));
-          },
-          [&](OpBuilder &in, Location loc) {
-            Value zero = LLVM::ZeroOp::create(in, loc, type);
-            scf::YieldOp::create(in, loc, zero);
-          });
-      runs.emplace_back(branch.getResult(0), Value());
-      continue;
-    }
-    if (inside)
-      address =
-          LLVM::SelectOp::create(b, inside, address, tile.getFirstAddress());
-    runs.emplace_back(load(b), inside);
-  }
-  b.setInsertionPoint(findFirstUser(op));
-  Values elements;
-  for (auto [run, inside] : runs) {
-    if (inside)
-      run =
-          LLVM::SelectOp::create(b, inside, run, LLVM::ZeroOp::create(b, type));
-    elements.append(b.splitRun(run, element));
-  }
-  b.replace(op, elements);
-}
-
-static void lower(ThreadBuilder &b, StoreOp op) {
-  Layout layout = getLayout(op.getValue().getType());
-  Values elements = b.unpack(op.getValue());
-  b.when(b.isFirstReplica(layout), [&] {
-    GlobalTile tile(b, op, layout);
-    int64_t length = tile.getRunLength();
-    for (int64_t i = 0; i < layout.getElementCount(); i += length) {
-      Coord offset = layout.getElementOffset(i);
-      Value run = b.joinRun(ArrayRef(elements).slice(i, length));
-      Value address = tile.getAddress(offset);
-      b.when(tile.isInside(offset), [&] {
-        LLVM::StoreOp::create(b, run, address,
-                              length * getElementBytes(elements[0].getType()));
-      });
-    }
-  });
-  op.erase();
-}
-
-static void lower(ThreadBuilder &b, GatherOp op) {
-  Value address = b.advance(b.getGlobalPointer(int64_t(op.getBuffer())),
-                            op.getType(), op.getOffset());
-  Value run = LLVM::LoadOp::create(b, b.getRunType(op.getType(), 1), address,
-                                   getElementBytes(op.getType()));
-  op->replaceAllUsesWith(b.splitRun(run, op.getType()));
-  op.erase();
-}
-
-static int64_t getRunLength(const Layout &layout, const SharedLayout &shared) {
-  return std::gcd(layout.getRunLength(shared.minor),
-                  kChunkBytes / shared.elementBytes);
-}
-
-static void lower(ThreadBuilder &b, ReadOp op) {
-  Layout layout = getLayout(op.getType());
-  SharedLayout shared = getSharedLayout(op.getBuffer());
-  Place origin = b.getOrigin(layout);
-  origin = {b.apply(b.dim(0) + b.dim(1), {origin[kRows], op.getRow()}),
-            b.apply(b.dim(0) + b.dim(1), {origin[kColumns], op.getColumn()})};
-  Type element = getElementTypeOrSelf(op.getType());
-  int64_t length = getRunLength(layout, shared);
-  Values elements;
-  for (int64_t i = 0; i < layout.getElementCount(); i += length) {
-    Value address = b.getSharedAddress(op.getBuffer(), op.getSlot(), origin,
-                                       layout.getElementOffset(i));
-    elements.append(
-        b.splitRun(LLVM::LoadOp::create(b, b.getRunType(element, length),
-                                        address, length * shared.elementBytes),
-                   element));
-  }
-  b.replace(op, elements);
-}
-
-static void lower(ThreadBuilder &b, WriteOp op) {
-  Layout layout = getLayout(op.getValue().getType());
-  SharedLayout shared = getSharedLayout(op.getBuffer());
-  Values elements = b.unpack(op.getValue());
-  int64_t length = getRunLength(layout, shared);
-  b.when(b.isFirstReplica(layout), [&] {
-    Place origin = b.getOrigin(layout);
-    for (int64_t i = 0; i < layout.getElementCount(); i += length) {
-      Value address = b.getSharedAddress(op.getBuffer(), op.getSlot(), origin,
-                                         layout.getElementOffset(i));
-      LLVM::StoreOp::create(b, b.joinRun(ArrayRef(elements).slice(i, length)),
-                            address, length * shared.elementBytes);
-    }
-  });
-  op.erase();
-}
-
-static void lower(ThreadBuilder &b, ExtractOp op) {
-  Layout from = getLayout(op.getSource().getType()),
-         to = getLayout(op.getType());
-  std::map<Coord, Value> held;
-  for (auto [i, element] : llvm::enumerate(b.unpack(op.getSource())))
-    held[from.getElementOffset(int64_t(i))] = element;
+/// Gives each element of the op's result from the source's at `origin +
+/// offset`.
+static void rearrange(ThreadBuilder &b, Operation *op, Coord origin) {
+  Layout to = getLayout(op->getResultTypes()[0]);
+  Coord shape = getTileShape(op->getOperand(0));
+  std::map<Coord, Value> held = b.unpackByOffset(op->getOperand(0));
   Values elements;
   for (int64_t i = 0; i < to.getElementCount(); ++i) {
     Coord offset = to.getElementOffset(i);
     for (int dim : {kRows, kColumns})
-      offset[dim] = op.getOrigin()[dim] + offset[dim] % op.getSizes()[dim];
+      offset[dim] = origin[dim] + offset[dim] % shape[dim];
     elements.push_back(held.at(offset));
   }
   b.replace(op, elements);
+}
+
+static void lower(ThreadBuilder &b, ExtractOp op) {
+  rearrange(b, op, {op.getOrigin()[kRows], op.getOrigin()[kColumns]});
+}
+
+static void lower(ThreadBuilder &b, BroadcastOp op) {
+  rearrange(b, op, {0, 0});
+}
+
+/// Only renumberings are left by now.
+static void lower(ThreadBuilder &b, ConvertOp op) { rearrange(b, op, {0, 0}); }
+
+/// Combines a thread's elements as a tree, and then the lanes' by a butterfly,
+/// which leaves the same bits in each.
+static void lower(ThreadBuilder &b, ReduceOp op) {
+  auto dim = int(op.getDim());
+  SmallVector<int64_t> masks;
+  Layout from = getLayout(op.getInputs()[0].getType());
+  Layout to = from.reduceInWarps(dim, b.getTarget().warpSize, &masks);
+  auto combine = [&](ValueRange lhs, ValueRange rhs) {
+    IRMapping mapping;
+    mapping.map(op.getBody()->getArguments(), llvm::concat<Value>(lhs, rhs));
+    for (Operation &inner : op.getBody()->without_terminator())
+      b.clone(inner, mapping);
+    return llvm::map_to_vector(
+        op.getBody()->back().getOperands(),
+        [&](Value value) { return mapping.lookupOrDefault(value); });
+  };
+  // For each position along the other dimension, an element of each input at a
+  // time.
+  std::map<int64_t, std::deque<Values>> lines;
+  auto inputs = llvm::map_to_vector(op.getInputs(),
+                                    [&](Value tile) { return b.unpack(tile); });
+  for (int64_t i = 0; i < from.getElementCount(); ++i)
+    lines[from.getElementOffset(i)[1 - dim]].push_back(llvm::map_to_vector(
+        inputs, [&](const Values &input) { return input[i]; }));
+
+  SmallVector<Values> results(op.getNumResults());
+  for (int64_t i = 0; i < to.getElementCount(); ++i) {
+    std::deque<Values> &line = lines[to.getElementOffset(i)[1 - dim]];
+    for (; line.size() > 1; line.erase(line.begin(), line.begin() + 2))
+      line.push_back(combine(line[0], line[1]));
+    Values own = line[0];
+    for (int64_t mask : masks)
+      own = combine(own, llvm::map_to_vector(own, [&](Value value) {
+                      return b.exchange(value, mask);
+                    }));
+    for (auto [result, value] : llvm::zip(results, own))
+      result.push_back(value);
+  }
+  for (auto [result, elements] : llvm::zip(op.getResults(), results))
+    result.replaceAllUsesWith(b.pack(result.getType(), elements));
+  op.erase();
 }
 
 /// Rounds two elements to 16 bits in one instruction. Besides being slower,
@@ -191,7 +113,7 @@ static void lower(ThreadBuilder &b, MapOp op) {
     lower(inner, gather);
   }
   Layout layout = getLayout(op.getResultTypes()[0]);
-  Place origin = b.getOrigin(layout);
+  Position origin = b.getOrigin(layout);
   Block &body = *op.getBody();
   SmallVector<Values> inputs, results(op.getNumResults());
   for (Value input : op.getInputs())
@@ -326,31 +248,32 @@ static void computeInTurn(ArrayRef<Operation *> starts) {
 }
 
 LogicalResult distribute(KernelOp kernel, const Target &) {
-  llvm::for_each(collect<LoadOp>(kernel), widenUnalignedLoad);
+  llvm::for_each(collectGlobal<LoadOp>(kernel), widenUnalignedLoad);
   SmallVector<Operation *> ops;
   kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);
-    return isa<MapOp>(op) ? WalkResult::skip() : WalkResult::advance();
+    return isa<MapOp, ReduceOp>(op) ? WalkResult::skip()
+                                    : WalkResult::advance();
   });
   // Unused constants mark the places.
   SmallVector<Operation *> chunkStarts;
   for (ExtractOp op : collect<ExtractOp>(kernel))
-    if (op.getSizes() == op.getType().getShape() &&
-        op.getSizes() != op.getSource().getType().getShape())
+    if (llvm::none_of(op->getUsers(), llvm::IsaPred<BroadcastOp>) &&
+        getTileShape(op) != getTileShape(op.getSource()))
       chunkStarts.push_back(ThreadBuilder(op).index(0).getDefiningOp());
   for (Operation *op : ops)
     TypeSwitch<Operation *>(op)
-        .Case<LoadOp, StoreOp, ReadOp, WriteOp, ExtractOp, GatherOp, MapOp,
-              CoordsOp, scf::ForOp>([](auto op) {
+        .Case<LoadOp, StoreOp, GatherOp, ExtractOp, BroadcastOp, ConvertOp,
+              MapOp, ReduceOp, CoordsOp, scf::ForOp>([](auto op) {
           ThreadBuilder b(op);
           lower(b, op);
         });
   reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(kernel));
-  computeInTurn(chunkStarts);
-  kernel.walk([](Operation *op) {
-    if (isa<AllocOp, WindowOp>(op))
+  ops = collect<Operation *>(kernel);
+  for (Operation *op : llvm::reverse(ops))
+    if (isa<AllocOp, SlotOp, WindowOp>(op))
       op->erase();
-  });
+  computeInTurn(chunkStarts);
   return success();
 }
 

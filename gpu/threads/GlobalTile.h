@@ -10,10 +10,9 @@ namespace heddle::tile {
 
 class GlobalTile {
 public:
-  /// For an op with a view, an origin and `in_bounds`.
-  template <typename Op>
-  GlobalTile(ThreadBuilder &b, Op op, const Layout &layout)
-      : GlobalTile(b, op.getView(), op.getOrigin(), op.getInBounds(), layout) {}
+  GlobalTile(ThreadBuilder &b, WindowOp window, const Layout &layout);
+  /// Of the load's own part of its window, at its indices.
+  GlobalTile(ThreadBuilder &b, LoadOp load);
 
   /// How many consecutive elements one access can take: they are adjacent,
   /// aligned, and all inside the view or all outside.
@@ -31,15 +30,23 @@ public:
   mlir::Value getFirstAddress() const { return first; }
 
 private:
-  GlobalTile(ThreadBuilder &b, ViewAttr view, mlir::ValueRange origin,
-             llvm::ArrayRef<bool> inBounds, const Layout &layout);
+  void locate(mlir::ValueRange part);
+  /// A function of the position in the view, at one of the thread's elements.
+  mlir::Value evaluate(mlir::AffineExpr expr, Coord offset);
 
   ThreadBuilder &b;
+  WindowOp window;
   ViewAttr view;
-  int64_t runLength;
+  Layout layout;
+  /// For each of the view's first dimensions, the thread's indices by their
+  /// offsets.
+  llvm::SmallVector<std::pair<Coord, std::map<Coord, mlir::Value>>> indices;
+  int64_t runLength = 1;
+  /// Of the thread's first element.
+  llvm::SmallVector<mlir::Value> position;
   mlir::Value first, start;
   /// From the thread's first element. Null along a dimension that is in bounds.
-  Place remaining;
+  Position remaining;
 };
 
 } // namespace heddle::tile

@@ -22,9 +22,6 @@ mlir::LogicalResult makeFunction(KernelOp kernel, const Target &target);
 mlir::LogicalResult convertToLLVM(mlir::LLVM::LLVMFuncOp function,
                                   const Target &target);
 
-/// For `distribute`: gives a load of long, unaligned runs a path of wide loads.
-void widenUnalignedLoad(LoadOp op);
-
 } // namespace heddle::tile
 
 #endif // HEDDLE_GPU_THREADS_PASSES_H

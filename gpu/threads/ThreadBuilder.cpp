@@ -11,10 +11,6 @@ namespace heddle::tile {
 static constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 static constexpr StringLiteral kSharedName = "shared_memory";
 
-SharedLayout getSharedLayout(Value buffer) {
-  return getSharedLayout(buffer.getDefiningOp<AllocOp>());
-}
-
 ThreadBuilder::ThreadBuilder(Operation *op)
     : ImplicitLocOpBuilder(op->getLoc(), op),
       kernel(op->getParentOfType<KernelOp>()) {}
@@ -83,7 +79,7 @@ Value ThreadBuilder::getWarpId() {
                      warp);
 }
 
-Place ThreadBuilder::getOrigin(const Layout &layout) {
+Position ThreadBuilder::getOrigin(const Layout &layout) {
   Value thread = getThreadId();
   return {apply(layout.getThreadOrigin(dim(0), kRows), thread),
           apply(layout.getThreadOrigin(dim(0), kColumns), thread)};
@@ -105,6 +101,14 @@ SmallVector<Value> ThreadBuilder::unpack(Value tile) {
   return UnrealizedConversionCastOp::create(*this, types, tile).getResults();
 }
 
+std::map<Coord, Value> ThreadBuilder::unpackByOffset(Value tile) {
+  Layout layout = getLayout(tile.getType());
+  std::map<Coord, Value> held;
+  for (auto [i, element] : llvm::enumerate(unpack(tile)))
+    held[layout.getElementOffset(int64_t(i))] = element;
+  return held;
+}
+
 Value ThreadBuilder::pack(Type tile, ValueRange elements) {
   return UnrealizedConversionCastOp::create(*this, tile, elements).getResult(0);
 }
@@ -124,6 +128,8 @@ static Type getMemoryType(Type element) {
 static Value convert(ImplicitLocOpBuilder &b, Value value, Type type) {
   if (value.getType() == type)
     return value;
+  if (type.isIndex() || value.getType().isIndex())
+    return arith::IndexCastOp::create(b, type, value);
   if (isa<FloatType>(type) || isa<FloatType>(value.getType()))
     return arith::BitcastOp::create(b, type, value);
   return convertScalarToDtype(b, b.getLoc(), value, type,
@@ -192,19 +198,18 @@ Value ThreadBuilder::getSharedPointer(Value byteOffset) {
                  byteOffset);
 }
 
-Value ThreadBuilder::getSlotPointer(Value buffer, Value slot) {
+Value ThreadBuilder::getSlotPointer(Value buffer, Value index) {
   auto alloc = buffer.getDefiningOp<AllocOp>();
   auto start = int64_t(alloc.getOffset());
   if (alloc.getPerTeam())
-    slot =
-        apply(dim(0) + dim(1) * int64_t(alloc.getSlots()), {slot, getTeamId()});
+    index = apply(dim(0) + dim(1) * alloc.getSlots(), {index, getTeamId()});
   return getSharedPointer(
-      apply(dim(0) * getSharedLayout(buffer).getSlotBytes() + start, slot));
+      apply(dim(0) * getSharedLayout(buffer).getSlotBytes() + start, index));
 }
 
-Value ThreadBuilder::getSharedAddress(Value buffer, Value slot, Place origin,
+Value ThreadBuilder::getSharedAddress(Value slot, Position origin,
                                       Coord offset) {
-  SharedLayout layout = getSharedLayout(buffer);
+  SharedLayout layout = getSharedLayout(slot);
   Coord within = {0, 0};
   if (layout.swizzleBytes) {
     within[layout.minor] = offset[layout.minor] % layout.getPanelLength();
@@ -223,8 +228,36 @@ Value ThreadBuilder::getSharedAddress(Value buffer, Value slot, Place origin,
   }
   int64_t periods = layout.getOffset(Coord{
       offset[kRows] - within[kRows], offset[kColumns] - within[kColumns]});
-  return advance(advance(getSlotPointer(buffer, slot), getI8Type(), bytes),
+  auto op = slot.getDefiningOp<SlotOp>();
+  return advance(advance(getSlotPointer(op.getBuffer(), op.getIndex()),
+                         getI8Type(), bytes),
                  getI8Type(), index(periods));
+}
+
+/// Shuffles move 32 bits.
+Value ThreadBuilder::exchange(Value value, int64_t mask) {
+  Type type = value.getType(), word = getI32Type();
+  Type bits =
+      getIntegerType(type.isIndex() ? 64 : type.getIntOrFloatBitWidth());
+  auto shuffle = [&](Value part) -> Value {
+    return gpu::ShuffleOp::create(*this, part, int32_t(mask),
+                                  int32_t(getTarget().warpSize),
+                                  gpu::ShuffleMode::XOR)
+        .getShuffleResult();
+  };
+  value = convert(*this, value, bits);
+  if (bits.getIntOrFloatBitWidth() <= 32)
+    return convert(*this,
+                   convert(*this, shuffle(convert(*this, value, word)), bits),
+                   type);
+  int64_t words = llvm::divideCeilSigned(getElementBytes(bits), 4);
+  Type padded = getIntegerType(32 * words);
+  Value run = LLVM::BitcastOp::create(*this, getRunType(word, words),
+                                      convert(*this, value, padded));
+  value = LLVM::BitcastOp::create(
+      *this, padded,
+      joinRun(llvm::map_to_vector(splitRun(run, word), shuffle)));
+  return convert(*this, convert(*this, value, bits), type);
 }
 
 } // namespace heddle::tile

@@ -12,7 +12,7 @@
 namespace heddle::tile {
 
 /// A row and a column that are known only as the kernel runs.
-using Place = std::array<mlir::Value, 2>;
+using Position = std::array<mlir::Value, 2>;
 
 class ThreadBuilder : public mlir::ImplicitLocOpBuilder {
 public:
@@ -45,12 +45,14 @@ public:
   /// The same in all of a warp's threads, in a way that its compiler can see.
   mlir::Value getWarpId();
   /// Where the thread's first element lies in the tile.
-  Place getOrigin(const Layout &layout);
+  Position getOrigin(const Layout &layout);
   /// Whether the thread is the first of those that hold its elements. Null if
   /// each holds its own.
   mlir::Value isFirstReplica(const Layout &layout);
 
   llvm::SmallVector<mlir::Value> unpack(mlir::Value tile);
+  /// Each element by its offset from the thread's first.
+  std::map<Coord, mlir::Value> unpackByOffset(mlir::Value tile);
   mlir::Value pack(mlir::Type tile, mlir::ValueRange elements);
   /// Replaces an op that has one register tile as its result.
   void replace(mlir::Operation *op, mlir::ValueRange elements);
@@ -66,17 +68,17 @@ public:
   mlir::Value getGlobalPointer(int64_t buffer);
   mlir::Value getSharedPointer(mlir::Value byteOffset);
   /// Where a slot of a `tile.alloc` starts.
-  mlir::Value getSlotPointer(mlir::Value buffer, mlir::Value slot);
-  /// The swizzled address of the element at `origin + offset` in that slot.
+  mlir::Value getSlotPointer(mlir::Value buffer, mlir::Value index);
+  /// The swizzled address of the element at `origin + offset` in a `tile.slot`.
   /// Addresses whose offsets are whole periods apart differ by a constant.
-  mlir::Value getSharedAddress(mlir::Value buffer, mlir::Value slot,
-                               Place origin, Coord offset);
+  mlir::Value getSharedAddress(mlir::Value slot, Position origin, Coord offset);
+
+  /// The value that the lane has whose number differs in the bits of `mask`.
+  mlir::Value exchange(mlir::Value value, int64_t mask);
 
 private:
   KernelOp kernel;
 };
-
-SharedLayout getSharedLayout(mlir::Value buffer);
 
 } // namespace heddle::tile
 

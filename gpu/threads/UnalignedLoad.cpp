@@ -10,7 +10,7 @@
 // at either end of a row keeps its narrow loads.
 
 #include "gpu/threads/GlobalTile.h"
-#include "gpu/threads/Passes.h"
+#include "gpu/threads/Memory.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -53,25 +53,28 @@ static Value loadRun(ThreadBuilder &b, Value address) {
 /// Whether the pieces of all the thread's runs lie within their rows.
 static Value isInterior(ThreadBuilder &b, LoadOp op, const Layout &layout,
                         int64_t length) {
-  int minor = op.getView().getMinorDim();
+  WindowOp window = op.getWindow();
+  int minor = window.getView().getMinorDim();
   Value first =
-      b.apply(b.dim(0) + b.dim(1),
-              {op.getOrigin().take_back(2)[minor], b.getOrigin(layout)[minor]});
+      b.apply(b.dim(0) + b.dim(1), {window.getOrigin().take_back(2)[minor],
+                                    b.getOrigin(layout)[minor]});
   int64_t last = layout.getElementOffset(layout.getElementCount() - 1)[minor];
   return b.both(b.isLess(b.index(length - 1), first),
                 b.isLess(b.apply(b.dim(0) + last + length, first),
-                         b.apply(op.getView().getTileSize(minor))));
+                         b.apply(window.getView().getTileSize(minor))));
 }
 
 void widenUnalignedLoad(LoadOp op) {
-  ViewAttr view = op.getView();
+  ViewAttr view = op.getWindow().getView();
   Layout layout = getLayout(op.getType());
   Type element = view.getElementType();
   int64_t length = kChunkBytes / getElementBytes(element);
   int minor = view.getMinorDim();
   // The branch would wait for loads that a loop has issued ahead of their use.
   if (!isa<KernelOp>(op->getParentOp()) || op.getOverwritten() ||
-      view.getTileStride(minor) != 1 || layout.getRunLength(minor) % length ||
+      !view.isStrided() || !op.getIndices().empty() ||
+      !op.getOrigin().empty() || view.getTileStride(minor) != 1 ||
+      layout.getRunLength(minor) % length ||
       2 * view.getRunAlignment() >= length)
     return;
 
@@ -86,7 +89,7 @@ void widenUnalignedLoad(LoadOp op) {
   op.replaceAllUsesWith(b.pack(op.getType(), elements));
 
   b.setInsertionPointToStart(branch.thenBlock());
-  GlobalTile tile(b, op, layout);
+  GlobalTile tile(b, op);
   Values runs;
   for (int64_t i = 0; i < layout.getElementCount(); i += length) {
     Coord offset = layout.getElementOffset(i);

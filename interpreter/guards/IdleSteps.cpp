@@ -14,6 +14,7 @@ namespace heddle::interpreter {
 static Value findEmptyHandle(const Step &step) {
   // To these, an empty handle is as good as any other.
   if (step.isInMatcher ||
+      step.op->getName().getStringRef() == "transform.heddle.flatten" ||
       isa<IncludeOp, SequenceOp, ForeachOp, MergeHandlesOp, NumAssociationsOp,
           MatchOperationEmptyOp, CastOp, SelectOp, ReplicateOp>(step.op))
     return nullptr;
@@ -48,6 +49,19 @@ static bool searchesInVain(const Step &step) {
          !holdsAny(step, llvm::IsaPred<scf::ForallOp>);
 }
 
+/// Whether the handle is one of `known`, or an included sequence has returned
+/// one.
+static bool comesFromRule(Value handle, const DenseSet<Value> &known) {
+  auto include = handle.getDefiningOp<IncludeOp>();
+  if (known.contains(handle) || !include)
+    return known.contains(handle);
+  auto callee = SymbolTable::lookupNearestSymbolFrom<NamedSequenceOp>(
+      include, include.getTarget());
+  return comesFromRule(callee.getBody().front().getTerminator()->getOperand(
+                           cast<OpResult>(handle).getResultNumber()),
+                       known);
+}
+
 bool IdleSteps::skipsStep(const Step &step) {
   return hadEmptyOps && !step.isInMatcher &&
          (findEmptyHandle(step) || searchesInVain(step));
@@ -57,8 +71,10 @@ LogicalResult IdleSteps::beforeStep(const Step &step) {
   // A rule that matches nothing is no slip, and nor is what follows from it.
   bool isExpected =
       isa<CollectMatchingOp>(step.op) ||
+      step.op->getName().getStringRef() == "transform.heddle.match_reduction" ||
       llvm::any_of(step.op->getOperands(), [&](Value handle) {
-        return mayBeEmpty.contains(handle) && countHeld(step, handle) == 0;
+        return comesFromRule(handle, mayBeEmpty) &&
+               countHeld(step, handle) == 0;
       });
   if (isExpected)
     mayBeEmpty.insert_range(step.op->getResults());

@@ -84,6 +84,21 @@ std::vector<Array> drawInputs(const Manifest &manifest,
   return given;
 }
 
+RandomInputs getUsualInputs(const Manifest &manifest, uint64_t seed,
+                            std::optional<std::vector<Adjustment>> fitted) {
+  RandomInputs random = {seed};
+  if (fitted)
+    random.adjustments = std::move(*fitted);
+  else if (!manifest.checks.empty())
+    random.adjustments = manifest.checks.front().inputs.adjustments;
+  std::vector<int> buffers = manifest.getInputs();
+  std::erase_if(random.adjustments, [&](const Adjustment &adjustment) {
+    return adjustment.input >= std::ssize(buffers) ||
+           isFloat(manifest.buffers[buffers[adjustment.input]].type);
+  });
+  return random;
+}
+
 static Bindings bindAll(const Executor &executor,
                         std::span<const Array> inputs) {
   const Manifest &manifest = executor.getBundle().manifest;

@@ -64,6 +64,11 @@ std::vector<Array> drawInputs(const Manifest &manifest,
                               const Bindings &sizes = {},
                               std::vector<Array> given = {});
 
+/// Normal floats, and integers in the ranges that `fitted` gives, or else the
+/// bundle's checks. So an index is one that its tensor has.
+RandomInputs getUsualInputs(const Manifest &manifest, uint64_t seed,
+                            std::optional<std::vector<Adjustment>> fitted = {});
+
 } // namespace heddle::runtime
 
 #endif // HEDDLE_RUNTIME_BUNDLE_EXECUTOR_H

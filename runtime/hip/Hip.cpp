@@ -5,6 +5,7 @@
 #include "runtime/launch/c/HipSymbols.h"
 #include "support/Message.h"
 #include "support/SharedLibrary.h"
+#include "support/Targets.h"
 
 #include <hip/hip_runtime_api.h>
 #include <mutex>
@@ -49,14 +50,9 @@ std::shared_ptr<T> own(T *handle, hipError_t (*destroy)(Handle)) {
   return {handle, [destroy](T *owned) { static_cast<void>(destroy(owned)); }};
 }
 
-/// The Infinity Cache lies behind the L2, which is all that HIP reports. These
-/// are the sizes on each architecture's largest GPU.
 int64_t getInfinityCacheBytes(std::string_view architecture) {
-  if (architecture == "gfx942" || architecture == "gfx950")
-    return 256 << 20;
-  return architecture == "gfx1100"   ? 96 << 20
-         : architecture == "gfx1201" ? 64 << 20
-                                     : 0;
+  const TargetFacts *target = findTarget(architecture);
+  return target ? target->gpu.infinityCacheMebibytes << 20 : 0;
 }
 
 class HipGraph : public Graph {

@@ -4,16 +4,11 @@
 
 #include "runtime/launch/LauncherCall.h"
 #include "support/Message.h"
+#include "support/Targets.h"
 
 #include <ranges>
 
 namespace heddle::runtime {
-
-/// Each vendor's, from the oldest.
-static constexpr std::string_view kTargets[] = {
-    "sm_80",  "sm_86",  "sm_89",  "sm_90a",  "sm_120",
-    "gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1201",
-};
 
 Device::Properties Device::identify(const launcher::Driver &driver,
                                     int device) {
@@ -29,11 +24,12 @@ bool Device::suits(std::string_view target) const {
 }
 
 std::string Device::getTarget() const {
-  for (std::string_view target : std::views::reverse(kTargets))
+  auto names = std::views::transform(kTargets, &TargetFacts::name);
+  for (std::string_view target : std::views::reverse(names))
     if (suits(target))
       return std::string(target);
   fail("Heddle has no target for the ", describe(), "; the targets are ",
-       join(kTargets));
+       join(names));
 }
 
 void Device::checkSuits(std::string_view target) const {

@@ -5,7 +5,11 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
+    %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %short mfma warps [2, 4] : !op
+    transform.heddle.pipeline %steps stages 2 : !op
     // f32 is multiplied exactly, even where TF32 is allowed.
     transform.tune.alternatives<"tf32"> {
       transform.yield
@@ -25,6 +29,7 @@ module attributes {transform.with_named_sequence} {
     %small = transform.collect_matching @suits_mfma in %root : (!op) -> !op
     transform.include @mfma failures(propagate) (%small, %c64, %c64, %c2) : (!op, !n, !n, !n) -> ()
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+    transform.include @tile_reductions failures(propagate) (%root) : (!op) -> ()
     transform.yield
   }
 

@@ -4,11 +4,17 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
+    %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %short mma_sync warps [2, 4] : !op
+    transform.heddle.copy_with %inputs cp_async : !op
+    transform.heddle.pipeline %steps stages 3 : !op
     %depth = transform.param.constant 64 : i64 -> !n
     transform.include @mma_sync_for_common_types failures(propagate) (%root, %depth) : (!op, !n) -> ()
     transform.include @mma_sync_for_fp8 failures(propagate) (%root, %depth) : (!op, !n) -> ()
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+    transform.include @tile_reductions failures(propagate) (%root) : (!op) -> ()
     transform.yield
   }
 }

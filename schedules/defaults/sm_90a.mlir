@@ -5,7 +5,18 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
+
+    // A reduction or a second product shares the kernel of a product whose rows fit a tile.
+    %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %short wgmma warps [4, 1] : !op
+    transform.heddle.copy_with %inputs cp_async : !op
+    transform.heddle.pipeline %steps stages 3 : !op
+
+    // TMA reads boxes, and a convolution's patches are none.
+    %convolutions = transform.collect_matching @is_convolution in %root : (!op) -> !op
+    transform.include @gather_patches failures(propagate) (%convolutions) : (!op) -> ()
 
     // Siblings share a block only if one handle holds both, so their rules have no loop.
     %many = transform.collect_matching @is_tall_pair in %root : (!op) -> !op
@@ -34,6 +45,8 @@ module attributes {transform.with_named_sequence} {
     }, {
       %f32 = transform.collect_matching @is_f32 in %root : (!op) -> !op
       transform.include @fill_the_waves failures(propagate) (%f32) : (!op) -> ()
+      %f32_convolutions = transform.collect_matching @is_f32_convolution in %root : (!op) -> !op
+      transform.include @gather_patches failures(propagate) (%f32_convolutions) : (!op) -> ()
       transform.yield
     }
 
@@ -75,6 +88,7 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.pipeline %k stages 4 : !op
     }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+    transform.include @tile_reductions failures(propagate) (%root) : (!op) -> ()
     transform.yield
   }
 
@@ -117,6 +131,23 @@ module attributes {transform.with_named_sequence} {
     transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
     transform.heddle.pipeline %k stages 5 : !op
     transform.yield %grid : !op
+  }
+
+  transform.named_sequence @gather_patches(%all: !op {transform.consumed}) {
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
+        [128, 256, 1, 8, 4], [128, 128, 1, 8, 3], [128, 64, 1, 8, 4], [64, 64, 1, 4, 4]
+      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
+      transform.heddle.copy_with %a, %b cp_async : !op, !op
+      transform.heddle.pipeline %k stages %stages : !op, !n
+      transform.heddle.stage_result %grid tma : !op
+    }
+    transform.yield
   }
 
   // Threads wait for their own loads, so each multiprocessor gets four small blocks.
@@ -169,18 +200,28 @@ module attributes {transform.with_named_sequence} {
     transform.yield %op : !op
   }
 
+  transform.named_sequence @is_convolution(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] convolution true : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @is_f32_convolution(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f32] convolution true : !op
+    transform.yield %op : !op
+  }
+
   transform.named_sequence @has_common_type(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false : !op
     transform.yield %op : !op
   }
 
   transform.named_sequence @is_fp8(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f8E4M3FN, f8E5M2] computed false : !op
+    transform.heddle.match_untiled %op inputs [f8E4M3FN, f8E5M2] computed false convolution false : !op
     transform.yield %op : !op
   }
 
   transform.named_sequence @is_f32(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32] computed false : !op
+    transform.heddle.match_untiled %op inputs [f32] computed false convolution false : !op
     transform.yield %op : !op
   }
 

@@ -6,6 +6,14 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
+    // A knob in a loop is searched only if the function has such an op.
+    %convolutions = transform.collect_matching @is_convolution in %root : (!op) -> !op
+    transform.foreach %convolutions : !op {
+    ^bb0(%mm: !op):
+      transform.include @gather_patches failures(propagate) (%mm) : (!op) -> ()
+    }
+
     transform.tune.alternatives<"swap_operands"> {
       transform.yield
     }, {
@@ -23,6 +31,58 @@ module attributes {transform.with_named_sequence} {
       transform.include @wgmma failures(propagate) (%f32) : (!op) -> ()
     }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+
+    %reductions = transform.heddle.match_reduction in %root : (!op) -> !op
+    %count = transform.num_associations %reductions : (!op) -> !n
+    transform.sequence %root : !op failures(suppress) {
+    ^bb0(%function: !op):
+      %none = transform.param.constant 0 : i64 -> !n
+      transform.match.param.cmpi gt %count, %none : !n
+      transform.include @rows failures(propagate) (%function) : (!op) -> ()
+    }
+    transform.yield
+  }
+
+  // The elements of a block, and the longest row that stays in its registers.
+  transform.named_sequence @rows(%root: !op {transform.readonly}) {
+    transform.tune.alternatives<"whole_reductions"> {
+      transform.include @split_reductions failures(propagate) (%root) : (!op) -> ()
+    }, {
+      transform.yield
+    }
+    %all = transform.heddle.match_reduction in %root : (!op) -> !op
+    %rows, %columns = transform.tune.alternatives<"row_tile"> -> !n, !n {
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
+      transform.yield %m, %n : !n, !n
+    }, {
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 1024 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
+      transform.yield %m, %n : !n, !n
+    }, {
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 16384 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
+      transform.yield %m, %n : !n, !n
+    }, {
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 8192 blocks 256 : (!op) -> (!n, !n, !n)
+      transform.yield %m, %n : !n, !n
+    }, {
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 2048 longest 4096 blocks 256 : (!op) -> (!n, !n, !n)
+      transform.yield %m, %n : !n, !n
+    }
+    %tile, %grid = transform.heddle.tile_to_blocks %all [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    transform.yield
+  }
+
+  transform.named_sequence @gather_patches(%mm: !op {transform.consumed}) {
+    %rows = transform.tune.knob<"pixels"> options = [128, 64] -> !n
+    %columns = transform.tune.knob<"filters"> options = [128, 64, 192, 256, 32] -> !n
+    %stages = transform.tune.knob<"patch_stages"> options = [3, 2, 4, 6] -> !n
+    %warps = transform.tune.knob<"patch_warps"> options = [8, 4] -> !n
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
+    transform.heddle.copy_with %a, %b cp_async : !op, !op
+    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.stage_result %grid tma : !op
     transform.yield
   }
 
@@ -155,13 +215,18 @@ module attributes {transform.with_named_sequence} {
     transform.yield %op, %grid : !op, !op
   }
 
+  transform.named_sequence @is_convolution(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] convolution true : !op
+    transform.yield %op : !op
+  }
+
   transform.named_sequence @is_narrow(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false : !op
     transform.yield %op : !op
   }
 
   transform.named_sequence @is_f32(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32] computed false : !op
+    transform.heddle.match_untiled %op inputs [f32] computed false convolution false : !op
     transform.yield %op : !op
   }
 }

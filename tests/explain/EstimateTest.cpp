@@ -10,7 +10,7 @@ using testing::HasSubstr;
 
 namespace {
 
-const Gpu &getA100() { return *Gpu::lookup("sm_80"); }
+const TypicalGpu &getA100() { return findTarget("sm_80")->gpu; }
 
 /// 4096³ in f16, in tiles of 128x128.
 Workload getProduct() {
@@ -29,7 +29,7 @@ TEST(Occupancy, IsTheLeastOfItsLimits) {
   auto get = [](const char *target, int64_t warps, int64_t sharedBytes,
                 int64_t registers) {
     Estimate result = estimate({1000, warps, sharedBytes, {{registers, 0}}},
-                               *Gpu::lookup(target));
+                               findTarget(target)->gpu);
     return std::to_string(result.residentBlocks) + " by " + result.limit;
   };
   EXPECT_EQ(get("sm_80", 8, 0, 32), "8 by warp slots");
@@ -54,7 +54,7 @@ TEST(Gpus, HaveTheirDataSheetsTeraflops) {
                                    {"gfx950", 2516},
                                    {"gfx1100", 123},
                                    {"gfx1201", 195}}) {
-    const Gpu &gpu = *Gpu::lookup(target);
+    const TypicalGpu &gpu = findTarget(target)->gpu;
     EXPECT_NEAR(2e-3 * gpu.matrixRates[1] * gpu.multiprocessors * gpu.gigahertz,
                 teraflops, teraflops * 0.02)
         << target;

@@ -53,8 +53,8 @@ func.func @dequantized(%x: tensor<20x72xf16>, %codes: tensor<72x48xi8>, %zeros: 
   return %r : tensor<20x48xf32>
 }
 
-// A scale for each group of 32 along K. What is computed and then collapsed takes a kernel.
-// KERNELS: 2
+// A scale for each group of 32 along K. A copy engine needs a kernel before it; threads do not.
+// KERNELS: 1 to 2
 func.func @dequantized_in_groups(%x: tensor<20x96xf16>, %codes: tensor<3x32x48xi8>, %scales: tensor<3x48xf16>,
                                  %c: tensor<20x48xf32>) -> tensor<20x48xf32> {
   %e = tensor.empty() : tensor<3x32x48xf16>

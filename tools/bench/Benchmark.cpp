@@ -169,7 +169,7 @@ Measurement measure(DeviceExecutor &executor, const Bindings &sizes,
   Device &device = executor.getDevice();
   const Manifest &manifest = executor.getBundle().manifest;
   Invocation invocation(
-      executor, drawInputs(manifest, {seed, Distribution::Normal}, sizes));
+      executor, drawInputs(manifest, getUsualInputs(manifest, seed), sizes));
   LauncherCall call = executor.prepareCall(invocation.bindings);
   Rotation rotation(device, invocation, call.getWorkspaceBytes());
   measurement.rotatedBytes = rotation.bytes;

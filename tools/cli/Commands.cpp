@@ -176,20 +176,15 @@ GivenInputs::GivenInputs(const Manifest &manifest, const Arguments &arguments) {
 std::vector<Array> getInputs(const Manifest &manifest,
                              const Arguments &arguments, const Fitter &fit) {
   GivenInputs given(manifest, arguments);
-  RandomInputs random = {arguments.getNumber("--seed").value_or(0)};
   std::vector<int> buffers = manifest.getInputs();
-  auto holdsFloats = [&](int buffer) {
-    return isFloat(manifest.buffers[buffer].type);
-  };
+  std::optional<std::vector<Adjustment>> fitted;
   if (fit && !std::all_of(buffers.begin() + std::ssize(given.arrays),
-                          buffers.end(), holdsFloats))
-    random.adjustments = fit(given);
-  else if (!manifest.checks.empty())
-    random.adjustments = manifest.checks.front().inputs.adjustments;
-  std::erase_if(random.adjustments, [&](const Adjustment &adjustment) {
-    return adjustment.input >= std::ssize(buffers) ||
-           holdsFloats(buffers[adjustment.input]);
-  });
+                          buffers.end(), [&](int buffer) {
+                            return isFloat(manifest.buffers[buffer].type);
+                          }))
+    fitted = fit(given);
+  RandomInputs random = getUsualInputs(
+      manifest, arguments.getNumber("--seed").value_or(0), std::move(fitted));
   return drawInputs(manifest, random, given.sizes, std::move(given.arrays));
 }
 

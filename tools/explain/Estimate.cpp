@@ -24,7 +24,7 @@ static int64_t divideUp(int64_t value, int64_t by) {
 static int64_t getPercent(double share) { return std::llround(100 * share); }
 
 static void addOccupancy(Estimate &result, const Workload &load,
-                         const Gpu &gpu) {
+                         const TypicalGpu &gpu) {
   std::vector<std::pair<int64_t, const char *>> limits = {
       {gpu.warps / load.warps, "warp slots"}, {gpu.blocks, "block slots"}};
   if (load.sharedBytes != 0)
@@ -34,7 +34,7 @@ static void addOccupancy(Estimate &result, const Workload &load,
   if (load.registers && load.registers->count != 0) {
     int64_t granules = divideUp(load.registers->count, gpu.registerGranule);
     limits.emplace_back(gpu.registers / gpu.registerGranule / granules *
-                            Gpu::kSchedulers / load.warps,
+                            TypicalGpu::kSchedulers / load.warps,
                         "registers");
   }
   auto [blocks, limit] =
@@ -50,7 +50,8 @@ static void addOccupancy(Estimate &result, const Workload &load,
       double(isPersistent ? load.work->tiles : load.blocks) / result.waveTiles;
 }
 
-static void addBounds(Estimate &result, const Workload &load, const Gpu &gpu) {
+static void addBounds(Estimate &result, const Workload &load,
+                      const TypicalGpu &gpu) {
   auto add = [&](std::string name, double nanoseconds, std::string basis,
                  std::string remedy) {
     if (nanoseconds > 0)
@@ -96,7 +97,7 @@ static void addBounds(Estimate &result, const Workload &load, const Gpu &gpu) {
 }
 
 static void addFindings(Estimate &result, const Workload &load,
-                        const Gpu &gpu) {
+                        const TypicalGpu &gpu) {
   auto add = [&](const auto &...words) {
     result.findings.push_back(concat(words...));
   };
@@ -125,7 +126,8 @@ static void addFindings(Estimate &result, const Workload &load,
     add("A block's copies do not run ahead of its products; see pipeline.");
 }
 
-static void addVerdict(Estimate &result, const Workload &load, const Gpu &gpu) {
+static void addVerdict(Estimate &result, const Workload &load,
+                       const TypicalGpu &gpu) {
   auto name = [&](std::string bottleneck, const auto &...remedy) {
     result.bottleneck = std::move(bottleneck);
     result.remedy = concat(remedy...);
@@ -162,7 +164,7 @@ static void addVerdict(Estimate &result, const Workload &load, const Gpu &gpu) {
        " would make more.");
 }
 
-Estimate estimate(const Workload &load, const Gpu &gpu) {
+Estimate estimate(const Workload &load, const TypicalGpu &gpu) {
   Estimate result;
   addOccupancy(result, load, gpu);
   addBounds(result, load, gpu);

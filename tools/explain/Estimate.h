@@ -7,7 +7,7 @@
 #ifndef HEDDLE_TOOLS_EXPLAIN_ESTIMATE_H
 #define HEDDLE_TOOLS_EXPLAIN_ESTIMATE_H
 
-#include "tools/explain/Gpu.h"
+#include "support/Targets.h"
 #include "tools/explain/Registers.h"
 
 #include <vector>
@@ -61,7 +61,7 @@ struct Estimate {
   std::vector<std::string> findings = {};
 };
 
-Estimate estimate(const Workload &workload, const Gpu &gpu);
+Estimate estimate(const Workload &workload, const TypicalGpu &gpu);
 
 } // namespace heddle::explain
 

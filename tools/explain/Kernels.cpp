@@ -19,7 +19,7 @@ namespace {
 
 class KernelDescriber {
 public:
-  KernelDescriber(const Compiled &compiled, const Gpu &gpu);
+  KernelDescriber(const Compiled &compiled, const TypicalGpu &gpu);
 
   json::Value describe(const runtime::Kernel &kernel, const Bindings &bindings);
 
@@ -38,7 +38,7 @@ private:
 
   const Compiled &compiled;
   const runtime::Manifest &manifest;
-  const Gpu &gpu;
+  const TypicalGpu &gpu;
   /// The lowering has said all once. What is left is why the simulator may
   /// have no model of a kernel, which need not end the explanation.
   std::string lastDiagnostic;
@@ -49,7 +49,8 @@ private:
 
 } // namespace
 
-KernelDescriber::KernelDescriber(const Compiled &compiled, const Gpu &gpu)
+KernelDescriber::KernelDescriber(const Compiled &compiled,
+                                 const TypicalGpu &gpu)
     : compiled(compiled), manifest(compiled.bundle.manifest), gpu(gpu),
       silencer(compiled.threads->getContext(),
                [this](Diagnostic &diagnostic) {
@@ -182,10 +183,7 @@ void addKernels(json::Object &report, const Compiled &compiled,
                 const Bindings &sizes, std::optional<int64_t> multiprocessors) {
   const Target &target = compiled.target;
   const runtime::Manifest &manifest = compiled.bundle.manifest;
-  const Gpu *known = Gpu::lookup(target.name);
-  if (!known)
-    throw std::logic_error("no GPU stands for " + target.name.str());
-  Gpu gpu = *known;
+  TypicalGpu gpu = findTarget(target.name)->gpu;
   gpu.multiprocessors = multiprocessors.value_or(gpu.multiprocessors);
   report["gpu"] = json::Object{{"name", toText(gpu.name)},
                                {"multiprocessors", gpu.multiprocessors},

@@ -44,16 +44,16 @@ json::Value describeLayouts(KernelOp kernel,
         add(sum, "accumulator");
   });
   kernel.walk([&](Operation *op) {
-    if (auto load = dyn_cast<LoadOp>(op))
-      add(load, "load " + listNames(*GlobalAccess::of(op), manifest));
-    else if (auto store = dyn_cast<StoreOp>(op))
-      add(store.getValue(),
-          "store " + listNames(*GlobalAccess::of(op), manifest));
-    else if (auto read = dyn_cast<ReadOp>(op))
-      add(read, "read shared " + getSharedName(read.getBuffer(), manifest));
-    else if (auto write = dyn_cast<WriteOp>(op))
-      add(write.getValue(),
-          "write shared " + getSharedName(write.getBuffer(), manifest));
+    auto load = dyn_cast<LoadOp>(op);
+    if (!load && !isa<StoreOp>(op))
+      return;
+    Value tile = load ? load.getResult() : op->getOperand(0);
+    if (std::optional<GlobalAccess> access = GlobalAccess::of(op))
+      add(tile, (load ? "load " : "store ") + listNames(*access, manifest));
+    else
+      add(tile,
+          (load ? "read shared " : "write shared ") +
+              getSharedName(getBuffer(op->getOperand(load ? 0 : 1)), manifest));
   });
 
   json::Array layouts;

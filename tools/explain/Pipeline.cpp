@@ -34,7 +34,7 @@ private:
   int64_t steps;
   /// For each read of an operand, which of its dimensions is K.
   DenseMap<Operation *, int> depthDims;
-  DenseSet<Value> operands;
+  DenseSet<Operation *> operands;
   SmallVector<RingOp> rings;
   std::map<int, json::Array> events;
   std::map<std::tuple<int, int64_t, StringRef>, int64_t> cursors;
@@ -47,7 +47,7 @@ EventLog::EventLog(BlockWalk &walk, int64_t steps)
   for (MmaOp product : collect<MmaOp>(walk.kernel)) {
     for (auto [operand, dim] : {std::pair(product.getA(), kColumns),
                                 std::pair(product.getB(), kRows)}) {
-      operands.insert(operand);
+      operands.insert(getBuffer(operand));
       for (const GlobalAccess &source : findSources(operand))
         depthDims[source.op] = dim;
     }
@@ -79,7 +79,7 @@ void EventLog::addRingStep(Operation *op) {
 
 void EventLog::add(Operation *op) {
   std::optional<GlobalAccess> access = GlobalAccess::of(op);
-  auto write = dyn_cast<WriteOp>(op);
+  auto write = dyn_cast<StoreOp>(op);
   if (isa<AcquireOp, CommitOp, AwaitOp, ReleaseOp, SkipOp>(op)) {
     addRingStep(op);
   } else if (auto product = dyn_cast<MmaOp>(op)) {
@@ -99,9 +99,10 @@ void EventLog::add(Operation *op) {
   } else if (auto dim = depthDims.find(op); dim != depthDims.end()) {
     Value origin = access->origin.take_back(2)[dim->second];
     addWork(
-        isa<CopyInOp>(op) ? "copy" : "load",
+        isa<CopyOp>(op) ? "copy" : "load",
         json::Object{{"step", walk.get(origin) / access->shape[dim->second]}});
-  } else if (write && operands.contains(write.getBuffer())) {
+  } else if (write && write.getSlot() &&
+             operands.contains(getBuffer(write.getPlace()))) {
     addWork("write");
   } else if (access && access->isWrite) {
     addWork("store");

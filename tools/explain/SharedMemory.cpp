@@ -36,7 +36,8 @@ static json::Value describe(AllocOp alloc, KernelOp kernel,
   SharedLayout layout = getSharedLayout(alloc);
   return json::Object{
       {"name", toText(getSharedName(alloc, manifest))},
-      {"type", llvm::formatv("{0}", alloc.getType().getElementType()).str()},
+      {"type",
+       llvm::formatv("{0}", alloc.getType().getTile().getElementType()).str()},
       {"shape", json::Array(layout.shape)},
       {"minor", layout.minor},
       {"offset", int64_t(alloc.getOffset())},

@@ -1,24 +1,34 @@
 #include "tools/explain/Traffic.h"
 
-#include "llvm/ADT/TypeSwitch.h"
-
 using namespace mlir;
 using namespace heddle::tile;
 
 namespace heddle::explain {
 
 std::optional<GlobalAccess> GlobalAccess::of(Operation *op) {
-  auto describe = [](auto access, Value tile) {
-    return GlobalAccess{access, access.getView(), access.getOrigin(),
-                        getTileShape(tile), isa<StoreOp, CopyOutOp>(access)};
+  auto describe = [&](WindowOp window, bool isWrite) {
+    return GlobalAccess{op, window.getView(), window.getOrigin(),
+                        getTileShape(window), isWrite};
   };
-  return TypeSwitch<Operation *, std::optional<GlobalAccess>>(op)
-      .Case<LoadOp, WindowOp>(
-          [&](auto read) { return describe(read, read.getResult()); })
-      .Case<CopyInOp, CopyOutOp>(
-          [&](auto copy) { return describe(copy, copy.getBuffer()); })
-      .Case([&](StoreOp store) { return describe(store, store.getValue()); })
-      .Default(std::nullopt);
+  // Multiply-adds read a window where it lies.
+  if (auto window = dyn_cast<WindowOp>(op))
+    return llvm::any_of(op->getUsers(), llvm::IsaPred<MmaOp>)
+               ? std::optional(describe(window, false))
+               : std::nullopt;
+  if (isa<LoadOp, StoreOp, CopyOp>(op))
+    for (OpOperand &place : op->getOpOperands())
+      if (auto window = place.get().getDefiningOp<WindowOp>())
+        return describe(window, /*isWrite=*/place.getOperandNumber() == 1);
+  return std::nullopt;
+}
+
+/// The ops that use any of a buffer's slots.
+static SmallVector<Operation *> findAccesses(Value buffer) {
+  SmallVector<Operation *> accesses;
+  for (Operation *slot : buffer.getUsers())
+    if (isa<SlotOp>(slot))
+      llvm::append_range(accesses, slot->getUsers());
+  return accesses;
 }
 
 SmallVector<GlobalAccess> findSources(Value tile) {
@@ -26,18 +36,19 @@ SmallVector<GlobalAccess> findSources(Value tile) {
   SetVector<Value> tiles(llvm::from_range, ValueRange(tile));
   for (size_t next = 0; next < tiles.size(); ++next) {
     Operation *op = tiles[next].getDefiningOp();
-    if (isa_and_present<LoadOp, WindowOp>(op))
-      sources.push_back(*GlobalAccess::of(op));
-    else if (isa_and_present<MapOp, ExtractOp>(op))
-      tiles.insert_range(op->getOperands());
-    else if (auto read = dyn_cast_if_present<ReadOp>(op))
-      tiles.insert(read.getBuffer());
-    if (!isa_and_present<AllocOp>(op))
+    if (!op)
       continue;
-    for (Operation *user : op->getUsers()) {
-      if (isa<CopyInOp>(user))
+    if (std::optional<GlobalAccess> read = GlobalAccess::of(op))
+      sources.push_back(*read);
+    else if (isa<MapOp, ReduceOp, ExtractOp, BroadcastOp, ConvertOp, LoadOp,
+                 SlotOp>(op))
+      tiles.insert_range(op->getOperands());
+    if (!isa<AllocOp>(op))
+      continue;
+    for (Operation *user : findAccesses(tiles[next])) {
+      if (auto copy = dyn_cast<CopyOp>(user); copy && copy.isInward())
         sources.push_back(*GlobalAccess::of(user));
-      else if (auto write = dyn_cast<WriteOp>(user))
+      else if (auto write = dyn_cast<StoreOp>(user))
         tiles.insert(write.getValue());
     }
   }
@@ -48,9 +59,9 @@ SmallVector<GlobalAccess> findSources(Value tile) {
 static SmallVector<GlobalAccess> findDestinations(Value tile) {
   SmallVector<GlobalAccess> destinations;
   for (Operation *user : tile.getUsers()) {
-    if (isa<StoreOp, CopyOutOp>(user))
-      destinations.push_back(*GlobalAccess::of(user));
-    else if (isa<ReadOp, ExtractOp>(user))
+    if (auto access = GlobalAccess::of(user); access && access->isWrite)
+      destinations.push_back(*access);
+    else if (isa<SlotOp, LoadOp, ExtractOp, ConvertOp>(user))
       destinations.append(findDestinations(user->getResult(0)));
   }
   return destinations;

@@ -15,11 +15,12 @@ namespace heddle::explain {
 static bool copiesAhead(MmaOp product) {
   if (RingOp ring = getRing(product.getA()))
     return ring.getSlots() > 1;
-  return llvm::any_of(product->getBlock()->getOps<WriteOp>(),
-                      [&](WriteOp write) {
-                        return write.getBuffer() == product.getA() &&
-                               product->isBeforeInBlock(write);
-                      });
+  return llvm::any_of(
+      product->getBlock()->getOps<StoreOp>(), [&](StoreOp write) {
+        return write.getSlot() &&
+               getBuffer(write.getPlace()) == getBuffer(product.getA()) &&
+               product->isBeforeInBlock(write);
+      });
 }
 
 BlockWork countWork(BlockWalk &walk) {
@@ -28,12 +29,9 @@ BlockWork countWork(BlockWalk &walk) {
   work.tiles = walk.blocks;
   walk.run(0, kLimits, [&](Operation *op) {
     if (auto access = GlobalAccess::of(op); access && !access->isWrite) {
-      // A broadcast loads its elements once.
       double bytes = getElementBytes(access->view.getElementType());
       for (int dim : {kRows, kColumns})
-        if (access->view.getTileStride(dim) != 0)
-          bytes *=
-              std::min(access->shape[dim], walk.getSize(access->view)[dim]);
+        bytes *= std::min(access->shape[dim], walk.getSize(access->view)[dim]);
       work.loadedBytes += walk.getWeight() * bytes;
     } else if (auto product = dyn_cast<MmaOp>(op)) {
       auto [m, k] = getTileShape(product.getA());
@@ -41,8 +39,8 @@ BlockWork countWork(BlockWalk &walk) {
           walk.getWeight() * m * k * getTileShape(product.getB())[kColumns];
       work.operandBytes = getElementBytes(product.getA().getType());
       work.usesMatrixUnits = !usesFma(product.getChoiceAttr());
-      work.sharesOperands = product.getA().getDefiningOp<AllocOp>() &&
-                            product.getB().getDefiningOp<AllocOp>();
+      work.sharesOperands =
+          getBuffer(product.getA()) && getBuffer(product.getB());
       work.copiesAhead = copiesAhead(product);
     } else if (auto coords = dyn_cast<CoordsOp>(op);
                coords && isa<scf::ForOp>(op->getParentOp())) {

@@ -200,8 +200,13 @@ bool Checkpoints::add(PartialTrace &trace, Location place, Array &buffer,
       }
     }
   };
-  for (Operation *op : ops.lookup(place))
-    trace.runThrough(op, restoreEach, makeGuesses);
+  // A kernel with several results has several places.
+  place->walk([&](Location one) {
+    for (Operation *op : ops.lookup(one))
+      trace.runThrough(op, restoreEach, makeGuesses);
+    return best && best->holds() ? WalkResult::interrupt()
+                                 : WalkResult::advance();
+  });
   if (best && !best->holds() && best->isNearlyRight())
     runtime::fail(locate(place, "a kernel computes this tensor wrongly: "),
                   best->wrong, " of ", best->wrong + best->right,

@@ -124,7 +124,7 @@ def complete(steps):
     defined = {name for line in re.findall(r"(?m)^[%\w, ]+=", steps) for name in line.split()}
     used = set(re.findall(r"%\w+", steps)) - {name.rstrip(",") for name in defined}
     lines = [line for line in LADDER.splitlines() if " = transform" in line]
-    if re.search(r"heddle\.match_(?!contraction)", steps):
+    if re.search(r"heddle\.match_(?!contraction|reduction)", steps):
         # A matcher is given the contraction, and may refuse it.
         steps = (
             "transform.sequence %mm : !op failures(suppress) {\n"

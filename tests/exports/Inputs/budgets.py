@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import re
 import subprocess
 from pathlib import Path
@@ -33,22 +34,24 @@ def emit(payload, target, stage):
 
 
 def measure(payload, target):
-    """The kernels, and the megabytes of workspace."""
+    """The kernels, the megabytes of workspace, and the blocks of the widest grid."""
     variants = json.loads(emit(payload, target, "manifest"))["variants"]
     variant = next(each for each in variants if all(map(evaluate, each["guards"])))
-    return len(variant["kernels"]), evaluate(variant["workspace"]["bytes"]) / 1e6
+    blocks = max(math.prod(map(evaluate, kernel["grid"])) for kernel in variant["kernels"])
+    return len(variant["kernels"]), evaluate(variant["workspace"]["bytes"]) / 1e6, blocks
 
 
 with (HERE / "budgets.tsv").open() as file:
     for row in csv.DictReader(file, delimiter="\t"):
         for target in TARGETS:
-            kernels, megabytes = measure(row["payload"], target)
-            print(row["payload"], target, kernels, megabytes)
+            kernels, megabytes, blocks = measure(row["payload"], target)
+            print(row["payload"], target, kernels, megabytes, blocks)
             assert kernels <= int(row["kernels"]) and megabytes <= int(row["workspace_mb"])
+            assert row["blocks"] == "-" or blocks >= int(row["blocks"])
             if row["matrix_unit"] == "yes":
                 products = re.findall(r"tile\.mma .*", emit(row["payload"], target, "build"))
                 assert products and all(re.search("wgmma|mma_sync|mfma", x) for x in products)
 
-_, one_layer = measure("llama_prefill", "sm_90a")
-_, two_layers = measure("llama_prefill_2layers", "sm_90a")
+_, one_layer, _ = measure("llama_prefill", "sm_90a")
+_, two_layers, _ = measure("llama_prefill_2layers", "sm_90a")
 assert two_layers < 1.1 * one_layer, (one_layer, two_layers)

@@ -89,9 +89,11 @@ def judge(heddle: str, file: Path, case: Case) -> tuple[str, str]:
         return "crash", error
     if verdict != "refused":
         return verdict, error
-    # An error in the payload is the lowering's: the steps were taken, and left no kernel's form.
+    # The steps may all have been taken, and have left no kernel's form.
     place = re.search(r"\.mlir:(\d+):", error)
     if not place or int(place[1]) <= case.payload.count("\n"):
+        return "scheduled", error
+    if run([heddle, "compile", *options, "--emit=scheduled"], file.parent)[0] == 0:
         return "scheduled", error
     # Stock MLIR applies the steps up to the refused one.
     lines = case.script.splitlines(keepends=True)[: int(place[1]) - case.payload.count("\n")]

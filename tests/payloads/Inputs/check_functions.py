@@ -2,7 +2,7 @@
 
 Two kinds of comment apply to the next function:
 
-    // KERNELS: 2              How many kernels it becomes.
+    // KERNELS: 2              How many kernels it becomes, or `1 to 2` if that depends on the target.
     // SHAPES: 5x16 16x3       The shapes of its dynamic inputs. Each such line is one check.
 
 Other options go to `heddle check`.
@@ -20,15 +20,16 @@ from pathlib import Path
 @dataclass(frozen=True)
 class Function:
     name: str
-    kernels: int | None
+    kernels: range | None
     shapes: list[list[str]]
 
 
 def find_functions(text: str) -> Iterator[Function]:
     for comments, name in re.findall(r"(.*?)func\.func @(\w+)", text, re.DOTALL):
-        kernels = re.search(r"// KERNELS: (\d+)", comments)
+        kernels = re.search(r"// KERNELS: (\d+)(?: to (\d+))?", comments)
+        counts = range(int(kernels[1]), int(kernels[2] or kernels[1]) + 1) if kernels else None
         shapes = [line.split() for line in re.findall(r"// SHAPES: (.*)", comments)]
-        yield Function(name, int(kernels[1]) if kernels else None, shapes or [[]])
+        yield Function(name, counts, shapes or [[]])
 
 
 def heddle(*arguments: str) -> subprocess.CompletedProcess[str]:
@@ -44,8 +45,8 @@ def find_faults(function: Function, request: list[str], options: list[str]) -> I
     if function.kernels is not None:
         tiles = heddle("compile", *request, "--emit=build")
         found = tiles.stdout.count("tile.kernel ")
-        if tiles.returncode != 0 or found != function.kernels:
-            yield f"expected {function.kernels} kernel(s), but found {found}\n{tiles.stderr}"
+        if tiles.returncode != 0 or found not in function.kernels:
+            yield f"expected {list(function.kernels)} kernel(s), but found {found}\n{tiles.stderr}"
 
 
 def main() -> int:

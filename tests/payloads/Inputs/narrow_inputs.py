@@ -91,7 +91,9 @@ def main(folder):
         tiles = heddle("compile", payload, "--target", target, "--emit", "build").stdout
         (product,) = re.findall(r"tile\.mma .*", tiles)
         on_matrix_unit = re.search(r"#tile\.(wgmma|mma_sync|mfma|wmma)", product)
-        found = tuple(re.findall(r"memref<\d+x\d+x(\w+)", product)) if on_matrix_unit else None
+        found = (
+            tuple(re.findall(r"tile\.shared<\d+x\d+x(\w+)", product)) if on_matrix_unit else None
+        )
         assert found == wanted, product
 
 

@@ -34,7 +34,5 @@ def count_loads(path, layers):
     return [kernel.count("tile.load ") for kernel in tiles.split("tile.kernel ")[1:]]
 
 
-# Two readers of a sum of two tensors move fewer bytes if each computes it.
-assert count_loads(Path(sys.argv[1]), 2) == [2, 3]
-loads = count_loads(Path(sys.argv[1]), 16)
-assert max(loads) <= 5, loads
+# Each kernel stores the stream beside its sums, so none goes back through earlier layers.
+assert count_loads(Path(sys.argv[1]), 16) == [2] * 16

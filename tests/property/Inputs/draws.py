@@ -8,7 +8,7 @@ rarely; a default schedule never.
     draws.py --seeds 0:200 --targets sm_80,sm_90a --bundles /tmp/bundles
     heddle-run verify /tmp/bundles/*
 
-A seed gives the same draw as long as the list of targets is the same.
+A seed gives the same draw as long as the lists of targets and kinds are the same.
 """
 
 import argparse
@@ -24,9 +24,18 @@ from pathlib import Path
 from random import Random
 
 from random_payload import draw_payload
+from random_products import draw_chain, draw_convolution, draw_einsum
+from random_rows import draw_rows
 from random_schedule import draw_schedule
 from targets import TARGETS
 
+OTHER_KINDS = {
+    "rows": draw_rows,
+    "convolution": draw_convolution,
+    "einsum": draw_einsum,
+    "chain": draw_chain,
+}
+KINDS = ["contraction", *OTHER_KINDS]
 MOST_REFUSED = 0.1
 TIMEOUT_SECONDS = 300
 
@@ -54,19 +63,25 @@ class Draw:
         return [str(self.payload), "--target", self.target, *script, *self.knobs]
 
 
-def draw(seed: int, targets: list[str], folder: Path) -> Draw:
+def draw(seed: int, targets: list[str], kinds: list[str], folder: Path) -> Draw:
     """Writes the draw's files into `folder`."""
     random = Random(seed)
-    target = TARGETS[random.choice(targets)]
-    payload = draw_payload(random, target)
+    target, kind = TARGETS[random.choice(targets)], kinds[seed % len(kinds)]
+    if kind in OTHER_KINDS:
+        function, results, script = OTHER_KINDS[kind](random, target)
+        text, sizes = function.finish(*results), function.dynamic_shapes()
+    else:
+        payload = draw_payload(random, target)
+        text, sizes = payload.text, payload.shapes
+        script = None if payload.is_empty else draw_schedule(random, target, payload)
     file, schedule, knobs = folder / f"{seed}.mlir", None, []
-    file.write_text(payload.text)
-    if not payload.is_empty and random.random() < 0.65:
+    file.write_text(text)
+    if script and random.random() < 0.65:
         schedule = folder / f"{seed}.schedule.mlir"
-        schedule.write_text(draw_schedule(random, target, payload))
-    elif payload.element == "f32" and target.is_nvidia and random.random() < 0.5:
+        schedule.write_text(script)
+    elif target.is_nvidia and random.random() < 0.5:
         knobs = ["--set", "tf32=1"]
-    shapes = [f"--shape={shape}" for shape in payload.shapes]
+    shapes = [f"--shape={shape}" for shape in sizes]
     multiprocessors = random.choice([4, 4, 5, 16])
     return Draw(
         f"{seed}-{target.name}", file, target.name, schedule, knobs, shapes, multiprocessors
@@ -129,6 +144,7 @@ def main() -> int:
     )
     parser.add_argument("--seeds", type=parse_seeds, default="0:60", metavar="FIRST:END")
     parser.add_argument("--targets", type=parse_targets, default=list(TARGETS), metavar="T,...")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--heddle", default="heddle", help="the compiler, if not on the PATH")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep each draw's files here")
     parser.add_argument(
@@ -144,13 +160,15 @@ def main() -> int:
         wanted.mkdir(parents=True, exist_ok=True)
     if options.list:
         for seed in options.seeds:
-            print_draw(seed, draw(seed, options.targets, options.keep))
+            print_draw(seed, draw(seed, options.targets, options.kinds, options.keep))
         return 0
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         counts = Counter(
-            attempt(options.heddle, draw(seed, options.targets, folder), options.bundles)
+            attempt(
+                options.heddle, draw(seed, options.targets, options.kinds, folder), options.bundles
+            )
             for seed in options.seeds
         )
     print(", ".join(f"{counts[outcome]} {outcome.value}" for outcome in Outcome))

@@ -18,6 +18,8 @@ class Value:
     dims: str
     element: str
     type: str
+    # What an op indexes it by, if not by the loops of the same names.
+    indices: tuple[str, ...] = ()
 
     @property
     def is_tensor(self) -> bool:
@@ -25,7 +27,9 @@ class Value:
 
 
 def indexing_maps(loops: str, operands: Sequence[Value]) -> str:
-    maps = (f"affine_map<({', '.join(loops)}) -> ({', '.join(v.dims)})>" for v in operands)
+    maps = (
+        f"affine_map<({', '.join(loops)}) -> ({', '.join(v.indices or v.dims)})>" for v in operands
+    )
     return f"indexing_maps = [{', '.join(maps)}]"
 
 
@@ -39,6 +43,8 @@ class Function:
     dynamic: set[str]
     arguments: list[Value] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
+    # Each dynamic size that no argument has: another dimension, and an affine function of its s0.
+    derived: dict[str, tuple[str, str]] = field(default_factory=dict)
 
     def argument(self, dims: str, element: str, layout: str | None = None) -> Value:
         """A tensor or, given a layout, a memref."""
@@ -48,12 +54,13 @@ class Function:
         return self.arguments[-1]
 
     def empty(self, dims: str, element: str) -> Value:
-        sizes = ", ".join(self._size(dim) for dim in dims if dim in self.dynamic)
+        sizes = ", ".join([self._size(dim) for dim in dims if dim in self.dynamic])
         type = f"tensor<{self._shape(dims, element)}>"
         return Value(self._define(f"tensor.empty({sizes}) : {type}"), dims, element, type)
 
-    def fill(self, out: Value, number: int) -> Value:
-        text = str(number if out.element.startswith("i") else float(number))
+    def fill(self, out: Value, number: int | str) -> Value:
+        is_float = isinstance(number, int) and not out.element.startswith("i")
+        text = float(number) if is_float else number
         scalar = self._define(f"arith.constant {text} : {out.element}")
         return self.structured("fill", [Value(scalar, "", out.element, out.element)], out)
 
@@ -97,10 +104,71 @@ class Function:
     def elementwise(self, ins: Sequence[Value], out: Value, *body: str) -> Value:
         return self.generic(out.dims, ins, out, body)
 
-    def finish(self, result: Value) -> str:
+    def reduce_to_several(
+        self, loops: str, source: Value, outs: Sequence[Value], body: Sequence[str]
+    ) -> list[Value]:
+        """`body` computes %r0, %r1 and so on."""
+        operands, types = [source, *outs], ", ".join(out.type for out in outs)
+        kinds = ", ".join('"parallel"' if dim in outs[0].dims else '"reduction"' for dim in loops)
+        elements = ", ".join(f"%x{i}: {v.element}" for i, v in enumerate(operands))
+        results = [replace(out, name=f"%r{i}", type=out.element) for i, out in enumerate(outs)]
+        lines = "".join(f"    {line}\n" for line in [*body, f"linalg.yield {typed(results)}"])
+        name = f"%{len(self.lines)}"
+        self.lines.append(
+            f"{name}:{len(outs)} = linalg.generic {{{indexing_maps(loops, operands)}, "
+            f"iterator_types = [{kinds}]}} ins({typed([source])}) outs({typed(outs)}) "
+            f"{{\n  ^bb0({elements}):\n{lines}  }} -> ({types})"
+        )
+        return [replace(out, name=f"{name}#{i}") for i, out in enumerate(outs)]
+
+    def derive(self, dim: str, source: str, expression: str, size: int) -> None:
+        """A dimension whose size is `expression` of the source's."""
+        self.sizes[dim] = size
+        if source in self.dynamic:
+            self.dynamic.add(dim)
+            self.derived[dim] = (source, expression)
+
+    def pad(self, source: Value, dims: str, low: list[int], high: list[int], number: str) -> Value:
+        type = f"tensor<{self._shape(dims, source.element)}>"
+        scalar = self._define(f"arith.constant {number} : {source.element}")
+        indices = ", ".join(f"%i{dim}: index" for dim in dims)
+        name = self._define(
+            f"tensor.pad {source.name} low{low} high{high} {{\n  ^bb0({indices}):\n"
+            f"    tensor.yield {scalar} : {source.element}\n  }} : {source.type} to {type}"
+        )
+        return Value(name, dims, source.element, type)
+
+    def keep_dimension(self, source: Value) -> Value:
+        """With one more dimension of size 1 at the end, which ops index by 0."""
+        groups = [[i] for i in range(len(source.dims))]
+        groups[-1:] = [[*group, len(groups)] for group in groups[-1:]]
+        type = source.type.replace(f"{source.element}>", f"1x{source.element}>")
+        name = self._define(
+            f"tensor.expand_shape {source.name} {groups} output_shape "
+            f"[{', '.join([*map(self._extent, source.dims), '1'])}] : {source.type} into {type}"
+        )
+        return Value(name, source.dims, source.element, type, (*source.dims, "0"))
+
+    def rotate(self, source: Value, by: int) -> Value:
+        """Moves the first `by` of the last dimension, which is static, to its end."""
+        outer, length, pieces = source.dims[:-1], self.sizes[source.dims[-1]], []
+        for start, size in (by, length - by), (0, by):
+            type = f"tensor<{self._shape(outer, f'{size}x{source.element}')}>"
+            sizes = ", ".join([*map(self._extent, outer), str(size)])
+            name = self._define(
+                f"tensor.extract_slice {source.name}{[0] * len(outer) + [start]} [{sizes}] "
+                f"{[1] * len(source.dims)} : {source.type} to {type}"
+            )
+            pieces.append(replace(source, name=name, type=type))
+        names, types = typed(pieces).split(" : ")
+        op = f"tensor.concat dim({len(outer)}) {names} : ({types}) -> {source.type}"
+        return replace(source, name=self._define(op))
+
+    def finish(self, *results: Value) -> str:
         arguments = ",\n                 ".join(f"{v.name}: {v.type}" for v in self.arguments)
-        arrow = f" -> {result.type}" if result.is_tensor else ""
-        lines = [*self.lines, f"return {typed([result])}" if result.is_tensor else "return"]
+        tensors = [result for result in results if result.is_tensor]
+        arrow = f" -> ({', '.join(v.type for v in tensors)})" if tensors else ""
+        lines = [*self.lines, f"return {typed(tensors)}" if tensors else "return"]
         return f"func.func @drawn({arguments}){arrow} {{\n  " + "\n  ".join(lines) + "\n}\n"
 
     def dynamic_shapes(self) -> list[str]:
@@ -121,7 +189,14 @@ class Function:
             [*("?" if d in self.dynamic else str(self.sizes[d]) for d in dims), element]
         )
 
+    def _extent(self, dim: str) -> str:
+        return self._size(dim) if dim in self.dynamic else str(self.sizes[dim])
+
     def _size(self, dim: str) -> str:
+        if dim in self.derived:
+            other, expression = self.derived[dim]
+            size = self._size(other)
+            return self._define(f"affine.apply affine_map<()[s0] -> ({expression})>()[{size}]")
         source = next(argument for argument in self.arguments if dim in argument.dims)
         position = self._define(f"arith.constant {source.dims.index(dim)} : index")
         return self._define(f"tensor.dim {source.name}, {position} : {source.type}")

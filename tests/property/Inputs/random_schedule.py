@@ -80,10 +80,10 @@ def draw_hardware_steps(random: Random, target: Target, tiling: Tiling, products
     return steps
 
 
-def draw_rewrites(random: Random, payload: Payload) -> list[str]:
+def draw_rewrites(random: Random, sides: str) -> list[str]:
     """The steps that come before `tile_to_blocks`. Each takes %mm{i}, and gives %mm{i + 1}."""
     rewrites = []
-    if payload.sides == "mn" and random.random() < 0.2:
+    if sides == "mn" and random.random() < 0.2:
         rewrites.append("swap_operands {}")
     if random.random() < 0.25:
         rewrites.append(f"split_k {{}} {random.choice([1, 2, 3, 8])}")
@@ -94,32 +94,57 @@ def draw_rewrites(random: Random, payload: Payload) -> list[str]:
     ]
 
 
-def draw_schedule(random: Random, target: Target, payload: Payload) -> str:
-    uses_mma = (
-        target.has_instruction_for(payload.element)
-        and payload.sides == "mn"
-        and random.random() < 0.85
-    )
-    if uses_mma:
+def draw_loop_steps(random: Random, depth: int, hardware: list[str]) -> list[str]:
+    """`tile_k` and all that follows, now and then with upstream's steps on its loop."""
+    tile_k = "transform.heddle.tile_k {} {} : (!op) -> (!op, !op)".format
+    steps = [
+        f"%step, %k = {tile_k('%tile', depth)}",
+        "%op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)",
+        *(f"transform.heddle.{step}" for step in hardware),
+    ]
+    # These take one loop, with nothing round it.
+    if any(step.startswith(("stream_k", "alternate_tiles")) for step in hardware):
+        return steps
+    if random.random() < 0.1:
+        outer = tile_k("%tile", depth * random.choice([2, 3]))
+        steps[:1] = [f"%long, %outer = {outer}", f"%step, %k = {tile_k('%long', depth)}"]
+    if random.random() < 0.1:
+        steps += [
+            '%functions = transform.structured.match ops{["func.func"]} in %root : (!op) -> !op',
+            "transform.apply_patterns to %functions { transform.apply_patterns.canonicalization } : !op",
+        ]
+    return steps
+
+
+def draw_product_steps(
+    random: Random, target: Target, element: str, sides: str = "mn", products: int = 1
+) -> list[str]:
+    """For the contractions in %mm0."""
+    if target.has_instruction_for(element) and sides == "mn" and random.random() < 0.85:
         tiling = draw_mma_tiling(random, random.choice(target.instructions))
     else:
-        tiling = draw_fma_tiling(random, BYTES[payload.element], payload.sides)
-    depth = tiling.depth_bytes // BYTES[payload.element]
-    rewrites = draw_rewrites(random, payload)
-    hardware = draw_hardware_steps(random, target, tiling, payload.products)
-    steps = [
-        "%mm0 = transform.heddle.match_contraction in %root : (!op) -> !op",
+        tiling = draw_fma_tiling(random, BYTES[element], sides)
+    rewrites = draw_rewrites(random, sides)
+    hardware = draw_hardware_steps(random, target, tiling, products)
+    return [
         *rewrites,
         f"%tile, %grid = transform.heddle.tile_to_blocks %mm{len(rewrites)}"
         f" {[tiling.rows, tiling.columns]} : (!op) -> (!op, !op)",
-        f"%step, %k = transform.heddle.tile_k %tile {depth} : (!op) -> (!op, !op)",
-        "%op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)",
-        *(f"transform.heddle.{step}" for step in hardware),
-        "transform.yield",
+        *draw_loop_steps(random, tiling.depth_bytes // BYTES[element], hardware),
     ]
+
+
+def format_script(steps: list[str]) -> str:
     return (
         "!op = !transform.any_op\n"
         "transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {\n"
-        + "".join(f"  {step}\n" for step in steps)
+        + "".join(f"  {step}\n" for step in [*steps, "transform.yield"])
         + "}\n"
+    )
+
+
+def draw_schedule(random: Random, target: Target, payload: Payload) -> str:
+    steps = draw_product_steps(random, target, payload.element, payload.sides, payload.products)
+    return format_script(
+        ["%mm0 = transform.heddle.match_contraction in %root : (!op) -> !op", *steps]
     )

@@ -191,7 +191,7 @@ class EditorTest(unittest.TestCase):
             items = self.editor.complete(f"{typed}| // here")
             self.assertEqual("transform.include" in items, typed == "transform.")
             item = items["transform.heddle.tile_k"]
-            self.assertIn("Sums a contraction in steps", item["documentation"]["value"])
+            self.assertIn("or another reduction in steps", item["documentation"]["value"])
             start = self.editor.position("|" + typed.split()[-1] + " // here")
             end = self.editor.position("| // here")
             self.assertEqual(
