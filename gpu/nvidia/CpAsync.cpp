@@ -126,10 +126,13 @@ static void waitForReaders(AcquireOp acquire) {
 }
 
 /// The last `ldmatrix` of each batch of them, from `op` to the end of the step.
+/// None if `op` is in no step, but before the loop.
 static SmallVector<Operation *> findLoadBatches(Operation *op) {
   SmallVector<Operation *> ends;
   Operation *load = nullptr;
   for (; op && !isa<ReleaseOp>(op); op = op->getNextNode()) {
+    if (!collect<ReleaseOp>(op).empty())
+      return {};
     if (isa<NVVM::LdMatrixOp>(op))
       load = op;
     else if (load && isa<NVVM::MmaOp, LLVM::CallIntrinsicOp>(op))

@@ -9,7 +9,6 @@
 // REDEFINE: %{stages} = 3
 // RUN: %{with} | FileCheck %s --check-prefix=RING
 // RUN: %{with} --tile-pipeline --tile-simplify | FileCheck %s --check-prefix=AHEAD
-// RING:  !tile.slots<3 of
 // RING:  tile.ring
 // RING:  scf.for
 // RING:    tile.acquire
@@ -18,6 +17,7 @@
 // RING:    tile.await
 // RING:    tile.mma
 // RING:    tile.release
+// AHEAD: !tile.slots<3 of
 // AHEAD: scf.for %{{.*}} = %c0 to %c32 step %c16
 // AHEAD:   tile.copy
 // AHEAD: scf.for %{{.*}} = %c0 to %c256 step %c16

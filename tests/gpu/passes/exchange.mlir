@@ -1,6 +1,6 @@
 // RUN: heddle-opt %s --tile-exchange --tile-barriers | FileCheck %s
 // RUN: heddle-opt %s --tile-exchange --tile-barriers --tile-shared --tile-sync --tile-distribute \
-// RUN:   | FileCheck %s --check-prefix=LANES --implicit-check-not=nvvm.shfl
+// RUN:   | FileCheck %s --check-prefix=LANES --implicit-check-not=gpu.shuffle
 
 #in = #tile.view<buffer 0 of f32, sizes () -> (8, 256), strides () -> (256, 1), offset () -> (0)>
 #out = #tile.view<buffer 1 of f32, sizes () -> (8, 1), strides () -> (1, 1), offset () -> (0)>
@@ -15,7 +15,7 @@ module attributes {tile.target = "sm_80"} {
   // CHECK-NOT:     tile.alloc
   // CHECK-NOT:     tile.barrier
   // LANES-LABEL:   @short_rows
-  // LANES-COUNT-3: nvvm.shfl.sync bfly
+  // LANES-COUNT-3: gpu.shuffle xor
   tile.kernel @short_rows clusters affine_map<() -> (1)> attributes {index_bits = 32, threads = 64} {
     %c0 = arith.constant 0 : index
     %in = tile.window #in[%c0, %c0] in_bounds [true, true] : !tile.global<8x32xf32>
@@ -37,7 +37,7 @@ module attributes {tile.target = "sm_80"} {
   // CHECK-NEXT:    tile.load {{.*}} !tile.shared<1x2xf32
   // CHECK-NEXT:    tile.reduce
   // LANES-LABEL:   @long_row
-  // LANES-COUNT-5: nvvm.shfl.sync bfly
+  // LANES-COUNT-5: gpu.shuffle xor
   tile.kernel @long_row clusters affine_map<() -> (1)> attributes {index_bits = 32, threads = 64} {
     %c0 = arith.constant 0 : index
     %in = tile.window #in[%c0, %c0] in_bounds [true, true] : !tile.global<1x256xf32>
