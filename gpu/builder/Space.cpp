@@ -90,8 +90,10 @@ Frame Space::narrow(Frame frame, const Element &element,
     auto needsSide = [&](int axis) {
       return axis == side || axes[axis].indexFrame[dim] == side;
     };
-    if (side != kNoAxis && llvm::none_of(used, needsSide) &&
-        !(keepsSingle && axes[side].extent == 1 && axes[side].step > 1))
+    if (side == kNoAxis || llvm::any_of(used, needsSide))
+      continue;
+    bool isSingle = axes[side].extent == 1 && axes[side].step > 1;
+    if (!keepsSingle || !isSingle)
       frame[dim] = kNoAxis;
   }
   return frame;

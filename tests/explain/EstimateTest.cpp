@@ -61,6 +61,16 @@ TEST(Gpus, HaveTheirDataSheetsTeraflops) {
   }
 }
 
+TEST(Time, IsTheLongestBoundButAtLeastALaunch) {
+  Estimate result = estimate(getProduct(), getA100());
+  EXPECT_EQ(result.microseconds, result.bounds[0].microseconds);
+  Workload load = {
+      .blocks = 1, .warps = 4, .sharedBytes = 0, .bufferBytes = 64};
+  EXPECT_EQ(estimate(load, getA100()).microseconds, 2);
+  load.blocks = 0;
+  EXPECT_EQ(estimate(load, getA100()).microseconds, 0);
+}
+
 TEST(Bottleneck, FollowsTheLongestBound) {
   Workload load = getProduct();
   Estimate result = estimate(load, getA100());

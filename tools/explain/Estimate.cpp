@@ -62,11 +62,15 @@ static void addBounds(Estimate &result, const Workload &load,
     return cycles * divideUp(blocks, gpu.multiprocessors) / gpu.gigahertz;
   };
   add("Global memory", load.bufferBytes / gpu.gigabytesPerSecond,
-      concat("each buffer moved once, at ", gpu.gigabytesPerSecond, " GB/s"),
+      concat("what it touches of each buffer, moved once at ",
+             gpu.gigabytesPerSecond, " GB/s"),
       "Only fewer bytes would help: narrower types, or more fusion.");
+  bool multiplies = !load.work || load.work->multiplyAdds > 0;
   add("Shared memory", getTime(load.sharedCycles, load.simulatedBlocks),
       "the banks' cycles that the simulator counted",
-      load.sharedCycles > load.sharedPhases
+      !multiplies
+          ? "Threads exchange elements there, to reduce or to transpose them."
+      : load.sharedCycles > load.sharedPhases
           ? "Remove the bank conflicts, or give each warp a larger tile."
           : "Give each warp or thread a larger tile, so that what it reads "
             "serves more products.");
@@ -86,7 +90,9 @@ static void addBounds(Estimate &result, const Workload &load,
     add("Loads from L2", loads,
         concat("every tile loaded, at ", kCacheBytesPerCycle,
                " bytes a cycle on each multiprocessor"),
-        "Larger tiles load each element fewer times.");
+        multiplies
+            ? "Larger tiles load each element fewer times."
+            : "Elements are loaded more than once, or by too few blocks.");
     if (math > 0 && !work->copiesAhead && result.residentBlocks == 1)
       add("Waiting for copies", math + loads,
           "loads and products in turn, with no other block to fill the gaps",
@@ -140,6 +146,8 @@ static void addVerdict(Estimate &result, const Workload &load,
 
   const Estimate::Bound *longest =
       result.bounds.empty() ? nullptr : &result.bounds.front();
+  result.microseconds =
+      std::max(kLaunchMicroseconds, longest ? longest->microseconds : 0);
   if (load.work && !load.work->sharesOperands)
     name("Loads by each thread",
          "Each thread loads its own operands, which no time below counts. "

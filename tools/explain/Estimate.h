@@ -10,6 +10,7 @@
 #include "support/Targets.h"
 #include "tools/explain/Registers.h"
 
+#include <map>
 #include <vector>
 
 namespace heddle::explain {
@@ -26,12 +27,14 @@ struct BlockWork {
   /// In the whole grid, and the part of their elements that the result has.
   int64_t tiles = 0;
   double usefulShare = 1;
+  /// What it reads and writes of each buffer, by the buffer's number.
+  std::map<int64_t, double> movedBytes = {};
 };
 
 struct Workload {
   int64_t blocks, warps, sharedBytes;
   std::optional<Registers> registers = {};
-  /// Of all the buffers that it can reach.
+  /// Of all its buffers, or of the parts of them that it touches.
   double bufferBytes = 0;
   std::optional<BlockWork> work = {};
   /// What the simulator counted in one of `simulatedBlocks` blocks.
@@ -56,6 +59,8 @@ struct Estimate {
   double waves = 0;
   /// The longest first.
   std::vector<Bound> bounds = {};
+  /// The longest bound, or a launch if that is longer. 0 for an empty grid.
+  double microseconds = 0;
   std::string bottleneck = {}, remedy = {};
   /// Whatever else costs time.
   std::vector<std::string> findings = {};

@@ -109,7 +109,8 @@ void KernelDescriber::readTileIR(json::Object &entry,
           bindings),
       load.blocks);
   load.work = countWork(walk);
-  entry["tiles"] = describeTiles(walk, manifest);
+  entry["flow"] = describeFlow(walk.kernel, manifest);
+  entry["tiles"] = describeTiles(walk, manifest, bindings);
   entry["pipeline"] = describePipeline(walk, manifest);
   entry["layouts"] = describeLayouts(
       laidOut->lookupSymbol<tile::KernelOp>(kernel.name), manifest);
@@ -141,6 +142,7 @@ static json::Value toJson(const Estimate &estimate) {
                       {"waveTiles", estimate.waveTiles},
                       {"waves", estimate.waves},
                       {"bounds", std::move(bounds)},
+                      {"microseconds", estimate.microseconds},
                       {"bottleneck", estimate.bottleneck},
                       {"remedy", estimate.remedy},
                       {"findings", estimate.findings}};
@@ -154,9 +156,6 @@ json::Value KernelDescriber::describe(const runtime::Kernel &kernel,
       .warps = llvm::divideCeilSigned(threads, compiled.target.warpSize),
       .sharedBytes = kernel.sharedBytes,
       .registers = findRegisters(compiled.assemblerReport, kernel.name)};
-  for (int buffer : kernel.getBuffers())
-    load.bufferBytes +=
-        runtime::ImageLayout(manifest.buffers[buffer], bindings).bytes;
 
   json::Object entry{{"name", toText(kernel.name)},
                      {"blocks", load.blocks},
@@ -172,6 +171,14 @@ json::Value KernelDescriber::describe(const runtime::Kernel &kernel,
     readTileIR(entry, kernel, bindings, load);
   else
     watchStores(entry, kernel, bindings);
+  for (int buffer : kernel.getBuffers()) {
+    double bytes =
+        runtime::ImageLayout(manifest.buffers[buffer], bindings).bytes;
+    // A gather or a slice touches only a part of its buffer.
+    if (load.work && load.work->movedBytes.contains(buffer))
+      bytes = std::min(bytes, load.work->movedBytes[buffer] * load.blocks);
+    load.bufferBytes += bytes;
+  }
   entry["isOwnLaunch"] = !load.work;
   entry["tileCount"] = load.work ? load.work->tiles : load.blocks;
   entry["isPersistent"] = load.work && load.work->isPersistent;

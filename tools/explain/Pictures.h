@@ -17,12 +17,15 @@ namespace heddle::explain {
 /// tell them, call this before the lowering. It changes only locations.
 void markSplitProducts(mlir::ModuleOp scheduled);
 
-/// These three need the products still whole.
+/// These four need the products still whole.
 inline constexpr llvm::StringLiteral kWalkedStage = "barriers";
 
 llvm::json::Value describeTiles(BlockWalk &walk,
-                                const runtime::Manifest &manifest);
+                                const runtime::Manifest &manifest,
+                                const runtime::Bindings &bindings);
 BlockWork countWork(BlockWalk &walk);
+llvm::json::Value describeFlow(tile::KernelOp kernel,
+                               const runtime::Manifest &manifest);
 llvm::json::Value describePipeline(BlockWalk &walk,
                                    const runtime::Manifest &manifest);
 

@@ -48,6 +48,8 @@ EventLog::EventLog(BlockWalk &walk, int64_t steps)
     for (auto [operand, dim] : {std::pair(product.getA(), kColumns),
                                 std::pair(product.getB(), kRows)}) {
       operands.insert(getBuffer(operand));
+      if (comesFromProduct(operand))
+        continue;
       for (const GlobalAccess &source : findSources(operand))
         depthDims[source.op] = dim;
     }
@@ -103,7 +105,9 @@ void EventLog::add(Operation *op) {
         json::Object{{"step", walk.get(origin) / access->shape[dim->second]}});
   } else if (write && write.getSlot() &&
              operands.contains(getBuffer(write.getPlace()))) {
-    addWork("write");
+    // A chain's first product belongs to no one step.
+    addWork("write",
+            json::Object{{"isOfStep", !comesFromProduct(write.getValue())}});
   } else if (access && access->isWrite) {
     addWork("store");
   } else if (isa<TakeTurnOp, PassTurnOp>(op) ||

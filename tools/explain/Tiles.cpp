@@ -1,5 +1,6 @@
 // Which block takes which tile, and when.
 
+#include "runtime/bundle/Image.h"
 #include "tools/explain/Pictures.h"
 #include "tools/explain/Text.h"
 #include "tools/explain/Visits.h"
@@ -33,12 +34,18 @@ static bool isSplit(MmaOp product) {
   return mark && mark.getName() == kSplitName;
 }
 
-/// With a mark if a row of the picture is a column in memory.
+/// Each name has a mark if a row of the picture is a column in memory.
 static json::Value getLabel(ArrayRef<GlobalAccess> accesses,
                             const runtime::Manifest &manifest) {
-  bool isTransposed =
-      !accesses.empty() && accesses[0].view.getMinorDim() == kRows;
-  return toText(listNames(accesses, manifest) + (isTransposed ? "ᵀ" : ""));
+  std::map<int64_t, std::string> names;
+  for (const GlobalAccess &access : accesses) {
+    ViewAttr view = access.view;
+    bool isTransposed = view.getMinorDim() == kRows &&
+                        getConstant(view.getTileSize(kColumns)) != 1;
+    names.try_emplace(view.getBuffer(),
+                      listNames(access, manifest) + (isTransposed ? "ᵀ" : ""));
+  }
+  return toText(llvm::join(llvm::make_second_range(names), ", "));
 }
 
 /// Makes each visit's first batch its place along the whole of K. Returns the
@@ -55,14 +62,36 @@ static int64_t joinParts(MutableArrayRef<Visit> visits) {
   return length;
 }
 
+/// Whether a view has more elements than its buffer, as a convolution's
+/// overlapping patches do. A batch that only repeats a matrix does not count.
+static bool isImplicit(BlockWalk &walk, ViewAttr view,
+                       const runtime::Manifest &manifest,
+                       const runtime::Bindings &bindings) {
+  auto [rows, columns] = walk.getSize(view);
+  double bytes =
+      double(rows) * columns * getElementBytes(view.getElementType());
+  for (unsigned dim = 0; dim + 2 < view.getRank(); ++dim)
+    if (walk.get(view.getStrides().getResult(dim)) != 0)
+      bytes *= walk.get(view.getSizes().getResult(dim));
+  return bytes >
+         runtime::ImageLayout(manifest.buffers[view.getBuffer()], bindings)
+             .bytes;
+}
+
 static json::Value describeProduct(BlockWalk &walk, ViewAttr result,
                                    MutableArrayRef<Visit> visits,
-                                   const runtime::Manifest &manifest) {
+                                   const runtime::Manifest &manifest,
+                                   const runtime::Bindings &bindings) {
   SmallVector<MmaOp> products = collect<MmaOp>(walk.kernel);
   if (products.empty())
     return nullptr;
   std::array<SmallVector<GlobalAccess>, 2> sources;
+  SmallVector<GlobalAccess> chained;
   for (MmaOp product : products) {
+    if (comesFromProduct(product.getA())) {
+      chained.append(findSources(product.getB()));
+      continue;
+    }
     sources[0].append(findSources(product.getA()));
     sources[1].append(findSources(product.getB()));
   }
@@ -82,12 +111,17 @@ static json::Value describeProduct(BlockWalk &walk, ViewAttr result,
   }
   return json::Object{{"a", getLabel(sources[0], manifest)},
                       {"b", getLabel(sources[1], manifest)},
+                      {"chained", getLabel(chained, manifest)},
+                      {"isImplicit", parts == 1 && !sources[0].empty() &&
+                                         isImplicit(walk, sources[0][0].view,
+                                                    manifest, bindings)},
                       {"step", step},
                       {"depth", depth},
                       {"parts", parts}};
 }
 
-json::Value describeTiles(BlockWalk &walk, const runtime::Manifest &manifest) {
+json::Value describeTiles(BlockWalk &walk, const runtime::Manifest &manifest,
+                          const runtime::Bindings &bindings) {
   constexpr int64_t kMostVisits = 8192;
   std::optional<GlobalAccess> write = findFirstWrite(walk.kernel);
   if (!write || walk.blocks == 0)
@@ -98,14 +132,16 @@ json::Value describeTiles(BlockWalk &walk, const runtime::Manifest &manifest) {
   for (int64_t block = 0; block < blocks; ++block)
     visits.append(
         listVisits(walk, block, kMostVisits / blocks, write->view, shape));
-  json::Value product = describeProduct(walk, write->view, visits, manifest);
+  json::Value product =
+      describeProduct(walk, write->view, visits, manifest, bindings);
   json::Array rows;
   for (const Visit &visit : visits)
     rows.push_back(json::Array{visit.block, visit.turn, visit.first[kRows],
                                visit.first[kColumns], visit.depth[0],
                                visit.depth[1], json::Array(visit.batch)});
   return json::Object{{"result", getLabel(*write, manifest)},
-                      {"size", json::Array(walk.getSize(write->view))},
+                      {"size", json::Array(findTiledSize(walk, *write))},
+                      {"resultSize", json::Array(walk.getSize(write->view))},
                       {"shape", json::Array(shape)},
                       {"product", std::move(product)},
                       {"visits", std::move(rows)}};

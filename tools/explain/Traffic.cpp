@@ -31,28 +31,46 @@ static SmallVector<Operation *> findAccesses(Value buffer) {
   return accesses;
 }
 
-SmallVector<GlobalAccess> findSources(Value tile) {
-  SmallVector<GlobalAccess> sources;
+/// The ops that a tile comes from. The search ends at global memory, at
+/// products and at loops.
+static SmallVector<Operation *> traceBack(Value tile) {
+  SmallVector<Operation *> ops;
   SetVector<Value> tiles(llvm::from_range, ValueRange(tile));
   for (size_t next = 0; next < tiles.size(); ++next) {
     Operation *op = tiles[next].getDefiningOp();
-    if (!op)
+    if (!op || tiles[next].getType().isIndex())
       continue;
-    if (std::optional<GlobalAccess> read = GlobalAccess::of(op))
-      sources.push_back(*read);
-    else if (isa<MapOp, ReduceOp, ExtractOp, BroadcastOp, ConvertOp, LoadOp,
-                 SlotOp>(op))
+    ops.push_back(op);
+    if (!GlobalAccess::of(op) &&
+        isa<MapOp, ReduceOp, ExtractOp, BroadcastOp, ConvertOp, LoadOp, SlotOp>(
+            op))
       tiles.insert_range(op->getOperands());
     if (!isa<AllocOp>(op))
       continue;
     for (Operation *user : findAccesses(tiles[next])) {
       if (auto copy = dyn_cast<CopyOp>(user); copy && copy.isInward())
-        sources.push_back(*GlobalAccess::of(user));
+        ops.push_back(copy);
       else if (auto write = dyn_cast<StoreOp>(user))
         tiles.insert(write.getValue());
     }
   }
+  return ops;
+}
+
+SmallVector<GlobalAccess> findSources(Value tile) {
+  SmallVector<GlobalAccess> sources;
+  for (Operation *op : traceBack(tile))
+    if (std::optional<GlobalAccess> read = GlobalAccess::of(op))
+      sources.push_back(*read);
   return sources;
+}
+
+bool comesFromProduct(Value tile) {
+  return llvm::any_of(traceBack(tile), [](Operation *op) {
+    return isa<MmaWaitOp>(op) || op->walk([](MmaOp) {
+                                     return WalkResult::interrupt();
+                                   }).wasInterrupted();
+  });
 }
 
 /// The writes that a shared buffer or a register tile reaches as it is.
@@ -80,8 +98,17 @@ std::string listNames(ArrayRef<GlobalAccess> accesses,
 }
 
 std::string getSharedName(Value buffer, const runtime::Manifest &manifest) {
+  for (Operation *user : findAccesses(buffer))
+    if (auto write = dyn_cast<StoreOp>(user))
+      if (auto part = write.getValue().getDefiningOp<ReduceOp>();
+          part && part.getInWarps())
+        return "partial results";
   SmallVector<GlobalAccess> ends = findDestinations(buffer);
-  return listNames(ends.empty() ? findSources(buffer) : ends, manifest);
+  if (ends.empty() && comesFromProduct(buffer))
+    return "the product";
+  if (ends.empty())
+    ends = findSources(buffer);
+  return ends.empty() ? "an intermediate" : listNames(ends, manifest);
 }
 
 } // namespace heddle::explain

@@ -23,11 +23,16 @@ struct GlobalAccess {
 /// elementwise work but not through products.
 llvm::SmallVector<GlobalAccess> findSources(mlir::Value tile);
 
+/// Whether a tile is computed from one of the kernel's products, as is the left
+/// operand of a chain's second product.
+bool comesFromProduct(mlir::Value tile);
+
 /// The names of the buffers that they touch: "arg0, arg2".
 std::string listNames(llvm::ArrayRef<GlobalAccess> accesses,
                       const runtime::Manifest &manifest);
 
 /// A shared buffer goes by where it is stored to, else by what fills it.
+/// That in which warps combine a reduction is "partial results".
 std::string getSharedName(mlir::Value buffer,
                           const runtime::Manifest &manifest);
 

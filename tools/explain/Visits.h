@@ -23,10 +23,15 @@ std::optional<GlobalAccess> findFirstWrite(tile::KernelOp kernel);
 
 tile::Coord findTileShape(BlockWalk &walk, const GlobalAccess &write);
 
-/// The block's first tiles, in the order that it takes them.
+/// The size of the matrix that the tiles cover. It is the result's, unless a
+/// product's rows are reduced or multiplied again: then it is that product's.
+tile::Coord findTiledSize(BlockWalk &walk, const GlobalAccess &write);
+
+/// The block's first tiles, in the order that it takes them. It follows
+/// `steps` turns of each loop within a tile.
 llvm::SmallVector<Visit> listVisits(BlockWalk &walk, int64_t block,
                                     int64_t most, tile::ViewAttr result,
-                                    tile::Coord shape);
+                                    tile::Coord shape, int64_t steps = 0);
 
 } // namespace heddle::explain
 

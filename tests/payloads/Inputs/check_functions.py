@@ -2,7 +2,7 @@
 
 Two kinds of comment apply to the next function:
 
-    // KERNELS: 2              How many kernels it becomes, or `1 to 2` if that depends on the target.
+    // KERNELS: 2              How many kernels it becomes: `1 to 2` if the targets differ.
     // SHAPES: 5x16 16x3       The shapes of its dynamic inputs. Each such line is one check.
 
 Other options go to `heddle check`.

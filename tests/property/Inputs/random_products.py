@@ -155,7 +155,8 @@ def draw_chain(random: Random, target: Target) -> Drawn:
     columns = 64 if sizes["n"] <= 64 else 128
     steps = [
         "%all = transform.heddle.match_contraction in %root : (!op) -> !op",
-        f"%tiles, %grid = transform.heddle.tile_to_blocks %all [64, {columns}] whole_rows : (!op) -> (!op, !op)",
+        f"%tiles, %grid = transform.heddle.tile_to_blocks %all [64, {columns}] whole_rows"
+        " : (!op) -> (!op, !op)",
         "%first, %second = transform.split_handle %tiles : (!op) -> (!op, !op)"
         if has_second
         else "%first = transform.cast %tiles : !op to !op",
@@ -171,7 +172,8 @@ def draw_chain(random: Random, target: Target) -> Drawn:
             tiled = "%part"
             steps.append("%part, %n = transform.heddle.tile_k %second 64 : (!op) -> (!op, !op)")
         steps += [
-            f"%last, %c, %d = transform.heddle.promote_operands {tiled} [0, 1] : (!op) -> (!op, !op, !op)",
+            f"%last, %c, %d = transform.heddle.promote_operands {tiled} [0, 1]"
+            " : (!op) -> (!op, !op, !op)",
             f"transform.heddle.map_to_mma %last {instruction} warps {warps} : !op",
             f"transform.heddle.copy_with %d {random.choice([engine, 'vector'])} : !op",
         ]

@@ -25,7 +25,8 @@ def draw_argmax(random: Random, f: Function, x: Value, kept: str, loop: int) -> 
     body = [
         f"%at = linalg.index {loop} : index",
         "%position = arith.index_cast %at : index to i64",
-        f"%wins = {arith('cmp', x.element)} {'o' if is_float else 's'}{order}, %x0, %x1 : {x.element}",
+        f"%wins = {arith('cmp', x.element)} {'o' if is_float else 's'}{order}, %x0, %x1"
+        f" : {x.element}",
         f"%r0 = {random.choice([update, 'arith.select %wins, %x0, %x1'])} : {x.element}",
         "%r1 = arith.select %wins, %position, %x2 : i64",
     ]
@@ -82,7 +83,8 @@ def draw_schedule(random: Random) -> str:
         ]
     tile = [random.choice([1, 1, 2, 3, 8, 32]), random.choice([8, 32, 64, 96, 256])]
     steps.append(
-        f"%tile, %grid = transform.heddle.tile_to_blocks {steps[-1].split()[0]} {tile} : (!op) -> (!op, !op)"
+        f"%tile, %grid = transform.heddle.tile_to_blocks {steps[-1].split()[0]} {tile}"
+        " : (!op) -> (!op, !op)"
     )
     if random.random() < 0.25:
         step = random.choice([8, 32, 48])

@@ -111,7 +111,8 @@ def draw_loop_steps(random: Random, depth: int, hardware: list[str]) -> list[str
     if random.random() < 0.1:
         steps += [
             '%functions = transform.structured.match ops{["func.func"]} in %root : (!op) -> !op',
-            "transform.apply_patterns to %functions { transform.apply_patterns.canonicalization } : !op",
+            "transform.apply_patterns to %functions"
+            " { transform.apply_patterns.canonicalization } : !op",
         ]
     return steps
 

@@ -174,12 +174,13 @@ function link(follow, ...words) {
  * Scrolls a pane, and not the page around it.
  * @param {HTMLElement} pane
  * @param {?Element} child
+ * @param {number} covered The height of a heading that stays at the pane's top.
  */
-function reveal(pane, child) {
+function reveal(pane, child, covered = 0) {
   if (!child) return;
   const outer = pane.getBoundingClientRect();
   const inner = child.getBoundingClientRect();
-  if (inner.top < outer.top || inner.bottom > outer.bottom - 12)
+  if (inner.top < outer.top + covered || inner.bottom > outer.bottom - 12)
     pane.scrollTop += inner.top - outer.top - outer.height / 3;
 }
 

@@ -28,30 +28,18 @@ function drawDiagnostics(script) {
 }
 
 /** @param {Kernel} kernel */
-function getTitle({ name, tiles }) {
-  if (!tiles) return name;
-  const { result, product } = tiles;
-  return `${name}, ${product ? `${product.a} × ${product.b} to` : "which writes"} ${result}`;
+function getTitle(kernel) {
+  return `${kernel.name}: ${describeWork(kernel)}`;
 }
 
 /**
- * The slowest product, else the last kernel.
- * @param {Kernel[]} kernels
- */
-function findMainKernel(kernels) {
-  const times = kernels.map(
-    ({ tiles, estimate }) => (tiles?.product && estimate.bounds[0]?.microseconds) || 0,
-  );
-  return times.some(Boolean) ? times.indexOf(Math.max(...times)) : kernels.length - 1;
-}
-
-/**
- * When it runs, and how its main kernel is tiled.
+ * When it runs, and how its slowest product is tiled.
  * @param {Variant} variant
  */
 function describeVariant({ guards, kernels }) {
   const when = guards.length > 0 ? `if ${guards.join(" and ")}` : "otherwise";
-  const tiles = kernels[findMainKernel(kernels)]?.tiles;
+  const products = kernels.filter(({ tiles }) => tiles?.product);
+  const tiles = products[findSlowest(products)]?.tiles;
   if (!tiles?.product) return when;
   const { parts } = tiles.product;
   return `${when}, tiles of ${formatShape(tiles.shape)}${parts > 1 ? ` in ${parts} parts` : ""}`;
@@ -66,7 +54,7 @@ class Page {
       0,
       this.variants.findIndex(({ isWanted }) => isWanted),
     );
-    this.kernel = findMainKernel(this.variants[this.variant]?.kernels ?? []);
+    this.kernel = findSlowest(this.kernels);
     this.views = ["Step", ...(report.variants ? KERNEL_VIEWS.map(([name]) => name) : [])];
     this.script = new ScriptPane(report, (step) => {
       this.script.choose(step);
@@ -105,6 +93,10 @@ class Page {
     this.show(this.view);
   }
 
+  get kernels() {
+    return this.variants[this.variant]?.kernels ?? [];
+  }
+
   drawTabs() {
     const tabs = this.views.map((name, at) =>
       html(
@@ -126,7 +118,7 @@ class Page {
     const drawRest = () => {
       const { kernels, sizes, isWanted, isReached } = this.variants[this.variant];
       const names = kernels.map(
-        (kernel, at) => `${at + 1} of ${kernels.length}: ${getTitle(kernel)}`,
+        (kernel, at) => `${at + 1} of ${kernels.length}, ${getTitle(kernel)}`,
       );
       const reason = isReached ? ", to select this variant" : ", though another variant runs there";
       /** @param {number} at */
@@ -136,7 +128,8 @@ class Page {
       };
       fill(
         rest,
-        kernels.length > 1 && menu("Kernel", names, choose, this.kernel),
+        kernels.length > 1 &&
+          configure(menu("Kernel", names, choose, this.kernel), { id: "kernel-menu" }),
         sizes.length > 0 &&
           html(
             "span",
@@ -148,7 +141,7 @@ class Page {
     /** @param {number} at */
     const choose = (at) => {
       this.variant = at;
-      this.kernel = findMainKernel(this.variants[this.variant]?.kernels ?? []);
+      this.kernel = findSlowest(this.kernels);
       drawRest();
       this.show(this.view);
     };
@@ -164,6 +157,39 @@ class Page {
     );
   }
 
+  /** The function's summary, above that of the chosen kernel. */
+  drawFunction() {
+    const below = html("div", { id: "kernel-summary" });
+    const draw = () => {
+      const kernel = this.kernels[this.kernel];
+      const isSlowest = this.kernel === findSlowest(this.kernels);
+      fill(
+        below,
+        html(
+          "h3",
+          {},
+          `Kernel ${this.kernel + 1}, ${kernel.name}`,
+          isSlowest && html("span", { class: "tag estimate" }, "slowest by estimate"),
+        ),
+        drawSummary(kernel, this.report.gpu),
+      );
+    };
+    /** @param {number} at */
+    const choose = (at) => {
+      this.kernel = at;
+      /** @type {HTMLSelectElement} */ (byId("kernel-menu").lastChild).selectedIndex = at;
+      draw();
+      this.revealKernel();
+    };
+    draw();
+    return [...drawOverview(this.kernels, this.kernel, choose), below];
+  }
+
+  revealKernel() {
+    const pane = byId("kernels");
+    reveal(pane, byId(`kernel-${this.kernel}`), pane.querySelector("thead")?.offsetHeight);
+  }
+
   /** @param {number} view */
   show(view) {
     this.view = view;
@@ -171,14 +197,15 @@ class Page {
       configure(tab, { "aria-selected": at === view, tabindex: at === view ? 0 : -1 }),
     );
     byId("kernel-choice").hidden = view === 0 || byId("kernel-choice").textContent === "";
-    const kernel = this.variants[this.variant]?.kernels[this.kernel];
-    const parts =
-      view === 0
-        ? drawStep(this.script)
-        : kernel
-          ? KERNEL_VIEWS[view - 1][1](kernel, this.report.gpu)
-          : [note("This function needs no kernel.")];
+    const kernel = this.kernels[this.kernel];
+    const hasOverview = this.views[view] === "Summary" && this.kernels.length > 1;
+    let parts;
+    if (view === 0) parts = drawStep(this.script);
+    else if (hasOverview) parts = this.drawFunction();
+    else if (kernel) parts = KERNEL_VIEWS[view - 1][1](kernel, this.report.gpu);
+    else parts = [note("This function needs no kernel.")];
     configure(fill(byId("view"), parts), { "aria-labelledby": `tab-${view}` }).scrollTop = 0;
+    if (hasOverview) this.revealKernel();
   }
 }
 

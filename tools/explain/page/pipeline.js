@@ -115,6 +115,7 @@ function drawPipeline(kernel) {
     note(
       "A number is a step along K. The order and the waits " +
         "are the kernel's own, but the lengths are not times.",
+      kernel.tiles?.product?.chained && " The chain's second product counts its own steps.",
       allSteps > shownSteps &&
         ` Each tile is cut to ${shownSteps} of its ${formatNumber(allSteps)} steps.`,
     ),

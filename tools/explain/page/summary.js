@@ -104,7 +104,7 @@ function drawBounds(bounds) {
     }),
     `≈ ${formatNumber(microseconds)} µs`,
   ]);
-  return configure(table(["Part", "", "Time"], rows), { id: "bounds" });
+  return configure(table(["Part", "", "Estimate"], rows), { id: "bounds" });
 }
 
 /**

@@ -27,6 +27,37 @@ function orderVisits(kernel, tiles) {
     .sort((a, b) => a.wave - b.wave || a.block - b.block);
 }
 
+/**
+ * Whether the tiles cover a product that the kernel works on further, and not its result.
+ * @param {Tiles} tiles
+ */
+function isIntermediate({ product, size, resultSize = size }) {
+  return Boolean(product?.chained) || size[1] !== resultSize[1];
+}
+
+/**
+ * What the kernel does that the picture leaves out.
+ * @param {Flow} flow
+ * @param {Tiles} tiles
+ */
+function describeUndrawn({ writes, reducedShape }, tiles) {
+  const { product, result, size, resultSize = size } = tiles;
+  const others = writes.filter((name) => name !== result && `${name}ᵀ` !== result);
+  const further = product?.chained
+    ? `multiplies its rows by ${product.chained}`
+    : "reduces its rows";
+  return [
+    product?.isImplicit &&
+      `The left matrix is not stored in this shape: its tiles are gathered from ${product.a}.`,
+    isIntermediate(tiles) &&
+      `Each block then ${further}, which gives ${result}: ${formatShape(resultSize)}.`,
+    !product && reducedShape && `A block reduces register tiles of ${formatShape(reducedShape)}.`,
+    others.length > 0 && `The kernel also writes ${others.join(", ")}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 /** One batch's matrices: A to the left of the result, and B above it. K is not to scale. */
 class TilePicture {
   /**
@@ -65,7 +96,7 @@ class TilePicture {
       const [start, length] = this.getShare(visit);
       const [x, y] = this.locate(visit);
       const props = {
-        class: this.cellWidth > 6 ? "tile" : "",
+        class: this.cellWidth > 6 && this.cellHeight > 2 ? "tile" : "",
         fill: colour(visit.wave),
         pointerenter: () => choose(visit),
       };
@@ -110,7 +141,7 @@ class TilePicture {
       label(
         this.corner,
         this.corner + fullHeight + 16,
-        `${tiles.result}: ${formatShape(size)}`,
+        `${isIntermediate(tiles) ? "the product" : tiles.result}: ${formatShape(size)}`,
         "start",
       ),
       this.marks,
@@ -132,7 +163,7 @@ class TilePicture {
   }
 
   /**
-   * @param {NonNullable<Tiles["product"]>} product
+   * @param {Product} product
    * @param {number} height
    * @param {number} width
    */
@@ -221,6 +252,7 @@ function drawTiles(kernel) {
   choose(visits[0]);
 
   const [all, parts] = [kernel.tileCount, product?.parts ?? 1];
+  const undrawn = kernel.flow && describeUndrawn(kernel.flow, tiles);
   return [
     html(
       "h2",
@@ -231,7 +263,9 @@ function drawTiles(kernel) {
     ),
     note(
       frame.querySelector(".halo") ? "A number is the block that takes the tile. " : "",
-      "A colour is a wave, and the line is the tiles' order.",
+      frame.querySelector(".order")
+        ? "A colour is a wave, and the line is the tiles' order."
+        : "A colour is a wave.",
       parts > 1 && " A tile's parts of K are drawn side by side, and a later kernel adds them.",
       [tiles.result, product?.a, product?.b].some((name) => name?.endsWith("ᵀ")) &&
         " A matrix with a ᵀ is drawn transposed from how it lies in memory.",
@@ -239,6 +273,7 @@ function drawTiles(kernel) {
       kernel.isOwnLaunch && " A tile is the box around what a block stored in the simulator.",
       all > visits.length && ` Only the first ${formatNumber(visits.length)} are drawn.`,
     ),
+    undrawn && note(undrawn),
     html("label", { class: "menu" }, "Tile", slider),
     readout,
     frame,

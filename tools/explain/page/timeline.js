@@ -46,7 +46,7 @@ function layOutInTime({ roles, rings }) {
    * @param {number} role
    * @param {RoleEvent} event
    */
-  function perform(role, { kind, ring, turn, step, isAsync }) {
+  function perform(role, { kind, ring, turn, step, isAsync, isOfStep }) {
     const state = states[role];
     state.step = kind === "copy" || kind === "load" ? step : state.step;
     if (kind === "acquire" || kind === "await" || kind === "release")
@@ -68,7 +68,7 @@ function layOutInTime({ roles, rings }) {
       kind,
       start,
       end,
-      step: kind === "write" ? state.step : step,
+      step: isOfStep ? state.step : step,
     });
     if (kind === "mma") state.products.push(end);
     if (kind === "load") state.loaded = end + LATENCY;

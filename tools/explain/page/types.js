@@ -78,9 +78,19 @@
  * @property {boolean} isOwnLaunch Whether it is a script's `gpu.launch`, and has no tile IR.
  * @property {number} tileCount
  * @property {boolean} isPersistent
+ * @property {Flow} [flow] Absent without tile IR.
  * @property {?Tiles} tiles
  * @property {Layout[]} layouts
  * @property {?Pipeline} pipeline
+ */
+
+/**
+ * @typedef {object} Flow
+ * @property {string[]} reads
+ * @property {string[]} writes
+ * @property {boolean} computes Whether it does any elementwise work.
+ * @property {boolean} reduces
+ * @property {Coord} [reducedShape] Of the largest register tile that threads reduce together.
  */
 
 /**
@@ -92,6 +102,7 @@
  * @property {number} waveTiles
  * @property {number} waves
  * @property {{name: string, microseconds: number, basis: string}[]} bounds
+ * @property {number} microseconds
  * @property {string} bottleneck
  * @property {string} remedy
  * @property {string[]} findings
@@ -100,11 +111,23 @@
 /**
  * @typedef {object} Tiles
  * @property {string} result
- * @property {Coord} size
+ * @property {Coord} size Of the matrix that the tiles cover: see `findTiledSize`.
+ * @property {Coord} [resultSize] Absent without tile IR.
  * @property {Coord} shape
- * @property {?{a: string, b: string, step: number, depth: number, parts: number}} product
+ * @property {?Product} product
  * @property {[number, number, number, number, number, number, number[]][]} visits The block, its
  *     turn, the first row and column, the start and end of K, and the batch.
+ */
+
+/**
+ * @typedef {object} Product
+ * @property {string} a
+ * @property {string} b
+ * @property {string} chained What a second product multiplies this one by, or "".
+ * @property {boolean} isImplicit Whether A repeats its buffer's elements, as in a convolution.
+ * @property {number} step
+ * @property {number} depth
+ * @property {number} parts
  */
 
 /**
@@ -171,4 +194,5 @@
  * @property {number} turn
  * @property {number} pending
  * @property {boolean} isAsync
+ * @property {boolean} isOfStep Whether a write is of the step that was last loaded.
  */
