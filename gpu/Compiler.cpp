@@ -17,8 +17,19 @@ bool isVariant(Operation *op) {
   return tile::getChoice<tile::VariantChoiceAttr>(op) != nullptr;
 }
 
+int64_t findOnlineStep(Operation *scheduled) {
+  int64_t shortest = 0;
+  scheduled->walk([&](Operation *op) {
+    if (auto choice = tile::getChoice<tile::OnlineChoiceAttr>(op)) {
+      int64_t length = choice.getLength() ? choice.getLength() : INT64_MAX;
+      shortest = shortest ? std::min(shortest, length) : length;
+    }
+  });
+  return shortest;
+}
+
 Losses findLosses(ModuleOp scheduled, const Target &target) {
-  Losses losses;
+  Losses losses = {.onlineStep = findOnlineStep(scheduled)};
   scheduled.walk([&](Operation *op) {
     if (auto own = dyn_cast<nvgpu::MmaSyncOp>(op))
       losses.usesTf32 |= own.getTf32Enabled().value_or(false);

@@ -25,7 +25,13 @@ struct Losses {
   bool usesTf32 = false;
   /// The most products of fp8 that are summed in 13 bits.
   int64_t fp8Step = 0;
+  /// See `findOnlineStep`.
+  int64_t onlineStep = 0;
 };
+
+/// The shortest step of any online reduction. 0 if no step has moved the
+/// roundings of a sum.
+int64_t findOnlineStep(mlir::Operation *scheduled);
 
 Losses findLosses(mlir::ModuleOp scheduled, const Target &target);
 

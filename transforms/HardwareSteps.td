@@ -96,6 +96,42 @@ def SpecializeWarpsOp : HardwareStep<"specialize_warps"> {
   let assemblyFormat = "$target attr-dict `:` type(operands)";
 }
 
+def SkipMaskedOp : HardwareStep<"skip_masked"> {
+  let summary = "Leaves out the steps of a loop in which every score is -inf";
+  let description = [{
+    For a loop that `fuse_into` has filled. Each block finds its first and its last step from the
+    mask's own arithmetic on indices, and on lengths that it loads. Steps that the mask does not
+    touch do without it, and the blocks with the most steps start first.
+
+    ```mlir
+    transform.heddle.skip_masked %keys : !op
+    ```
+
+    A mask that is read from memory, or that fills in a finite number, skips nothing. Does not go
+    with `cluster`.
+  }];
+  let arguments = (ins Handle:$target);
+  let assemblyFormat = "$target attr-dict `:` type(operands)";
+}
+
+def OverlapProductsOp : HardwareStep<"overlap_products"> {
+  let summary = "Hides the work between a loop's two products behind them";
+  let description = [{
+    A step's first product is issued together with the second of the step before, and what lies
+    between them runs while that is under way. Warpgroups take turns at issuing, so that one
+    multiplies while another does not.
+
+    ```mlir
+    transform.heddle.overlap_products %keys : !op
+    ```
+
+    For a loop that `fuse_into` has filled. Needs `wgmma`, `specialize_warps`, and the second
+    product's first input in registers.
+  }];
+  let arguments = (ins Handle:$target);
+  let assemblyFormat = "$target attr-dict `:` type(operands)";
+}
+
 def StageResultOp : HardwareStep<"stage_result"> {
   let summary = "Stores the result through shared memory";
   let description = [{

@@ -1,5 +1,5 @@
-// The hardware steps that take a K loop: transform.heddle.pipeline and
-// specialize_warps.
+// The hardware steps that take a K loop: transform.heddle.pipeline,
+// specialize_warps, skip_masked and overlap_products.
 
 #include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
@@ -16,6 +16,10 @@ static llvm::Error checkIsKLoop(Operation *op) {
   if (loop && llvm::any_of(llvm::make_pointer_range(*loop.getBody()),
                            Contraction::matches))
     return llvm::Error::success();
+  if (loop)
+    return refuse(
+        "only the K loop of a contraction copies to shared memory, and "
+        "this loop holds no contraction");
   return refuse("expected the loop that transform.heddle.tile_k returns, but "
                 "found {0}",
                 op->getName().getStringRef());
@@ -48,7 +52,9 @@ static llvm::Expected<int64_t> getStageBytes(scf::ForOp loop) {
     llvm::Expected<tile::MmaShape> shape = contraction->getStepShape();
     if (!shape)
       return shape.takeError();
-    if (takesMemory(op->getOperand(0)))
+    // A fused product's first input is the same in every step.
+    if (!tile::getChoice<tile::OnlineChoiceAttr>(op) &&
+        takesMemory(op->getOperand(0)))
       bytes += shape->m * shape->k * tile::getElementBytes(shape->a);
     if (takesMemory(op->getOperand(1)))
       bytes += shape->k * shape->n * tile::getElementBytes(shape->b);
@@ -98,6 +104,30 @@ StepResult SpecializeWarpsOp::apply(transform::TransformRewriter &rewriter,
   };
   return recordChoice(*this, rewriter, state, choice.kName, choice,
                       checkIsKLoop, checkHasTma);
+}
+
+static llvm::Error checkIsFused(Operation *op) {
+  if (isa<scf::ForOp>(op) && tile::getChoice<tile::OnlineChoiceAttr>(op))
+    return llvm::Error::success();
+  return refuse("expected a loop that transform.heddle.fuse_into has filled, "
+                "but found {0}",
+                isa<scf::ForOp>(op) ? "another" : op->getName().getStringRef());
+}
+
+StepResult SkipMaskedOp::apply(transform::TransformRewriter &rewriter,
+                               transform::TransformResults &,
+                               transform::TransformState &state) {
+  auto choice = rewriter.getAttr<tile::SkipChoiceAttr>(getLoc());
+  return recordChoice(*this, rewriter, state, choice.kName, choice,
+                      checkIsFused);
+}
+
+StepResult OverlapProductsOp::apply(transform::TransformRewriter &rewriter,
+                                    transform::TransformResults &,
+                                    transform::TransformState &state) {
+  auto choice = rewriter.getAttr<tile::SkewChoiceAttr>(getLoc());
+  return recordChoice(*this, rewriter, state, choice.kName, choice,
+                      checkIsFused);
 }
 
 } // namespace heddle

@@ -18,7 +18,8 @@ StepResult MatchContractionOp::apply(transform::TransformRewriter &,
   if (found.empty())
     return emitSilenceableError()
            << "found no contraction: no linalg op adds up products of its two "
-              "inputs along one dimension";
+              "inputs along one dimension; transform.heddle.flatten makes one "
+              "of a convolution or an einsum";
   results.set(cast<OpResult>(getContractions()), found);
   return StepResult::success();
 }

@@ -3,7 +3,7 @@
 #include "gpu/analysis/Product.h"
 #include "gpu/analysis/Reduction.h"
 #include "transforms/FusionGroup.h"
-#include "transforms/Step.h"
+#include "transforms/online/Chain.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -95,6 +95,22 @@ StepResult MatchChainOp::apply(transform::TransformRewriter &,
                                transform::TransformResults &results,
                                transform::TransformState &state) {
   SmallVector<Operation *> seconds;
+  if (getOnline()) {
+    for (Operation *first : state.getPayloadOps(getTarget())) {
+      llvm::Expected<LinalgOp> sum =
+          isa<LinalgOp>(first) && cast<LinalgOp>(first).getNumReductionLoops()
+              ? online::findSum(first)
+              : LinalgOp();
+      if (!sum || !*sum)
+        return refuseStep(*this, first,
+                          sum ? refuse("this op leads to no sum by way of a "
+                                       "reduction")
+                              : sum.takeError());
+      seconds.push_back(*sum);
+    }
+    results.set(cast<OpResult>(getSecond()), seconds);
+    return StepResult::success();
+  }
   auto check = [&](const Contraction &first) -> llvm::Error {
     if (llvm::Error reason = checkIsUntiled(first))
       return reason;

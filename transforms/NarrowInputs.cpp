@@ -7,6 +7,7 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using linalg::LinalgOp;
@@ -207,6 +208,92 @@ bool narrowInputs(RewriterBase &rewriter, const Contraction &contraction) {
   op->setOperands(0, 2, inputs);
   op->getRegion(0).takeBody(narrow.getRegion());
   narrow.erase();
+  return true;
+}
+
+Type findNarrowestType(const Contraction &contraction, unsigned input) {
+  std::optional<Origin> origin = findOrigin(contraction, input);
+  return origin ? origin->number.type
+                : getElementTypeOrSelf(contraction.op->getOperand(input));
+}
+
+namespace {
+
+/// An op on an input's way that multiplies by a constant.
+struct Scaling {
+  Operation *multiplication = nullptr;
+  Value scaled;
+  double factor = 1;
+};
+
+} // namespace
+
+/// Nothing unless the input has 16 bits but for one such op, or none. The
+/// contraction must be all that needs the scaled values.
+static std::optional<Scaling> findScaling(OpOperand *use) {
+  Scaling scaling;
+  bool isPrivate = true;
+  while (use && !getElementTypeOrSelf(use->get()).isFloat(16)) {
+    Operation *op = use->get().getDefiningOp();
+    isPrivate &=
+        llvm::count_if(use->get().getUsers(), std::not_fn(needsOnlySizes)) == 1;
+    auto product = isElementwise(op) ? cast<LinalgOp>(op)
+                                           .getBlock()
+                                           ->back()
+                                           .getOperand(0)
+                                           .getDefiningOp<arith::MulFOp>()
+                                     : nullptr;
+    Casts casts;
+    if (!product) {
+      use = findSource(op, casts);
+      continue;
+    }
+    // Exporters write an f32 constant as the truncation of an f64.
+    Value factor = product.getRhs();
+    if (auto rounding = factor.getDefiningOp<arith::TruncFOp>())
+      factor = rounding.getIn();
+    auto argument =
+        dyn_cast<BlockArgument>(skipWidening(product.getLhs(), casts));
+    FloatAttr number;
+    if (scaling.multiplication || !isPrivate || !product.getType().isF32() ||
+        !argument || argument.getOwner() != product->getBlock() ||
+        !matchPattern(factor, m_Constant(&number)))
+      return std::nullopt;
+    scaling = {product, product.getLhs(), float(number.getValueAsDouble())};
+    use = cast<LinalgOp>(op).getMatchingOpOperand(argument);
+  }
+  bool isModerate = std::fabs(std::log2(std::fabs(scaling.factor))) <= 16;
+  return use && isModerate ? std::optional(scaling) : std::nullopt;
+}
+
+bool scaleResultInstead(RewriterBase &rewriter,
+                        const Contraction &contraction) {
+  LinalgOp op = contraction.op;
+  auto fill = op.getDpsInits()[0].getDefiningOp<linalg::FillOp>();
+  if (!op.hasPureTensorSemantics() || !fill ||
+      !matchPattern(fill.value(), m_AnyZeroFloat()) ||
+      !getElementTypeOrSelf(op->getResult(0)).isF32())
+    return false;
+  std::optional<Scaling> lhs = findScaling(&op->getOpOperand(0)),
+                         rhs = findScaling(&op->getOpOperand(1));
+  if (!lhs || !rhs || (!lhs->multiplication && !rhs->multiplication))
+    return false;
+  for (const Scaling &scaling : {*lhs, *rhs})
+    if (scaling.multiplication)
+      rewriter.replaceOp(scaling.multiplication, scaling.scaled);
+  Value result = op->getResult(0);
+  SmallVector<OpOperand *> uses =
+      llvm::to_vector(llvm::make_pointer_range(result.getUses()));
+  ImplicitLocOpBuilder b(op.getLoc(), op->getNextNode());
+  Value scaled = createMap(
+      b, result, b.getF32Type(), result, {}, [&](ValueRange x) -> Value {
+        return arith::MulFOp::create(
+            b, x[0],
+            arith::ConstantOp::create(
+                b, b.getF32FloatAttr(float(lhs->factor * rhs->factor))));
+      });
+  for (OpOperand *use : uses)
+    use->set(scaled);
   return true;
 }
 

@@ -15,6 +15,14 @@ namespace heddle {
 /// Returns whether it has replaced the op. What widened the inputs stays.
 bool narrowInputs(mlir::RewriterBase &rewriter, const Contraction &contraction);
 
+/// The type that an input has before it is widened.
+mlir::Type findNarrowestType(const Contraction &contraction, unsigned input);
+
+/// Moves constant factors from inputs that are otherwise only widened to the
+/// result, so that `narrowInputs` can see that. Returns whether there were any.
+bool scaleResultInstead(mlir::RewriterBase &rewriter,
+                        const Contraction &contraction);
+
 /// Whether both inputs are f32 but were widened from values that TF32 holds, as
 /// when one is f16 and the other bf16.
 bool isExactInTf32(const Contraction &contraction);

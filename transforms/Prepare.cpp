@@ -47,7 +47,7 @@ void prepareForScript(ModuleOp payload, ModuleOp script) {
   IRRewriter rewriter(payload.getContext());
   for (auto function : payload.getOps<func::FuncOp>()) {
     // Narrowing comes first, or a cast that it drops would join an epilogue.
-    for (auto rewrite : {narrowInputs, hoistEpilogue}) {
+    for (auto rewrite : {scaleResultInstead, narrowInputs, hoistEpilogue}) {
       bool changed = false;
       for (const Contraction &contraction : findUntiled(function))
         changed |= rewrite(rewriter, contraction);

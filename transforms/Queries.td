@@ -50,11 +50,14 @@ def MatchChainOp : Query<"match_chain"> {
     %second = transform.heddle.match_chain %mm : (!op) -> !op
     ```
 
+    With `online`, a reduction must lie between them, and `fuse_into` must be able to put all of it
+    in the second's loop. The first may then be a reduction too, and the second is a later one.
+
     Fails silenceably if there is none, or if the first already ends such a pair.
   }];
-  let arguments = (ins Handle:$target);
+  let arguments = (ins Handle:$target, UnitAttr:$online);
   let results = (outs Handle:$second);
-  let assemblyFormat = "$target attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$target (`online` $online^)? attr-dict `:` functional-type(operands, results)";
 }
 
 def MatchUntiledOp : Query<"match_untiled"> {
@@ -107,6 +110,27 @@ def MatchSizeOp : Query<"match_size"> {
                        OptionalAttr<I64Attr>:$limit);
   let assemblyFormat =
       "$target custom<Name>($size) custom<Name>($test) custom<Limit>($limit) attr-dict `:` type(operands)";
+  let hasVerifier = 1;
+}
+
+def MeasureOp : Query<"measure"> {
+  let summary = "Gives one of an op's sizes, in elements";
+  let description = [{
+    `rows` and `columns` are a contraction's, and `terms` is the length of any reduction. With
+    `multiple_of`, the size is rounded up.
+
+    ```mlir
+    %columns = transform.heddle.measure %mm columns multiple_of 16 : (!op) -> !transform.param<i64>
+    ```
+
+    Fails silenceably if the op has no such size, or if that is dynamic.
+  }];
+  let arguments = (ins Handle:$target, StrAttr:$size,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>>:$multiple);
+  let results = (outs Param:$count);
+  let assemblyFormat = [{
+    $target custom<Name>($size) (`multiple_of` $multiple^)? attr-dict `:` functional-type(operands, results)
+  }];
   let hasVerifier = 1;
 }
 

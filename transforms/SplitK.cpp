@@ -22,25 +22,9 @@ namespace heddle {
 
 using linalg::LinalgOp;
 
-namespace {
-
-struct Split {
-  unsigned loop;
-  int64_t parts;
-  /// Of the loop, of each part, and of what pads the last.
-  OpFoldResult whole, length, padding;
-  /// Where the parts are among the dimensions of their results.
-  unsigned dim;
-};
-
-} // namespace
-
 /// Parts of this many bytes start on a cache line, and the usual steps along K
 /// divide them.
 static constexpr int64_t kPartBytes = 128;
-
-/// So few parts of a row are added by each kernel that needs their sum.
-static constexpr int64_t kMostRepeatedParts = 64;
 
 unsigned getSplitLoop(LinalgOp op) {
   SmallVector<unsigned> reduced;
@@ -65,7 +49,7 @@ static std::pair<int64_t, int64_t> getUnit(LinalgOp op, unsigned loop) {
                       : tile::kChunkBytes};
 }
 
-static bool dividesEvenly(LinalgOp op, int64_t parts) {
+bool dividesEvenly(LinalgOp op, int64_t parts) {
   unsigned loop = getSplitLoop(op);
   int64_t whole = op.getStaticLoopRanges()[loop];
   return ShapedType::isStatic(whole) && whole % parts == 0 &&
@@ -102,7 +86,7 @@ llvm::Error checkCanSplit(Operation *any, int64_t parts) {
   return llvm::Error::success();
 }
 
-static Split planSplit(ImplicitLocOpBuilder &b, LinalgOp op, int64_t parts) {
+Split planSplit(ImplicitLocOpBuilder &b, LinalgOp op, int64_t parts) {
   unsigned loop = getSplitLoop(op);
   unsigned dim = !Contraction::matches(op) && reducesRows(op)
                      ? op.getRank(op.getDpsInitOperand(0))
@@ -138,9 +122,8 @@ static RankedTensorType getTypeWithSizes(Value like,
                                getElementTypeOrSelf(like));
 }
 
-/// The input with two dimensions in place of `dim`: a part, and a place in it.
-static Value splitInput(ImplicitLocOpBuilder &b, Value input, unsigned dim,
-                        const Split &split) {
+Value splitInput(ImplicitLocOpBuilder &b, Value input, unsigned dim,
+                 const Split &split) {
   SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, b.getLoc(), input);
   // The other input's type may say more about K, or less.
   std::optional<int64_t> length = getConstantIntValue(split.length);

@@ -84,6 +84,70 @@ def SplitKOp : StructuralStep<"heddle.split_k"> {
   let hasVerifier = 1;
 }
 
+def SplitChainOp : Step<"heddle.split_chain", [ReportTrackingListenerFailuresOpTrait]> {
+  let summary = "Gives parts of a chain's inner dimension to different blocks";
+  let description = [{
+    `split_k` for two contractions that `fuse_into` could put in one loop, as in decoding with few
+    rows. Each part has its own maxima and sums. A second kernel repairs and adds them in order, so
+    every run gives the same bits.
+
+    ```mlir
+    %scores, %parts = transform.heddle.split_chain %first, %second 4 : (!op, !op) -> (!op, !op)
+    ```
+
+    Consumes both handles, and returns the two contractions on parts. With one part it changes
+    nothing, nor where an op between them gathers and the parts would need padding. Fails
+    silenceably, before any change, where `fuse_into` would.
+  }];
+  let arguments = !con((ins Handle:$first, Handle:$second), Sizes);
+  let results = (outs Handle:$first_parts, Handle:$second_parts);
+  let assemblyFormat = !strconcat("$first `,` $second", OneSize,
+      "attr-dict `:` functional-type(operands, results)");
+  let extraClassDeclaration = [{
+    void getEffects(::llvm::SmallVectorImpl<::mlir::MemoryEffects::EffectInstance> &effects);
+  }];
+  let hasVerifier = 1;
+}
+
+def RoundProbabilitiesOp : Step<"heddle.round_probabilities", [HeddleTrait<"AddsToPayload">]> {
+  let summary = "Rounds f32 probabilities to 16 bits, for the matrix unit";
+  let description = [{
+    Some exporters widen all of attention's inputs to f32. If the inputs of both contractions and
+    the result really have 16 bits, this step rounds the second's first input to the type of its
+    other one. It is [the one rounding](payloads.md#numbers) that Heddle may add, and the first
+    input must be an exponential about its own maximum. Otherwise the step changes nothing.
+
+    ```mlir
+    transform.heddle.round_probabilities %first, %second : !op, !op
+    ```
+
+    Only reads its handles. Fails silenceably, before any change, where `fuse_into` would.
+  }];
+  let arguments = (ins Handle:$first, Handle:$second);
+  let assemblyFormat = "$first `,` $second attr-dict `:` type(operands)";
+}
+
+def StackBatchesOp : StructuralStep<"heddle.stack_batches"> {
+  let summary = "Makes rows of the batches that share a contraction's second input";
+  let description = [{
+    Where the second input is repeated for neighbouring batches, as K and V are for a group of
+    heads, a block then reads it once for all of them. The step takes as many batches as give at
+    most `rows` rows. No tensor moves.
+
+    ```mlir
+    %stacked = transform.heddle.stack_batches %mm rows 16 : (!op) -> !op
+    ```
+
+    Consumes its handle, and returns the contractions, which may be unchanged. Invalidates the
+    handles to their elementwise consumers. Fails silenceably, before any change, unless
+    `tile_to_blocks` could take each op.
+  }];
+  let arguments = !con((ins Handle:$target), Sizes);
+  let results = (outs Handle:$stacked);
+  let assemblyFormat = !strconcat("$target `rows`", OneSize, "attr-dict `:` functional-type(operands, results)");
+  let hasVerifier = 1;
+}
+
 def SwapOperandsOp : StructuralStep<"heddle.swap_operands"> {
   let summary = "Exchanges a contraction's inputs";
   let description = [{
@@ -167,6 +231,35 @@ def TileKOp : StructuralStep<"heddle.tile_k"> {
   let assemblyFormat = !strconcat("$target", OneSize,
       "(`bytes` $in_bytes^)? attr-dict `:` functional-type(operands, results)");
   let hasVerifier = 1;
+}
+
+def FuseIntoOp : StructuralStep<"heddle.fuse_into"> {
+  let summary = "Computes a loop's input inside it, step by step, with the reductions on the way";
+  let description = [{
+    The loop is from `tile_k`, round a contraction or another reduction. The producers join it,
+    and so do all ops between them and its first input: elementwise ops, reshapes, and reductions
+    along the same dimension. A producer may be a contraction, whose columns the loop then steps
+    along.
+
+    ```mlir
+    %score = transform.heddle.fuse_into %first, %keys : (!op, !op) -> !op
+    ```
+
+    A sum whose terms need an earlier reduction's result runs *online*. What it needs must be a
+    factor, which then waits until after the loop, or be subtracted in an exponent whose maximum is
+    taken. The sum is then repaired whenever that maximum rises. [Attention](attention.md) has the
+    algebra and the roundings.
+
+    What else follows from those reductions, such as a log-sum-exp, comes from the same loop if the
+    block's tile spans the result's columns. Any other op that is still needed stays where it is too.
+
+    Consumes the producers' handle, and returns the contractions among them. The handles to the
+    loop, its op and its grid stay valid. Fails silenceably, before any change, and names the op
+    that is in the way.
+  }];
+  let arguments = (ins Handle:$producers, Handle:$loop);
+  let results = (outs Handle:$fused);
+  let assemblyFormat = "$producers `,` $loop attr-dict `:` functional-type(operands, results)";
 }
 
 class PromoteOperands<string mnemonic> : StructuralStep<mnemonic> {

@@ -215,19 +215,20 @@ static Value getStandIn(RewriterBase &b, Value tensor,
   return known[tensor];
 }
 
-/// Moves below the grid the ops above it that need its results.
-static void sinkUsers(RewriterBase &rewriter, scf::ForallOp grid) {
+void sinkUsers(RewriterBase &rewriter, Operation *first, Operation *last) {
   SetVector<Operation *> users;
-  users.insert(grid);
+  for (Operation *op = first; op != last->getNextNode(); op = op->getNextNode())
+    users.insert(op);
+  size_t count = users.size();
   for (size_t next = 0; next < users.size(); ++next)
     for (Operation *user : users[next]->getUsers())
-      if (user = grid->getBlock()->findAncestorOpInBlock(*user);
-          user->isBeforeInBlock(grid))
+      if (user = first->getBlock()->findAncestorOpInBlock(*user);
+          user->isBeforeInBlock(first))
         users.insert(user);
-  SmallVector<Operation *> above(users.begin() + 1, users.end());
+  SmallVector<Operation *> above(users.getArrayRef().drop_front(count));
   sortInBlock(above);
   for (Operation *user : llvm::reverse(above))
-    rewriter.moveOpAfter(user, grid);
+    rewriter.moveOpAfter(user, last);
 }
 
 scf::ForallOp tileGroup(RewriterBase &rewriter, const FusionGroup &group,
@@ -282,7 +283,7 @@ scf::ForallOp tileGroup(RewriterBase &rewriter, const FusionGroup &group,
       erased.insert(op);
       rewriter.eraseOp(op);
     }
-  sinkUsers(rewriter, grid);
+  sinkUsers(rewriter, grid, grid);
   return grid;
 }
 

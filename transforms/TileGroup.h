@@ -22,6 +22,11 @@ mlir::scf::ForallOp tileGroup(mlir::RewriterBase &rewriter,
                               llvm::ArrayRef<int64_t> steps,
                               llvm::DenseSet<mlir::Operation *> &erased);
 
+/// Moves the ops above `first` that need what the ops from there to `last`
+/// compute, to below those.
+void sinkUsers(mlir::RewriterBase &rewriter, mlir::Operation *first,
+               mlir::Operation *last);
+
 } // namespace heddle
 
 #endif // HEDDLE_TRANSFORMS_TILEGROUP_H

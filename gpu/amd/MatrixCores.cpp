@@ -134,6 +134,20 @@ Layout ProductPlan::getAccumulatorLayout() const {
        {waves[kRows], kRows, kSide}});
 }
 
+void ProductPlan::takeRunsOfAccumulator() { runLength = kSide / getSharers(); }
+
+Layout ProductPlan::getHeldLayout(int64_t k) const {
+  ProductPlan earlier = *this;
+  earlier.tileShape[kColumns] = k;
+  earlier.waves[kColumns] = 1;
+  Layout layout = earlier.getAccumulatorLayout();
+  auto [lanes, rest] =
+      *splitDigits(layout.getThreadDigits(), kSide * (hasMfma(family) ? 4 : 2));
+  lanes.push_back({waves[kColumns], kColumns, 0});
+  lanes.append(rest);
+  return Layout(layout.getElementDigits(), lanes);
+}
+
 Layout ProductPlan::getOperandLayout(int kDim) const {
   int dim = 1 - kDim;
   Digits threads = {{kSide, dim, 1}};

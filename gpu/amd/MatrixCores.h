@@ -64,11 +64,18 @@ public:
   /// How many adjacent elements along K a lane holds at a time.
   int64_t getRunLength() const { return runLength; }
 
+  /// Makes the runs those of an accumulator, so that A can be one.
+  void takeRunsOfAccumulator();
+
   /// Elements count through one instruction's result, then across, then down.
   tile::Layout getAccumulatorLayout() const;
   /// The layout of the first positions along K of A, whose K is `kColumns`, or
   /// of B. Each lane has one run for each instruction down, or across.
   tile::Layout getOperandLayout(int kDim) const;
+  /// Of all of A, where it is in registers.
+  tile::Layout getHeldLayout(int64_t k) const;
+  /// Whether a lane gives an instruction all of a row, of which it holds half.
+  bool needsOtherHalf() const { return family == Family::RDNA3; }
 
 private:
   ProductPlan() = default;

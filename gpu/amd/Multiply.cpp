@@ -32,12 +32,18 @@ public:
             shape,
             {op.getChoiceAttr().getRows(), op.getChoiceAttr().getColumns()},
             b.getTarget()))),
-        isMfma(hasMfma(getFamily(b.getTarget()))) {}
+        isMfma(hasMfma(getFamily(b.getTarget()))) {
+    if (op.hasAInRegisters())
+      plan.takeRunsOfAccumulator();
+  }
 
   void emit(MutableArrayRef<Value> accumulator);
 
 private:
+  int64_t getSlab() const;
+  void deal(ArrayRef<Value> words, SmallVector<Values> &operands);
   SmallVector<Values> read(Value slot, int kDim, int64_t k);
+  SmallVector<Values> take(ArrayRef<Value> held, int64_t k);
   Value issue(Value lhs, Value rhs, Value sum);
   Value multiplyUnsigned(Value lhs, Value rhs, Value sum);
 
@@ -50,6 +56,23 @@ private:
 
 } // namespace
 
+/// How far along K one turn goes: a run of each lane, or an instruction.
+int64_t Emitter::getSlab() const {
+  return std::max(plan.getOperandLayout(kRows).getShape()[kRows],
+                  plan.getInstruction().depth);
+}
+
+/// Adds a lane's words of a slab to the operands of its instructions.
+void Emitter::deal(ArrayRef<Value> words, SmallVector<Values> &operands) {
+  int64_t bytes = plan.getLaneDepth() * getElementBytes(shape.a);
+  Type packed = getPackedType(b, plan.getInstruction().packing, bytes);
+  size_t each = bytes / getElementBytes(b.getI32Type());
+  operands.resize(words.size() / each);
+  for (auto [step, list] : llvm::enumerate(operands))
+    list.push_back(b.createOrFold<LLVM::BitcastOp>(
+        packed, b.joinRun(words.slice(step * each, each))));
+}
+
 /// The slab from `k` on: for each instruction along K, the lane's operand for
 /// each instruction down or across.
 SmallVector<Values> Emitter::read(Value slot, int kDim, int64_t k) {
@@ -59,25 +82,50 @@ SmallVector<Values> Emitter::read(Value slot, int kDim, int64_t k) {
   int64_t access = std::min(run, kChunkBytes / elementBytes);
   Type word = b.getI32Type();
   int64_t perWord = getElementBytes(word) / elementBytes;
-  Type packed = getPackedType(b, plan.getInstruction().packing,
-                              plan.getLaneDepth() * elementBytes);
 
-  SmallVector<Values> operands(run / plan.getLaneDepth());
+  SmallVector<Values> operands;
   for (int64_t first = 0; first < layout.getElementCount(); first += run) {
     Values words;
-    for (int64_t i = first; i < first + run; i += access) {
-      Coord offset = layout.getElementOffset(i);
-      offset[kDim] += k;
-      words.append(b.splitRun(
-          LLVM::LoadOp::create(b, b.getRunType(word, access / perWord),
-                               b.getSharedAddress(slot, origin, offset),
-                               access * elementBytes),
-          word));
+    for (int64_t at = k; at < k + getSlab(); at += layout.getShape()[kDim]) {
+      for (int64_t i = first; i < first + run; i += access) {
+        Coord offset = layout.getElementOffset(i);
+        offset[kDim] += at;
+        words.append(b.splitRun(
+            LLVM::LoadOp::create(b, b.getRunType(word, access / perWord),
+                                 b.getSharedAddress(slot, origin, offset),
+                                 access * elementBytes),
+            word));
+      }
     }
-    size_t each = words.size() / operands.size();
-    for (auto [step, list] : llvm::enumerate(operands))
-      list.push_back(b.createOrFold<LLVM::BitcastOp>(
-          packed, b.joinRun(ArrayRef(words).slice(step * each, each))));
+    deal(words, operands);
+  }
+  return operands;
+}
+
+/// The same of A, from the lane's own words.
+SmallVector<Values> Emitter::take(ArrayRef<Value> held, int64_t k) {
+  size_t perRow =
+      held.size() / (shape.m / kSide / op.getChoiceAttr().getRows());
+  size_t count = perRow * getSlab() / shape.k;
+  SmallVector<Values> operands;
+  for (size_t first = perRow * k / shape.k; first < held.size();
+       first += perRow) {
+    ArrayRef<Value> own = held.slice(first, count);
+    if (!plan.needsOtherHalf()) {
+      deal(own, operands);
+      continue;
+    }
+    // The halves of a wave hold alternate runs of two words.
+    Value isLow = b.isLess(b.apply(b.dim(0) % (2 * kSide), b.getThreadId()),
+                           b.index(kSide));
+    Values words(2 * count);
+    for (auto [i, word] : llvm::enumerate(own)) {
+      Value other = b.exchange(word, kSide);
+      words[i / 2 * 4 + i % 2] = arith::SelectOp::create(b, isLow, word, other);
+      words[i / 2 * 4 + i % 2 + 2] =
+          arith::SelectOp::create(b, isLow, other, word);
+    }
+    deal(words, operands);
   }
   return operands;
 }
@@ -125,9 +173,10 @@ void Emitter::emit(MutableArrayRef<Value> accumulator) {
   for (size_t i = 0; i < accumulator.size(); i += length)
     sums.push_back(b.joinRun(accumulator.slice(i, length)));
 
-  int64_t slab = plan.getOperandLayout(kRows).getShape()[kRows];
-  for (int64_t k = 0; k < shape.k; k += slab) {
-    SmallVector<Values> down = read(op.getA(), kColumns, k);
+  Values held = op.hasAInRegisters() ? b.unpackWords(op.getA()) : Values();
+  for (int64_t k = 0; k < shape.k; k += getSlab()) {
+    SmallVector<Values> down =
+        held.empty() ? read(op.getA(), kColumns, k) : take(held, k);
     SmallVector<Values> across = read(op.getB(), kRows, k);
     for (auto [rows, columns] : llvm::zip(down, across)) {
       for (auto [i, sum] : llvm::enumerate(sums)) {
@@ -162,6 +211,12 @@ struct Model : MatrixInstruction::ExternalModel<Model<Attr>, Attr> {
     return plan->getAccumulatorLayout();
   }
 
+  Layout planOperand(Attribute, const MmaShape &shape, Coord warps,
+                     const Target &target) const {
+    return llvm::cantFail(ProductPlan::create(shape, warps, target))
+        .getHeldLayout(shape.k);
+  }
+
   bool isAsynchronous(Attribute) const { return false; }
   bool needsRunsAlongK(Attribute, Type) const { return true; }
 
@@ -171,7 +226,7 @@ struct Model : MatrixInstruction::ExternalModel<Model<Attr>, Attr> {
   }
 
   /// Nothing is ever pending.
-  void emitWait(Attribute, ThreadBuilder &, int64_t,
+  void emitWait(Attribute, ThreadBuilder &, MmaWaitOp,
                 MutableArrayRef<Value>) const {}
 };
 

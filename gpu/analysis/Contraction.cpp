@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
 using namespace mlir;
 
@@ -11,6 +12,27 @@ namespace heddle {
 
 /// The step along a dynamic K that the schedule has left whole.
 static constexpr int64_t kImplicitStep = 16;
+
+/// Every matrix instruction takes a K of this many bytes.
+static constexpr int64_t kDepthBytes = 32;
+
+/// The most that a loop's range can be, or a dynamic size.
+static int64_t findLongest(linalg::LinalgOp op, unsigned loop) {
+  Value operand;
+  unsigned dim = 0;
+  (void)op.mapIterationSpaceDimToOperandDim(loop, operand, dim);
+  while (auto copy = operand.getDefiningOp<bufferization::AllocTensorOp>()) {
+    if (!copy.getCopy())
+      break;
+    operand = copy.getCopy();
+  }
+  int64_t range = op.getStaticLoopRanges()[loop];
+  if (ShapedType::isStatic(range))
+    return range;
+  FailureOr<int64_t> bound = ValueBoundsConstraintSet::computeConstantBound(
+      presburger::BoundType::UB, {operand, dim}, nullptr, /*closedUB=*/true);
+  return succeeded(bound) && *bound > 0 ? *bound : range;
+}
 
 bool isMultiplyAdd(Block &body, bool &isUnsigned) {
   Operation *add = body.getTerminator()->getOperand(0).getDefiningOp();
@@ -57,7 +79,8 @@ llvm::Expected<Contraction> Contraction::analyze(Operation *op) {
                     [](Type type) { return type.isIntOrIndexOrFloat(); }))
     return reject("has elements that are not numbers");
   if (!result.op.hasOnlyProjectedPermutations())
-    return reject("computes its indices");
+    return reject("computes its indices; transform.heddle.flatten makes a "
+                  "contraction of a convolution");
 
   SmallVector<AffineMap> maps = result.op.getIndexingMapsArray();
   SmallVector<unsigned> reductions;
@@ -121,7 +144,11 @@ Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
       });
   int64_t range = op.getStaticLoopRanges()[reductionLoop], k = range;
   int64_t checked = mma ? mma.getDepth() : 0;
-  if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp())) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  auto fused = tile::getChoice<tile::OnlineChoiceAttr>(op);
+  if (fused)
+    columns = fused.getLength();
+  if (loop && !(fused && tile::getChoice<tile::OnlineChoiceAttr>(loop))) {
     k = getConstantIntValue(loop.getStep()).value_or(ShapedType::kDynamic);
     // An unrolled loop takes several steps in each turn.
     std::optional<APInt> turns = loop.getStaticTripCount();
@@ -132,11 +159,16 @@ Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
   } else if (checked && range <= checked) {
     // What is left of a loop that was peeled, or had one turn.
     k = checked;
-  } else if (ShapedType::isStatic(range) && range <= columns &&
+  } else if (!fused && ShapedType::isStatic(range) && range <= columns &&
              followsProductInBlock(op->getOperand(0))) {
     k = columns;
   } else if (ShapedType::isDynamic(range) && readsInPlace) {
     k = kImplicitStep;
+  } else if (k = findLongest(op, reductionLoop);
+             ShapedType::isStatic(k) && !usesFma(mma)) {
+    // A mask fills up what is not in a loop, such as a peeled last step.
+    k = int64_t(llvm::alignTo(
+        k, kDepthBytes / tile::getElementBytes(op->getOperandTypes()[0])));
   }
   if (ShapedType::isDynamic(k))
     return refuse("the size of a step along K is not constant; apply "

@@ -23,6 +23,10 @@ LogicalResult alternateTiles(KernelOp kernel, const Target &target) {
   if (!choice)
     return success();
   SmallVector<AwaitOp> awaits = collect<AwaitOp>(kernel);
+  if (awaits.size() > 1)
+    return emitError(choice.getStep())
+           << "teams alternate only over tiles that have one ring of copies; "
+              "for a chain, use transform.heddle.overlap_products";
   auto steps = awaits.size() == 1
                    ? dyn_cast<scf::ForOp>(awaits[0]->getParentOp())
                    : nullptr;
@@ -68,10 +72,10 @@ LogicalResult alternateTiles(KernelOp kernel, const Target &target) {
   tiles.setStep(apply(d0 * kTeams, stride));
 
   b.setInsertionPoint(steps);
-  ifLess(b, first, tile).create<TakeTurnOp>();
+  ifLess(b, first, tile).create<TakeTurnOp>(kernel.getThreads());
   b.setInsertionPointAfter(steps);
   ifLess(b, arith::AddIOp::create(b, tile, stride), tiles.getUpperBound())
-      .create<PassTurnOp>();
+      .create<PassTurnOp>(kernel.getThreads());
   b.setInsertionPoint(tiles.getBody()->getTerminator());
   SkipOp::create(b, ring, slots);
   return success();

@@ -1,6 +1,7 @@
 #include "gpu/blocks/InferLayouts.h"
 
 #include "gpu/blocks/Transposition.h"
+#include "gpu/ir/Hardware.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -34,6 +35,18 @@ static void setLayout(Value tile, const Layout &layout) {
 // Spreading layouts
 //===----------------------------------------------------------------------===//
 
+/// Whether the use is a product's first operand, which has a layout of its own.
+static bool isFactor(OpOperand &use) {
+  return isa<MmaOp>(use.getOwner()) && use.getOperandNumber() == 0;
+}
+
+static Layout planFactor(MmaOp mma) {
+  MmaChoiceAttr choice = mma.getChoiceAttr();
+  return cast<MatrixInstruction>(choice.getInstruction())
+      .planOperand(getMmaShape(mma), {choice.getRows(), choice.getColumns()},
+                   *Target::of(mma));
+}
+
 /// One of a loop's values, in each place where it stands.
 static Values getCarried(scf::ForOp loop, unsigned position) {
   return {loop.getInitArgs()[position], loop.getRegionIterArg(position),
@@ -45,7 +58,7 @@ static Values getCarried(scf::ForOp loop, unsigned position) {
 static Values getFollowers(Value tile) {
   Values tiles;
   auto addAll = [&](Operation *op) {
-    llvm::append_range(tiles, op->getOperands());
+    llvm::append_range(tiles, op->getOperands().drop_front(isa<MmaOp>(op)));
     llvm::append_range(tiles, op->getResults());
   };
   if (auto argument = dyn_cast<BlockArgument>(tile))
@@ -61,7 +74,7 @@ static Values getFollowers(Value tile) {
       tiles.push_back(loop.getTiedLoopResult(&use));
     else if (isa<scf::YieldOp>(user))
       tiles.push_back(user->getParentOp()->getResult(use.getOperandNumber()));
-    else if (isa<MapOp, ReduceOp, MmaOp, MmaWaitOp>(user))
+    else if (isa<MapOp, ReduceOp, MmaOp, MmaWaitOp>(user) && !isFactor(use))
       addAll(user);
   }
   llvm::erase_if(tiles, std::not_fn(isTile));
@@ -199,7 +212,7 @@ static Value getModel(OpOperand &operand) {
     return loop.getTiedLoopResult(&operand);
   if (isa<scf::YieldOp>(op))
     return op->getParentOp()->getResult(operand.getOperandNumber());
-  if (isa<StoreOp, ConvertOp>(op))
+  if (isa<StoreOp, ConvertOp>(op) || isFactor(operand))
     return {};
   return isa<ReduceOp>(op) ? op->getOperand(0) : op->getResult(0);
 }
@@ -223,6 +236,8 @@ static void resolveConflicts(Operation *op) {
       operand.set(convert(
           operand.get(),
           getLayout(model.getType()).collapseTo(getTileShape(operand.get()))));
+  if (auto mma = dyn_cast<MmaOp>(op); mma && mma.hasAInRegisters())
+    mma.getAMutable().set(convert(mma.getA(), planFactor(mma)));
   if (isa<ReduceOp>(op))
     for (Value result : op->getResults())
       require(result, getLayout(op->getOperand(0).getType())
@@ -271,6 +286,9 @@ void inferLayouts(KernelOp kernel, int64_t longestRun) {
   for (Value tile : getChosen())
     spreadFrom(tile);
 
+  for (MmaOp mma : collect<MmaOp>(kernel))
+    if (mma.hasAInRegisters())
+      anchor(mma.getA(), [&] { return planFactor(mma); });
   for (StoreOp store : collectShared<StoreOp>(kernel))
     anchor(store.getValue(), [&] { return planSharedStore(kernel, store); });
   SmallVector<ReduceOp> reductions = putLargestFirst(collect<ReduceOp>(kernel));

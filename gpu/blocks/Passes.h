@@ -17,6 +17,11 @@ mlir::LogicalResult sumInParts(KernelOp kernel, const Target &target);
 /// Gives each register tile its layout, and the kernel its threads.
 mlir::LogicalResult mapToThreads(KernelOp kernel, const Target &target);
 
+/// Takes out of an online loop the operands that are the same in every step.
+mlir::LogicalResult hoistOperands(KernelOp kernel, const Target &target);
+
+mlir::LogicalResult skipMasked(KernelOp kernel, const Target &target);
+
 /// Puts a ring of one slot between asynchronous copies and their readers.
 mlir::LogicalResult queueCopies(KernelOp kernel, const Target &target);
 
@@ -31,6 +36,7 @@ mlir::LogicalResult exchangeBetweenWarps(KernelOp kernel, const Target &target);
 
 mlir::LogicalResult specializeWarps(KernelOp kernel, const Target &target);
 mlir::LogicalResult pipeline(KernelOp kernel, const Target &target);
+mlir::LogicalResult overlapProducts(KernelOp kernel, const Target &target);
 mlir::LogicalResult alternateTiles(KernelOp kernel, const Target &target);
 mlir::LogicalResult overlapLaunches(mlir::ModuleOp module,
                                     const Target &target);

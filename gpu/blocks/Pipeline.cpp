@@ -19,20 +19,29 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-static LogicalResult deepen(KernelOp kernel, RingOp ring,
+static LogicalResult deepen(KernelOp kernel, ArrayRef<AwaitOp> awaits,
                             PipelineChoiceAttr choice, const Target &target) {
   int64_t stageBytes = 0;
-  for (Value buffer : ring.getBuffers()) {
-    auto alloc = buffer.getDefiningOp<AllocOp>();
-    alloc.getResult().setType(SlotsType::get(
-        ring.getContext(), choice.getStages(), alloc.getType().getTile()));
-    stageBytes += getSharedLayout(alloc).getSlotBytes();
+  for (AwaitOp await : awaits) {
+    for (Value buffer : await.getRing().getDefiningOp<RingOp>().getBuffers()) {
+      auto alloc = buffer.getDefiningOp<AllocOp>();
+      alloc.getResult().setType(SlotsType::get(
+          alloc.getContext(), choice.getStages(), alloc.getType().getTile()));
+      stageBytes += getSharedLayout(alloc).getSlotBytes();
+    }
   }
   return report(
       choice.getStep(),
       checkStages(choice.getStages(), stageBytes,
                   countSharedBytes(kernel) - choice.getStages() * stageBytes,
                   target));
+}
+
+/// Whether the op is on the copies' side of that ring.
+static bool fills(Operation *op, Value ring) {
+  auto copy = dyn_cast<CopyOp>(op);
+  return fillsRing(op) &&
+         (copy ? getRing(copy.getTo()).getResult() : op->getOperand(0)) == ring;
 }
 
 /// Returns the op that frees the previous step's slot, or null if the product
@@ -84,25 +93,28 @@ LogicalResult pipeline(KernelOp kernel, const Target &target) {
     bool prefetches = copiesThroughRegisters(loop);
     auto choice = prefetches ? getChoice<PipelineChoiceAttr>(loop)
                              : takeChoice<PipelineChoiceAttr>(loop);
-    auto awaits = loop.getOps<AwaitOp>();
+    auto awaits = llvm::to_vector(loop.getOps<AwaitOp>());
     if (!choice || choice.getStages() == 1 || (prefetches && awaits.empty()))
       continue;
-    if (!llvm::hasSingleElement(awaits))
+    if (awaits.empty())
       return emitError(choice.getStep())
              << "only copies to shared memory can run ahead, and this loop has "
                 "none; apply transform.heddle.promote_operands to its "
                 "contraction";
-    AwaitOp await = *awaits.begin();
-    if (failed(deepen(kernel, await.getRing().getDefiningOp<RingOp>(), choice,
-                      target)))
+    if (failed(deepen(kernel, awaits, choice, target)))
       return failure();
-    Operation *release = keepInFlight(loop, choice.getStep());
-    Operation *afterFreeing = (release ? release : await)->getNextNode();
-    if (!loop.getOps<AcquireOp>().empty())
-      runAhead(loop,
-               {getSlice(loop, fillsRing), choice.getStages() - 1,
-                [&](Operation *) { return afterFreeing; }},
-               choice.getStep());
+    Operation *release =
+        awaits.size() == 1 ? keepInFlight(loop, choice.getStep()) : nullptr;
+    for (AwaitOp await : awaits) {
+      Operation *afterFreeing = (release ? release : await)->getNextNode();
+      SetVector<Operation *> filling = getSlice(
+          loop, [&](Operation *op) { return fills(op, await.getRing()); });
+      if (!filling.empty())
+        runAhead(loop,
+                 {filling, choice.getStages() - 1,
+                  [&](Operation *) { return afterFreeing; }},
+                 choice.getStep());
+    }
   }
   return success();
 }

@@ -155,7 +155,7 @@ void Placer::visit(Operation *op) {
           state.unfenced.remove_if(isOrdered);
       })
       .Case([&](scf::IfOp branch) {
-        // All threads take it or none does, and it has no `else`.
+        // All threads take it or none does, and an `else` only computes.
         Unordered skipped = state;
         walk(*branch.thenBlock());
         state.join(skipped);

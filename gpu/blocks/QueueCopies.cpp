@@ -12,22 +12,30 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-/// One ring for the asynchronous copies of a block, and the products that read
-/// them.
-static LogicalResult queueOperands(KernelOp kernel, Block &block,
-                                   const Target &target) {
-  auto copies = llvm::filter_to_vector(block.getOps<CopyOp>(), fillsRing);
+/// The products that read what the copy has written.
+static SmallVector<MmaOp> findReaders(CopyOp copy) {
+  return llvm::filter_to_vector(
+      collect<MmaOp>(copy->getParentOp()), [&](MmaOp mma) {
+        return llvm::is_contained(
+            {getBuffer(mma.getA()), getBuffer(mma.getB())},
+            getBuffer(copy.getTo()));
+      });
+}
+
+/// One ring for some asynchronous copies of a block, and the products that read
+/// them. Those may be in a loop of the block.
+static LogicalResult queueOperands(KernelOp kernel,
+                                   MutableArrayRef<CopyOp> copies) {
+  Block *block = copies[0]->getBlock();
   auto buffers = llvm::map_to_vector(
       copies, [](CopyOp copy) -> Value { return getBuffer(copy.getTo()); });
   auto isQueued = [&](Value place) {
     return getBuffer(place) &&
            llvm::is_contained(buffers, getBuffer(place).getResult());
   };
-  auto products = llvm::filter_to_vector(block.getOps<MmaOp>(), [&](MmaOp mma) {
-    return isQueued(mma.getA()) || isQueued(mma.getB());
-  });
-  if (products.empty())
-    return success();
+  auto products = llvm::filter_to_vector(
+      collect<MmaOp>(block->getParentOp()),
+      [&](MmaOp mma) { return isQueued(mma.getA()) || isQueued(mma.getB()); });
   CopyChoiceAttr choice = copies.back().getChoice();
   if (llvm::any_of(copies, [&](CopyOp copy) {
         return copy.getChoice().getEngine() != choice.getEngine();
@@ -35,14 +43,15 @@ static LogicalResult queueOperands(KernelOp kernel, Block &block,
     return emitError(choice.getStep())
            << "a contraction's inputs cannot have two different asynchronous "
               "engines; use the same for both";
-  if (failed(report(choice.getStep(), checkEngine(choice.getEngine(), target))))
-    return failure();
 
   Location loc = choice.getStep();
   OpBuilder b(&*getFirstWorkingOp(kernel));
   Value ring = RingOp::create(b, loc, buffers, choice.getEngine());
 
-  MmaOp first = products.front(), last = products.back();
+  MmaOp latest = products.back();
+  Operation *first = block->findAncestorOpInBlock(*products.front());
+  Operation *last = block->findAncestorOpInBlock(
+      latest.getAsync() ? **latest->user_begin() : *latest);
   auto moveToSlot = [&](OpOperand &place, Value index) {
     Operation *old = place.get().getDefiningOp();
     place.set(SlotOp::create(b, loc, getBuffer(place.get()), index));
@@ -64,7 +73,7 @@ static LogicalResult queueOperands(KernelOp kernel, Block &block,
     for (OpOperand *place : {&mma.getAMutable(), &mma.getBMutable()})
       if (isQueued(place->get()))
         moveToSlot(*place, full);
-  b.setInsertionPointAfter(last.getAsync() ? *last->user_begin() : last);
+  b.setInsertionPointAfter(last);
   ReleaseOp::create(b, loc, ring,
                     /*after_loads=*/!llvm::all_of(products, [](MmaOp mma) {
                       return mma.getAsync();
@@ -72,13 +81,39 @@ static LogicalResult queueOperands(KernelOp kernel, Block &block,
   return success();
 }
 
+/// Whether elementwise work lies between the products that read one copy and
+/// those that read another, as in a chain.
+static bool areApart(CopyOp earlier, CopyOp later) {
+  Operation *from = findReaders(earlier).back(),
+            *to = findReaders(later).front();
+  if (from->getBlock() != to->getBlock() || !from->isBeforeInBlock(to))
+    return false;
+  return llvm::any_of(llvm::make_range(from->getIterator(), to->getIterator()),
+                      llvm::IsaPred<MapOp>);
+}
+
 LogicalResult queueCopies(KernelOp kernel, const Target &target) {
-  SetVector<Block *> blocks;
-  for (MmaOp mma : collect<MmaOp>(kernel))
-    blocks.insert(mma->getBlock());
-  for (Block *block : blocks)
-    if (failed(queueOperands(kernel, *block, target)))
+  llvm::MapVector<Block *, SmallVector<SmallVector<CopyOp>>> rings;
+  for (CopyOp copy : collect<CopyOp>(kernel)) {
+    if (!fillsRing(copy) || findReaders(copy).empty())
+      continue;
+    if (failed(report(copy.getChoice().getStep(),
+                      checkEngine(copy.getChoice().getEngine(), target))))
       return failure();
+    // A ring of bulk copies has barriers of its own, so a chain's first product
+    // can free its slot early. A thread's own copies complete in one order.
+    auto &own = rings[copy->getBlock()];
+    if (own.empty() || (isBulk(copy.getChoice().getEngine()) &&
+                        llvm::all_of(own.back(), [&](CopyOp earlier) {
+                          return areApart(earlier, copy);
+                        })))
+      own.emplace_back();
+    own.back().push_back(copy);
+  }
+  for (auto &own : llvm::make_second_range(rings))
+    for (SmallVector<CopyOp> &copies : own)
+      if (failed(queueOperands(kernel, copies)))
+        return failure();
   return success();
 }
 

@@ -298,12 +298,19 @@ void Streamer::addSummingKernel(int64_t group) {
 
 static llvm::Error checkCanStream(KernelOp kernel) {
   SmallVector<scf::ForOp> loops = findKLoops(kernel);
+  if (collect<MmaOp>(kernel).empty())
+    return refuse(
+        "stream_k divides the K loop of a contraction, and this grid "
+        "has none; transform.heddle.split_k divides other reductions");
   if (loops.size() != 1 || !kernel.getOps<MmaOp>().empty() ||
       loops[0]->getParentOp() != kernel ||
       !isZeroInteger(loops[0].getLowerBound()))
     return refuse(
         "stream_k divides the steps of one K loop; apply "
         "transform.heddle.tile_k to all of the grid's contractions at once");
+  if (getChoice<OnlineChoiceAttr>(loops[0]))
+    return refuse("stream_k cannot divide a loop that fuse_into has filled; "
+                  "transform.heddle.split_chain does that");
   // Only the first kernel would know how many clusters the GPU holds.
   if (kernel.getClusterBlocks() > 1)
     return refuse("stream_k divides the work between single blocks; leave out "

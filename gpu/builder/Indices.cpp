@@ -1,11 +1,4 @@
-// Space: arithmetic on indices, and reading the payload's.
-//
-// The normal form is a sum of positions and quotients, each with a coefficient
-// that is known at launch. A remainder is written with its quotient, so that a
-// dimension which is split and joined again cancels as any other terms do:
-//
-//     (x floordiv 56) * 56 + x mod 56  =  (x floordiv 56) * 56 + x - (x
-//     floordiv 56) * 56
+// Space: what is known of indices, and reading the payload's.
 
 #include "gpu/analysis/Polynomial.h"
 #include "gpu/builder/Space.h"
@@ -17,81 +10,8 @@ using namespace heddle::tile;
 
 namespace heddle {
 
-static AffineExpr sumTerms(const Terms &terms, MLIRContext *context) {
-  auto sorted = llvm::to_vector(terms);
-  llvm::sort(sorted, [](const auto &lhs, const auto &rhs) {
-    return lhs.first != 1 &&
-           (rhs.first == 1 || Polynomial::precedes(lhs.first, rhs.first));
-  });
-  AffineExpr sum = getAffineConstantExpr(0, context);
-  for (auto [atom, coefficient] : sorted)
-    sum = sum + atom * coefficient;
-  return sum;
-}
-
-AffineExpr Space::simplify(AffineExpr expr) const {
-  AffineExpr sum = getAffineConstantExpr(0, expr.getContext());
-  for (auto [atom, coefficient] : splitTerms(expr)) {
-    auto quotient = dyn_cast<AffineBinaryOpExpr>(atom);
-    sum =
-        sum + (quotient ? divide(simplify(quotient.getLHS()), quotient.getRHS())
-                        : atom) *
-                  coefficient;
-  }
-  return sumTerms(splitTerms(sum), expr.getContext());
-}
-
-bool Space::isSurelyBelow(AffineExpr expr, AffineExpr limit) const {
-  AffineExpr room = limit - 1;
-  for (auto [atom, coefficient] : splitTerms(expr)) {
-    auto position = dyn_cast<AffineDimExpr>(atom);
-    if ((position ? bool(axes[position.getPosition()].indices) : atom != 1) ||
-        getConstant(coefficient).value_or(-1) < 0)
-      return false;
-    room =
-        room - coefficient *
-                   (position ? axes[position.getPosition()].extent - 1 : atom);
-  }
-  return getConstant(Polynomial::normalize(room)).value_or(-1) >= 0;
-}
-
-AffineExpr Space::divide(AffineExpr dividend, AffineExpr divisor) const {
-  std::optional<Polynomial> by = Polynomial::of(divisor);
-  AffineExpr whole = getAffineConstantExpr(0, divisor.getContext());
-  Terms rest;
-  for (auto [atom, coefficient] : splitTerms(dividend)) {
-    std::optional<Polynomial> part = Polynomial::of(coefficient);
-    if (part = part && by ? part->divideExactly(*by) : std::nullopt; part)
-      whole = whole + atom * part->getExpr();
-    else
-      rest[atom] = coefficient;
-  }
-  AffineExpr left = sumTerms(rest, divisor.getContext());
-  if (left == 0 || isSurelyBelow(left, divisor))
-    return whole;
-  if (auto inner = dyn_cast<AffineBinaryOpExpr>(left);
-      inner && left.getKind() == AffineExprKind::FloorDiv &&
-      !left.isSymbolicOrConstant())
-    return whole + divide(inner.getLHS(),
-                          Polynomial::normalize(inner.getRHS() * divisor));
-  return whole + left.floorDiv(divisor);
-}
-
-Coordinates Space::split(AffineExpr index, ArrayRef<AffineExpr> shape) const {
-  Coordinates at(shape.size(), index);
-  for (size_t dim = shape.size(); dim-- > 1;) {
-    at[dim - 1] = divide(at[dim], Polynomial::normalize(shape[dim]));
-    at[dim] = simplify(at[dim] - at[dim - 1] * shape[dim]);
-  }
-  return at;
-}
-
-AffineExpr Space::join(ArrayRef<AffineExpr> at,
-                       ArrayRef<AffineExpr> shape) const {
-  AffineExpr index = at.front();
-  for (auto [inner, size] : llvm::zip(at.drop_front(), shape.drop_front()))
-    index = index * size + inner;
-  return simplify(index);
+AffineExpr Space::getExtent(unsigned axis) const {
+  return axes[axis].indices ? AffineExpr() : axes[axis].extent;
 }
 
 int64_t Space::getDivisor(AffineExpr expr) const {

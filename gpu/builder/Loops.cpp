@@ -61,6 +61,57 @@ FailureOr<scf::ForOp> TileBuilder::buildLoop(
   return loop;
 }
 
+/// Each value that the loop carries has the shape of the widest, or a size of 1
+/// in place of its columns, as a row's sum has.
+FailureOr<SmallVector<TileBuilder::Built>>
+TileBuilder::placeCarried(scf::ForOp loop, Element result, Frame frame) {
+  auto getShape = [](Value value) {
+    return cast<ShapedType>(value.getType()).getShape();
+  };
+  auto refuse = [&] {
+    return emitError(blame(loop))
+           << "a loop in a block's tile can carry only tiles of one shape, and "
+              "single columns beside them";
+  };
+  if (!llvm::all_of(loop.getResults(), [&](Value value) {
+        return isa<RankedTensorType>(value.getType()) &&
+               getShape(value).size() == result.at.size();
+      }))
+    return refuse();
+  Value widest =
+      *llvm::min_element(loop.getResults(), [&](Value lhs, Value rhs) {
+        return llvm::count(getShape(lhs), 1) < llvm::count(getShape(rhs), 1);
+      });
+  for (auto [dim, own, most] :
+       llvm::enumerate(getShape(result.tensor), getShape(widest))) {
+    if (own != 1 || most == 1)
+      continue;
+    Coordinates limits = space.getLimits(widest, dim);
+    if (limits.size() != 1 || !space.isAtMost(limits[0], shape[kColumns]))
+      return refuse();
+    frame[kColumns] = kNoAxis;
+    frame[kColumns] = space.getAxis(b.getAffineConstantExpr(0), limits[0],
+                                    shape[kColumns], frame);
+    result.at[dim] = space.getPosition(frame[kColumns]);
+  }
+  SmallVector<Built> places;
+  for (Value value : loop.getResults()) {
+    Built &place = places.emplace_back(Built{result, frame, {}});
+    for (auto [index, own, most] :
+         llvm::zip(place.element.at, getShape(value), getShape(widest))) {
+      if (own == 1 && most != 1)
+        index = b.getAffineConstantExpr(0);
+      else if (failed(verifyCompatibleDims({own, most})))
+        return refuse();
+    }
+    if (place.element.at != result.at) {
+      place.element = space.dropIdleBounds(place.element);
+      place.frame = space.narrow(frame, place.element, /*keepsSingle=*/true);
+    }
+  }
+  return places;
+}
+
 Value TileBuilder::buildPayloadLoop(scf::ForOp loop, const Element &result,
                                     Frame frame) {
   AffineExpr first = space.translate(loop.getLowerBound());
@@ -73,20 +124,20 @@ Value TileBuilder::buildPayloadLoop(scf::ForOp loop, const Element &result,
            "follow from sizes and outer loops";
     return {};
   }
-  if (!llvm::all_of(loop.getResultTypes(), [&](Type type) {
-        return isa<TensorType>(type) &&
-               succeeded(verifyCompatibleShape(type, result.tensor.getType()));
-      })) {
-    emitError(blame(loop))
-        << "a loop in a block's tile can carry only tiles of one shape";
+  FailureOr<SmallVector<Built>> places = placeCarried(loop, result, frame);
+  if (failed(places))
     return {};
-  }
   auto buildAll = [&](ValueRange tensors) -> FailureOr<Values> {
     Values tiles;
-    for (Value tensor : tensors)
-      if (!tiles.emplace_back(build({tensor, result.at, result.bounds}, frame)))
+    for (auto [tensor, place] : llvm::zip(tensors, *places))
+      if (!tiles.emplace_back(build(
+              {tensor, place.element.at, place.element.bounds}, place.frame)))
         return failure();
     return tiles;
+  };
+  auto rememberAll = [&](ValueRange tensors, ValueRange tiles) {
+    for (auto [tensor, tile, place] : llvm::zip(tensors, tiles, *places))
+      remember(tensor, place.element, place.frame, tile);
   };
   FailureOr<Values> inits = buildAll(loop.getInitArgs());
   if (failed(inits))
@@ -94,7 +145,7 @@ Value TileBuilder::buildPayloadLoop(scf::ForOp loop, const Element &result,
 
   auto body = [&](AffineExpr counter, ValueRange carried) {
     space.name(loop.getInductionVar(), counter);
-    remember(loop.getRegionIterArgs(), result, frame, carried);
+    rememberAll(loop.getRegionIterArgs(), carried);
     FailureOr<Values> next = buildAll(loop.getYieldedValues());
     // All copies come before the first product.
     Block *block = b.getInsertionBlock();
@@ -108,7 +159,7 @@ Value TileBuilder::buildPayloadLoop(scf::ForOp loop, const Element &result,
   if (failed(made))
     return {};
   copyChoices(loop, *made);
-  remember(loop.getResults(), result, frame, made->getResults());
+  rememberAll(loop.getResults(), made->getResults());
   return made->getResult(cast<OpResult>(result.tensor).getResultNumber());
 }
 
@@ -122,17 +173,16 @@ findSlice(Space &space, const Sizes &sizes, Instance instance, unsigned loop) {
     index = index ? index : zero;
   instance.loops[loop] = space.getPosition(probe);
   for (OpOperand *input : instance.op.getDpsInputOperands()) {
-    std::optional<Element> element =
-        space.getOperandElement(*input, instance.loops, {});
-    while (element && isInGrid(element->tensor) &&
-           isa<TensorType>(element->tensor.getType())) {
-      std::optional<Element> earlier = space.stepBack(*element);
+    Element element = space.getOperandElement(*input, instance.loops, {});
+    while (isInGrid(element.tensor) &&
+           isa<TensorType>(element.tensor.getType())) {
+      std::optional<Element> earlier = space.stepBack(element);
       if (!earlier)
         break;
-      element = earlier;
+      element = *earlier;
     }
     for (auto [index, size] :
-         llvm::zip(element->at, sizes.getShape(element->tensor))) {
+         llvm::zip(element.at, sizes.getShape(element.tensor))) {
       Terms terms = splitTerms(index);
       if (!size || !terms.contains(instance.loops[loop]) ||
           terms[instance.loops[loop]] != 1)
@@ -156,7 +206,15 @@ TileBuilder::findStep(const Instance &instance, unsigned loop, int64_t size) {
   // A window starts at a multiple of its size. Any other start stays in the
   // indices.
   auto [start, extent] = findSlice(space, program.getSizes(), instance, loop);
-  if (!start || space.getDivisor(start) % size) {
+  // The ops of an online loop read each other's tiles, and so share its steps.
+  // Only a fused product has a K of its own.
+  if (auto online = dyn_cast<scf::ForOp>(instance.op->getParentOp());
+      online && getChoice<OnlineChoiceAttr>(online) &&
+      !getChoice<OnlineChoiceAttr>(instance.op)) {
+    start = space.translate(online.getInductionVar());
+    extent = space.translate(online.getUpperBound());
+  }
+  if (!start || !extent || space.getDivisor(start) % size) {
     start = b.getAffineConstantExpr(0);
     extent = start + size;
   }

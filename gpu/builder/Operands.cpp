@@ -133,10 +133,18 @@ Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
   }
 
   bool isFma = usesFma(mma);
-  if (!promoted && !isFma) {
-    emitError(mma.getStep()) << getHardwareName(mma.getInstruction())
-                             << " reads both inputs from shared memory; apply "
-                                "transform.heddle.promote_operands to [0, 1]";
+  if (Type type = getElementTypeOrSelf(input); !promoted && !isFma) {
+    bool mayStay = type.isFloat(16);
+    if (mayStay && kDim == kColumns) {
+      Value tile = build(operand, frame);
+      return tile ? mask(tile, b.getZeroAttr(type), frame, kDim, operand.bounds)
+                  : tile;
+    }
+    emitError(mma.getStep())
+        << getHardwareName(mma.getInstruction()) << " reads "
+        << (mayStay ? "its second input" : "both inputs")
+        << " from shared memory; apply transform.heddle.promote_operands to "
+        << (mayStay ? "[0, 1], or to [1]" : "[0, 1]");
     return {};
   }
   // What the block itself computes has no other place than shared memory.

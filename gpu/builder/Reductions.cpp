@@ -67,7 +67,8 @@ FailureOr<Values> TileBuilder::reduce(const Instance &instance,
     if (limits.size() == 1 && limits[0].isSymbolicOrConstant())
       extents.push_back(limits[0]);
   }
-  bool areWhole = extents.size() == open.size(),
+  auto online = getChoice<OnlineChoiceAttr>(op->getParentOp());
+  bool areWhole = extents.size() == open.size() && !online,
        isTiled = isInGrid(op->getResult(0));
   std::optional<Reduction> reduction =
       llvm::expectedToOptional(Reduction::analyze(op));
@@ -88,8 +89,10 @@ FailureOr<Values> TileBuilder::reduce(const Instance &instance,
   AffineExpr *longest =
       llvm::find_if(limits, llvm::IsaPred<AffineConstantExpr>);
   if (goesAlongTile && open.size() == 1 && longest != limits.end()) {
-    Step step = *findStep(instance, open[0],
-                          llvm::PowerOf2Ceil(*getConstant(*longest)));
+    Step step =
+        *findStep(instance, open[0],
+                  online ? online.getLength()
+                         : int64_t(llvm::PowerOf2Ceil(*getConstant(*longest))));
     Instance inner = instance;
     inner.loops[open[0]] = step.index;
     inner.frame[dim] = step.axis;

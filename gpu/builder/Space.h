@@ -17,12 +17,13 @@
 // make quotients, padding makes bounds, and an offset that is loaded becomes
 // one more axis.
 //
-// Space.cpp has the axes, Indices.cpp the arithmetic, Tracing.cpp the way back,
+// Space.cpp has the axes, Indices.cpp the indices, Tracing.cpp the way back,
 // and Windows.cpp the views.
 
 #ifndef HEDDLE_GPU_BUILDER_SPACE_H
 #define HEDDLE_GPU_BUILDER_SPACE_H
 
+#include "gpu/analysis/IndexAlgebra.h"
 #include "gpu/builder/Storage.h"
 #include "gpu/ir/Tile.h"
 
@@ -30,8 +31,6 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace heddle {
-
-using Coordinates = llvm::SmallVector<mlir::AffineExpr>;
 
 /// `0 <= index < limit`.
 struct Bound {
@@ -89,7 +88,7 @@ struct Window {
   bool mayBeEmpty = false;
 };
 
-class Space {
+class Space : public IndexAlgebra {
 public:
   /// Gives, in the kernel, an offset that no launch knows. It is below `limit`.
   using ImportFn =
@@ -138,19 +137,9 @@ public:
 
   //===--- Indices ---===//
 
-  /// A normal form, in which what was split and joined again has cancelled.
-  mlir::AffineExpr simplify(mlir::AffineExpr expr) const;
-  /// The indices of the element that is `index` in a row-major order, and back.
-  Coordinates split(mlir::AffineExpr index,
-                    llvm::ArrayRef<mlir::AffineExpr> shape) const;
-  mlir::AffineExpr join(llvm::ArrayRef<mlir::AffineExpr> at,
-                        llvm::ArrayRef<mlir::AffineExpr> shape) const;
   /// What the expression is sure to be a multiple of.
   int64_t getDivisor(mlir::AffineExpr expr) const;
   bool isAtMost(mlir::AffineExpr expr, int64_t limit) const;
-  /// Whether `0 <= expr < limit` at every point of the problem, whatever the
-  /// data.
-  bool isSurelyBelow(mlir::AffineExpr expr, mlir::AffineExpr limit) const;
 
   /// A payload's index in terms of the axes, or null.
   mlir::AffineExpr translate(mlir::OpFoldResult index,
@@ -202,8 +191,7 @@ public:
 
 private:
   mlir::AffineExpr getDim(int axis) const;
-  mlir::AffineExpr divide(mlir::AffineExpr dividend,
-                          mlir::AffineExpr divisor) const;
+  mlir::AffineExpr getExtent(unsigned axis) const override;
   bool absorb(const Bound &bound, Coordinates &place, Frame &frame);
   Window getStridedWindow(mlir::OpBuilder &b, const Storage &storage,
                           mlir::AffineExpr distance, Frame frame,

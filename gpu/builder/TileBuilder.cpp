@@ -207,7 +207,10 @@ static void refuseValue(Value tensor) {
   else
     (emitError(blame(loop))
      << "the loop made here now holds a " << op->getName()
-     << ", which no kernel can compute in a block's tile")
+     << ", which no kernel can compute in a block's tile"
+     << (isa<linalg::SoftmaxOp>(op)
+             ? "; give it to transform.heddle.tile_to_blocks instead"
+             : ""))
             .attachNote(op->getLoc())
         << "it comes from this op";
 }

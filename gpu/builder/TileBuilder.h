@@ -181,6 +181,10 @@ private:
   // Loops.cpp
   mlir::Value buildPayloadLoop(mlir::scf::ForOp loop, const Element &result,
                                Frame frame);
+  /// Where the loop's other values are, if one is at `result`. It has no tiles
+  /// yet.
+  mlir::FailureOr<llvm::SmallVector<Built>>
+  placeCarried(mlir::scf::ForOp loop, Element result, Frame frame);
   /// Calls `body` with the counter of a new loop, up to the least of `limits`.
   mlir::FailureOr<mlir::scf::ForOp> buildLoop(
       mlir::Location loc, mlir::AffineExpr first,
@@ -196,7 +200,8 @@ private:
   // Products.cpp and Operands.cpp
   mlir::Value buildProduct(const Contraction &contraction,
                            const Element &result, Frame frame);
-  /// A slot with the operand's tile, or a window of global memory.
+  /// A slot with the operand's tile, a window of global memory, or the tile
+  /// itself.
   mlir::Value buildOperand(const Element &operand, Frame frame, int kDim,
                            tile::MmaChoiceAttr mma);
   mlir::Value buildShared(const Element &operand, Frame frame, int kDim,

@@ -75,56 +75,6 @@ Space::leaveSlice(OffsetSizeAndStrideOpInterface slice, Value whole,
   return place;
 }
 
-/// An index for each of the dimensions that a reshape joins, given those of its
-/// groups.
-static Coordinates splitGroups(const Space &space, ArrayRef<AffineExpr> at,
-                               ArrayRef<ReassociationIndices> groups,
-                               ArrayRef<AffineExpr> shape,
-                               MLIRContext *context) {
-  Coordinates parts(shape.size(), getAffineConstantExpr(0, context));
-  for (auto [index, group] : llvm::zip(at, groups)) {
-    // In a block's tile, the only dimension that is not 1 may have no known
-    // size.
-    auto dims = llvm::filter_to_vector(
-        group, [&](int64_t dim) { return !shape[dim] || shape[dim] != 1; });
-    auto sizes =
-        llvm::map_to_vector(dims, [&](int64_t dim) { return shape[dim]; });
-    for (auto [dim, part] : llvm::zip(dims, space.split(index, sizes)))
-      parts[dim] = part;
-  }
-  return parts;
-}
-
-static Coordinates joinGroups(const Space &space, ArrayRef<AffineExpr> at,
-                              ArrayRef<ReassociationIndices> groups,
-                              ArrayRef<AffineExpr> shape) {
-  Coordinates joined;
-  for (const ReassociationIndices &group : groups) {
-    Coordinates parts, sizes;
-    for (int64_t dim : group)
-      if (!shape[dim] || shape[dim] != 1) {
-        parts.push_back(at[dim]);
-        sizes.push_back(shape[dim]);
-      }
-    joined.push_back(parts.empty()
-                         ? getAffineConstantExpr(0, at[0].getContext())
-                         : space.join(parts, sizes));
-  }
-  return joined;
-}
-
-/// Whether all sizes are known that the indices of a group depend on.
-static bool canRegroup(ArrayRef<ReassociationIndices> groups,
-                       ArrayRef<AffineExpr> shape) {
-  return llvm::all_of(groups, [&](const ReassociationIndices &group) {
-    auto dims = llvm::filter_to_vector(
-        group, [&](int64_t dim) { return !shape[dim] || shape[dim] != 1; });
-    return dims.empty() ||
-           llvm::all_of(llvm::drop_begin(dims),
-                        [&](int64_t dim) { return bool(shape[dim]); });
-  });
-}
-
 std::optional<Element> Space::stepBack(const Element &element) {
   using Result = std::optional<Element>;
   auto from = [&](Value source, const Coordinates &at) -> Result {
@@ -153,15 +103,15 @@ std::optional<Element> Space::stepBack(const Element &element) {
           return std::nullopt;
         return from(
             op.getSrc(),
-            joinGroups(*this, element.at, op.getReassociationIndices(), shape));
+            joinGroups(element.at, op.getReassociationIndices(), shape));
       })
       .Case([&](tensor::CollapseShapeOp op) -> Result {
         Coordinates shape = sizes.getShape(op.getSrc());
         if (!canRegroup(op.getReassociationIndices(), shape))
           return std::nullopt;
         return from(op.getSrc(),
-                    splitGroups(*this, element.at, op.getReassociationIndices(),
-                                shape, op.getContext()));
+                    splitGroups(element.at, op.getReassociationIndices(), shape,
+                                op.getContext()));
       })
       // A transpose, a broadcast or a copy.
       .Case([&](linalg::LinalgOp op) -> Result {
@@ -188,10 +138,10 @@ Element Space::traceBack(Element element) {
 
 Coordinates Space::stepForward(Operation *op, ArrayRef<AffineExpr> at) const {
   if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
-    return splitGroups(*this, at, expand.getReassociationIndices(),
+    return splitGroups(at, expand.getReassociationIndices(),
                        sizes.getShape(expand), op->getContext());
   if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
-    return joinGroups(*this, at, collapse.getReassociationIndices(),
+    return joinGroups(at, collapse.getReassociationIndices(),
                       sizes.getShape(collapse.getSrc()));
   auto transpose = dyn_cast<linalg::LinalgOp>(op);
   if (!transpose)

@@ -54,6 +54,23 @@ def Tile_RepeatChoice : Tile_Choice<"Repeat", "repeat"> {
   let summary = "On a short reduction: each kernel that needs its result computes it";
 }
 
+def Tile_OnlineChoice : Tile_Choice<"Online", "online", (ins "int64_t":$length)> {
+  let summary = "On a loop: it computes its own input, and repairs its sums";
+  let description = [{
+    `length` is that of a step. A contraction that has joined the loop has this choice too, and
+    that many columns. With a length of 0, it marks any other op by which a sum's roundings have
+    moved, so that the reference allows for that.
+  }];
+}
+
+def Tile_SkipChoice : Tile_Choice<"Skip", "skip_masked"> {
+  let summary = "On an online loop: steps in which every score is -inf are left out";
+}
+
+def Tile_SkewChoice : Tile_Choice<"Skew", "skew"> {
+  let summary = "On an online loop: its second product lags one step behind its first";
+}
+
 def Tile_CopyChoice : Tile_Choice<"Copy", "copy",
     (ins "::mlir::Attribute":$engine, OptionalParameter<"::mlir::StringAttr">:$eviction)> {
   let builders = [AttrBuilder<(ins "::mlir::Attribute":$engine, "::mlir::LocationAttr":$step),

@@ -11,11 +11,16 @@ class Tile_Interface<string name> : AttrInterface<name> {
 }
 
 def Tile_MatrixInstruction : Tile_Interface<"MatrixInstruction"> {
-  let description = [{ An instruction that multiplies tiles in shared memory. }];
+  let description = [{ An instruction that multiplies tiles. }];
   let methods = [
     InterfaceMethod<
       "The accumulator's layout on a grid of warps, or why there is none.",
       "::llvm::Expected<::heddle::tile::Layout>", "planAccumulator",
+      (ins "const MmaShape &":$shape, "Coord":$warps, "const Target &":$target)>,
+    InterfaceMethod<[{
+        The layout of a first operand in registers, for a shape that has an accumulator. With
+        all warps down the rows, it is that of an earlier product's accumulator.
+      }], "::heddle::tile::Layout", "planOperand",
       (ins "const MmaShape &":$shape, "Coord":$warps, "const Target &":$target)>,
     InterfaceMethod<
       "Whether it runs on after it was issued, reading memory as copy engines do.",
@@ -29,7 +34,7 @@ def Tile_MatrixInstruction : Tile_Interface<"MatrixInstruction"> {
            "::llvm::MutableArrayRef<::mlir::Value>":$accumulator)>,
     InterfaceMethod<"The same for `tile.mma_wait`.",
       "void", "emitWait",
-      (ins "ThreadBuilder &":$b, "int64_t":$pending,
+      (ins "ThreadBuilder &":$b, "MmaWaitOp":$op,
            "::llvm::MutableArrayRef<::mlir::Value>":$accumulator)>,
   ];
 }

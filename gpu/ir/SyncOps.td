@@ -64,15 +64,26 @@ class Tile_Signal<string mnemonic, string what> : Tile_Op<mnemonic> {
   let assemblyFormat = "attr-dict";
 }
 
-def Tile_TakeTurnOp : Tile_Signal<"take_turn", "Waits for the other team's `tile.pass_turn`">;
-def Tile_PassTurnOp : Tile_Signal<"pass_turn", "Lets the other team go on">;
+class Tile_Turn<string mnemonic, string what> : Tile_Signal<mnemonic, what> {
+  let description = [{ The computing threads take turns in groups of `threads`, in order. }];
+  let arguments = (ins I64Attr:$threads);
+  let assemblyFormat = "$threads attr-dict";
+}
+
+def Tile_TakeTurnOp : Tile_Turn<"take_turn", "Waits for the `tile.pass_turn` of the group before">;
+def Tile_PassTurnOp : Tile_Turn<"pass_turn", "Lets the next group go on">;
 
 def Tile_AwaitLaunchOp : Tile_Signal<"await_launch",
     "Waits for the kernel before this one to end, and lets the next be launched">;
 
 def Tile_MmaWaitOp : Tile_Op<"mma_wait", [AllTypesMatch<["accumulator", "result"]>]> {
   let summary = "Waits for all but the last `pending` asynchronous `tile.mma`s";
-  let arguments = (ins Tile_Registers:$accumulator, AnyAttr:$instruction, I64Attr:$pending);
+  let description = [{
+    The result may be read if none is pending, or if the wait `completes` it: then those that are
+    pending came later than its own.
+  }];
+  let arguments = (ins Tile_Registers:$accumulator, AnyAttr:$instruction, I64Attr:$pending,
+                       UnitAttr:$completes);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
     `(` $instruction `)` $accumulator `pending` $pending attr-dict `:` type($accumulator)

@@ -82,16 +82,20 @@ def Tile_MmaOp : Tile_Op<"mma",
   let summary = "accumulator + a x b";
   let description = [{
     Operands are widened to the accumulator's type. A matrix instruction reads them from
-    shared memory, and multiply-adds from any place.
+    shared memory, and multiply-adds from any place. For an instruction, a first operand of 16 bits
+    may also be a register tile.
 
     With `async`, the operands are still being read when the op ends, and only
     another `tile.mma` or a `tile.mma_wait` may use the result.
   }];
-  let arguments = (ins Tile_Place:$a, Tile_Place:$b, Tile_Registers:$accumulator,
+  let arguments = (ins AnyTypeOf<[Tile_Place, Tile_Registers]>:$a, Tile_Place:$b, Tile_Registers:$accumulator,
       OptionalAttr<Tile_MmaChoice>:$choice, UnitAttr:$is_unsigned, UnitAttr:$async);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
     $a `,` $b `,` $accumulator attr-dict `:` type($a) `,` type($b) `,` type($accumulator)
+  }];
+  let extraClassDeclaration = [{
+    bool hasAInRegisters() { return ::llvm::isa<::mlir::RankedTensorType>(getA().getType()); }
   }];
   let hasVerifier = 1;
 }

@@ -210,11 +210,17 @@ LogicalResult MmaOp::verify() {
   if (a[kColumns] != b[kRows] ||
       getTileShape(getAccumulator()) != Coord{a[kRows], b[kColumns]})
     return emitOpError("needs shapes MxK, KxN and MxN");
-  if (!usesFma(getChoiceAttr()) && !(getBuffer(getA()) && getBuffer(getB())))
+  if (hasAInRegisters() &&
+      (usesFma(getChoiceAttr()) || !getElementTypeOrSelf(getA()).isFloat(16)))
+    return emitOpError(
+        "takes registers only for a matrix instruction, and of 16-bit floats");
+  if (!usesFma(getChoiceAttr()) &&
+      !((hasAInRegisters() || getBuffer(getA())) && getBuffer(getB())))
     return emitOpError("needs operands in shared memory for its instruction");
   if (getAsync() && usesFma(getChoiceAttr()))
     return emitOpError("can be asynchronous only with a matrix instruction");
-  return verifyPlaces(*this, {getA(), getB()});
+  return verifyPlaces(
+      *this, getOperands().slice(hasAInRegisters(), 2 - hasAInRegisters()));
 }
 
 } // namespace heddle::tile

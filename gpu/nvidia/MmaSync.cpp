@@ -92,6 +92,18 @@ struct Plan {
                    {warps[kRows], kRows, kPiece}});
   }
 
+  /// The same for A: fragment after fragment, along K and then down.
+  Layout getOperandLayout() const {
+    return Layout({{2, kColumns, 1},
+                   {2, kRows, 8},
+                   {shape.k / kHalfPiece, kColumns, kHalfPiece},
+                   {pieces[kRows], kRows, kPiece * warps[kRows]}},
+                  {{4, kColumns, 2},
+                   {8, kRows, 1},
+                   {warps[kColumns], kColumns, 0},
+                   {warps[kRows], kRows, kPiece}});
+  }
+
   int64_t getSliceRegisters() const {
     return (pieces[kRows] + pieces[kColumns]) * kFragmentRegisters;
   }
@@ -282,6 +294,11 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
     return layout;
   }
 
+  Layout planOperand(Attribute, const MmaShape &shape, Coord warps,
+                     const Target &) const {
+    return Plan(shape, warps).getOperandLayout();
+  }
+
   bool isAsynchronous(Attribute) const { return false; }
 
   /// ldmatrix transposes only 16-bit elements.
@@ -302,9 +319,15 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
       carried = carrySlice(plan, op, loop);
 
     Slice lagging = read(b, carried);
+    Slice held = op.hasAInRegisters() ? b.unpackWords(op.getA()) : Slice();
     for (int64_t k = 0; k < plan.shape.k; k += plan.depth) {
       Slice slice;
-      loadFragments(b, plan, op.getA(), kRows, k, slice);
+      if (held.empty())
+        loadFragments(b, plan, op.getA(), kRows, k, slice);
+      for (size_t first = k / plan.depth * kFragmentRegisters;
+           first < held.size(); first += held.size() / plan.pieces[kRows])
+        llvm::append_range(slice,
+                           ArrayRef(held).slice(first, kFragmentRegisters));
       loadFragments(b, plan, op.getB(), kColumns, k, slice);
       if (!lagging.empty())
         multiplySlice(b, plan, op, lagging, accumulator);
@@ -317,7 +340,7 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
   }
 
   /// Nothing is ever pending.
-  void emitWait(Attribute, ThreadBuilder &, int64_t,
+  void emitWait(Attribute, ThreadBuilder &, MmaWaitOp,
                 MutableArrayRef<Value>) const {}
 };
 

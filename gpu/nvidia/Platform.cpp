@@ -15,14 +15,19 @@ namespace heddle::nvidia {
 static constexpr int64_t kRegisterUnit = 8;
 static constexpr int64_t kProducerRegisters = 40;
 
-/// Barrier 0 is the whole block's. Then each team has one for itself, and one
-/// at which it waits for its turn.
+/// Barrier 0 is the whole block's. Each team has an odd one for itself, and
+/// each group that takes turns an even one.
 static Value getTeamBarrier(ThreadBuilder &b) {
   return b.i32(b.apply(b.dim(0) * 2 + 1, b.getTeamId()));
 }
 
-static Value getTurnBarrier(ThreadBuilder &b, AffineExpr team) {
-  return b.i32(b.apply(team * 2 + 2, b.getTeamId()));
+static Value getTurnBarrier(ThreadBuilder &b, int64_t threads, int64_t ahead) {
+  auto groups =
+      int64_t(b.getKernel().getThreads() * b.getKernel().getTeams()) / threads;
+  AffineExpr group = b.dim(0).floorDiv(threads / kWarpSize);
+  return b.i32(b.apply(
+      (ahead ? (group + ahead) % groups : group) * 2 + 2,
+      gpu::SubgroupIdOp::create(b, /*upper_bound=*/nullptr).getResult()));
 }
 
 void synchronizeCluster(ThreadBuilder &b) {
@@ -57,18 +62,18 @@ static void lowerBarrier(BarrierOp op) {
 
 static void lowerSignal(Operation *op) {
   ThreadBuilder b(op);
-  auto teams = int64_t(b.getKernel().getTeams());
-  if (isa<AwaitLaunchOp>(op)) {
+  if (auto take = dyn_cast<TakeTurnOp>(op)) {
+    auto threads = int64_t(take.getThreads());
+    NVVM::BarrierOp::create(b, Type(), getTurnBarrier(b, threads, 0),
+                            b.i32(2 * threads), nullptr, Value());
+  } else if (auto pass = dyn_cast<PassTurnOp>(op)) {
+    auto threads = int64_t(pass.getThreads());
+    NVVM::BarrierArriveOp::create(b, getTurnBarrier(b, threads, 1),
+                                  b.i32(2 * threads));
+  } else {
     NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
     NVVM::GriddepcontrolOp::create(b,
                                    NVVM::GridDepActionKind::launch_dependents);
-  } else if (Value both = b.i32(2 * int64_t(b.getKernel().getThreads()));
-             isa<TakeTurnOp>(op)) {
-    NVVM::BarrierOp::create(b, Type(), getTurnBarrier(b, b.dim(0)), both,
-                            nullptr, Value());
-  } else {
-    NVVM::BarrierArriveOp::create(b, getTurnBarrier(b, (b.dim(0) + 1) % teams),
-                                  both);
   }
   op->erase();
 }

@@ -1,6 +1,6 @@
 // wgmma: four warps multiply 64 rows of A by up to 256 columns of B, 32 bytes
-// deep along K, both from shared memory (PTX ISA, "Asynchronous Warpgroup Level
-// Matrix Multiply-Accumulate Instructions").
+// deep along K. B is in shared memory, and A there or in registers (PTX ISA,
+// "Asynchronous Warpgroup Level Matrix Multiply-Accumulate Instructions").
 
 #include "gpu/analysis/Limits.h"
 #include "gpu/nvidia/Models.h"
@@ -91,6 +91,50 @@ static void split(ThreadBuilder &b, Value whole,
     element = LLVM::ExtractValueOp::create(b, whole, int64_t(position));
 }
 
+static Value createAsm(ThreadBuilder &b, ArrayRef<Value> accumulator,
+                       ValueRange others, StringRef text,
+                       StringRef constraints) {
+  Type type = accumulator[0].getType();
+  std::string outputs, inputs;
+  for (size_t i = 0; i < accumulator.size(); ++i) {
+    outputs += type.isF32() ? "=f," : "=r,";
+    inputs += std::to_string(i) + ",";
+  }
+  SmallVector<Value> operands(accumulator);
+  llvm::append_range(operands, others);
+  return LLVM::InlineAsmOp::create(
+             b,
+             LLVM::LLVMStructType::getLiteral(
+                 b.getContext(), SmallVector<Type>(accumulator.size(), type)),
+             operands, text, outputs + inputs + constraints.str(),
+             /*has_side_effects=*/true, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, nullptr, nullptr)
+      .getRes();
+}
+
+/// One instruction with A in four registers, which no `nvvm` op takes.
+static void multiplyRegisters(ThreadBuilder &b, MmaOp op,
+                              MutableArrayRef<Value> sums, ArrayRef<Value> lhs,
+                              Value rhs, bool accumulates) {
+  auto list = [](size_t first, size_t count) {
+    return llvm::join(
+        llvm::map_range(llvm::seq(first, first + count),
+                        [](size_t i) { return "$" + std::to_string(i); }),
+        ", ");
+  };
+  size_t count = sums.size();
+  std::string text = llvm::formatv(
+      "wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}, {{{3}}, "
+      "${4}, {5}, 1, 1, {6};",
+      count * kWarpgroupSize / kRowsEach,
+      stringifyEnum(*getOperandType(getMmaShape(op).a, false)), list(0, count),
+      list(2 * count, lhs.size()), 2 * count + lhs.size(), int(accumulates),
+      int(getMinorDim(op.getB()) == kColumns));
+  SmallVector<Value> others(lhs);
+  others.push_back(rhs);
+  split(b, createAsm(b, sums, others, text, "r,r,r,r,l"), sums);
+}
+
 /// Where LLVM peels a first step itself, it clears the accumulator after the
 /// fence, and ptxas then serializes every wgmma.
 static void forbidUnrolling(scf::ForOp loop) {
@@ -149,6 +193,21 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
                    {warps[kColumns], kColumns, columns}});
   }
 
+  /// "Register Fragments", for A.
+  Layout planOperand(Attribute, const MmaShape &shape, Coord warps,
+                     const Target &) const {
+    int64_t groups = warps[kRows] / kWarpgroupWarps, rows = shape.m / groups;
+    return Layout({{2, kColumns, 1},
+                   {2, kRows, 8},
+                   {shape.k / 8, kColumns, 8},
+                   {rows / kRowsEach, kRows, kRowsEach}},
+                  {{4, kColumns, 2},
+                   {8, kRows, 1},
+                   {kWarpgroupWarps, kRows, 16},
+                   {groups, kRows, rows},
+                   {warps[kColumns], kColumns, 0}});
+  }
+
   bool isAsynchronous(Attribute) const { return true; }
 
   bool needsRunsAlongK(Attribute, Type type) const {
@@ -167,7 +226,10 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
     int64_t depth = kDepthBytes / getElementBytes(shape.a);
 
     AffineExpr group = b.dim(0).floorDiv(kWarpgroupWarps), zero = group * 0;
-    Value lhs = describe(b, op.getA(), {group % groups * rows, zero}, kColumns);
+    Value lhs =
+        op.hasAInRegisters()
+            ? Value()
+            : describe(b, op.getA(), {group % groups * rows, zero}, kColumns);
     Value rhs = describe(
         b, op.getB(),
         {zero, group.floorDiv(groups) % warps.getColumns() * columns}, kRows);
@@ -183,6 +245,19 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
     if (startsAtZero)
       llvm::fill(accumulator,
                  LLVM::UndefOp::create(b, shape.accumulator).getRes());
+    if (op.hasAInRegisters()) {
+      constexpr size_t kWords = 4;
+      SmallVector<Value> words = b.unpackWords(op.getA());
+      NVVM::WgmmaFenceAlignedOp::create(b);
+      for (int64_t k = 0; k < shape.k; k += depth)
+        for (size_t i = 0; i < accumulator.size() / length; ++i)
+          multiplyRegisters(
+              b, op, accumulator.slice(i * length, length),
+              ArrayRef(words).slice((i * shape.k + k) / depth * kWords, kWords),
+              advance(b, rhs, op.getB(), {k, 0}), !startsAtZero || k > 0);
+      NVVM::WgmmaGroupSyncAlignedOp::create(b);
+      return;
+    }
     for (size_t i = 0; i < accumulator.size(); i += length)
       sums.push_back(join(b, accumulator.slice(i, length)));
     NVVM::WgmmaFenceAlignedOp::create(b);
@@ -206,28 +281,17 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
       split(b, sum, accumulator.slice(i * length, length));
   }
 
-  /// The last wait takes the accumulator in and out. Nothing else would keep
-  /// LLVM from moving its readers above the wait.
-  void emitWait(Attribute, ThreadBuilder &b, int64_t pending,
+  /// A wait that completes the accumulator takes it in and out. Nothing else
+  /// would keep LLVM from moving its readers above the wait.
+  void emitWait(Attribute, ThreadBuilder &b, MmaWaitOp op,
                 MutableArrayRef<Value> accumulator) const {
-    if (pending > 0) {
-      NVVM::WgmmaWaitGroupSyncOp::create(b, pending);
+    if (op.getPending() > 0 && !op.getCompletes()) {
+      NVVM::WgmmaWaitGroupSyncOp::create(b, op.getPending());
       return;
     }
-    Type type = accumulator[0].getType();
-    std::string outputs, inputs;
-    for (size_t i = 0; i < accumulator.size(); ++i) {
-      outputs += type.isF32() ? "=f," : "=r,";
-      inputs += std::to_string(i) + ",";
-    }
-    auto wait = LLVM::InlineAsmOp::create(
-        b,
-        LLVM::LLVMStructType::getLiteral(
-            b.getContext(), SmallVector<Type>(accumulator.size(), type)),
-        ValueRange(accumulator), "wgmma.wait_group.sync.aligned 0;",
-        outputs + inputs + "~{memory}", /*has_side_effects=*/true,
-        /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
-    split(b, wait.getRes(), accumulator);
+    std::string text =
+        llvm::formatv("wgmma.wait_group.sync.aligned {0};", op.getPending());
+    split(b, createAsm(b, accumulator, {}, text, "~{memory}"), accumulator);
   }
 };
 

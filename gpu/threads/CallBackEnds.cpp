@@ -17,7 +17,7 @@ LogicalResult lowerProducts(KernelOp kernel, const Target &) {
     ThreadBuilder b(wait);
     SmallVector<Value> accumulator = b.unpack(wait.getAccumulator());
     cast<MatrixInstruction>(wait.getInstruction())
-        .emitWait(b, wait.getPending(), accumulator);
+        .emitWait(b, wait, accumulator);
     b.replace(wait, accumulator);
   }
   return success();

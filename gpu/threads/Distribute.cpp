@@ -192,36 +192,57 @@ static void lower(ThreadBuilder &b, CoordsOp op) {
   op.erase();
 }
 
-/// Loops carry nothing but register tiles.
-static void lower(ThreadBuilder &b, scf::ForOp op) {
-  if (op.getNumResults() == 0 || !isa<TensorType>(op.getResultTypes()[0]))
+static Values unpackAll(ThreadBuilder &b, ValueRange tiles) {
+  Values elements;
+  for (Value tile : tiles)
+    elements.append(b.unpack(tile));
+  return elements;
+}
+
+static void replaceAll(ThreadBuilder &b, ValueRange tiles,
+                       ValueRange elements) {
+  for (Value tile : tiles) {
+    int64_t count = getLayout(tile.getType()).getElementCount();
+    tile.replaceAllUsesWith(b.pack(tile.getType(), elements.take_front(count)));
+    elements = elements.drop_front(count);
+  }
+}
+
+/// A loop or a branch gives register tiles, or none.
+static bool givesTiles(Operation *op) {
+  return op->getNumResults() > 0 && isa<TensorType>(op->getResultTypes()[0]);
+}
+
+static void lower(ThreadBuilder &b, scf::IfOp op) {
+  if (!givesTiles(op))
     return;
-  auto unpackAll = [&](ValueRange tiles) {
-    Values elements;
-    for (Value tile : tiles)
-      elements.append(b.unpack(tile));
-    return elements;
-  };
-  auto replaceAll = [&](ValueRange tiles, ValueRange elements) {
-    for (Value tile : tiles) {
-      int64_t count = getLayout(tile.getType()).getElementCount();
-      tile.replaceAllUsesWith(
-          b.pack(tile.getType(), elements.take_front(count)));
-      elements = elements.drop_front(count);
-    }
-  };
+  for (scf::YieldOp yield : {op.thenYield(), op.elseYield()}) {
+    ThreadBuilder inner(yield);
+    yield->setOperands(unpackAll(inner, yield.getOperands()));
+  }
+  auto branch = scf::IfOp::create(b, op.thenYield().getOperandTypes(),
+                                  op.getCondition(), false, false);
+  for (auto [to, from] : llvm::zip(branch->getRegions(), op->getRegions()))
+    to.takeBody(from);
+  replaceAll(b, op.getResults(), branch.getResults());
+  op.erase();
+}
+
+static void lower(ThreadBuilder &b, scf::ForOp op) {
+  if (!givesTiles(op))
+    return;
   auto loop = scf::ForOp::create(b, op.getLowerBound(), op.getUpperBound(),
-                                 op.getStep(), unpackAll(op.getInitArgs()));
+                                 op.getStep(), unpackAll(b, op.getInitArgs()));
   loop->setDiscardableAttrs(op->getDiscardableAttrDictionary());
-  replaceAll(op.getResults(), loop.getResults());
+  replaceAll(b, op.getResults(), loop.getResults());
 
   Block *body = loop.getBody();
   b.setInsertionPointToStart(body);
-  replaceAll(op.getRegionIterArgs(), loop.getRegionIterArgs());
+  replaceAll(b, op.getRegionIterArgs(), loop.getRegionIterArgs());
   op.getInductionVar().replaceAllUsesWith(loop.getInductionVar());
   body->getOperations().splice(body->end(), op.getBody()->getOperations());
   b.setInsertionPoint(&body->back());
-  body->back().setOperands(unpackAll(body->back().getOperands()));
+  body->back().setOperands(unpackAll(b, body->back().getOperands()));
   op.erase();
 }
 
@@ -264,7 +285,7 @@ LogicalResult distribute(KernelOp kernel, const Target &) {
   for (Operation *op : ops)
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp, GatherOp, ExtractOp, BroadcastOp, ConvertOp,
-              MapOp, ReduceOp, CoordsOp, scf::ForOp>([](auto op) {
+              MapOp, ReduceOp, CoordsOp, scf::ForOp, scf::IfOp>([](auto op) {
           ThreadBuilder b(op);
           lower(b, op);
         });

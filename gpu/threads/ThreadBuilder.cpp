@@ -109,6 +109,15 @@ std::map<Coord, Value> ThreadBuilder::unpackByOffset(Value tile) {
   return held;
 }
 
+SmallVector<Value> ThreadBuilder::unpackWords(Value tile) {
+  SmallVector<Value> elements = unpack(tile), words;
+  size_t each = 4 / getElementBytes(tile.getType());
+  for (size_t i = 0; i < elements.size(); i += each)
+    words.push_back(LLVM::BitcastOp::create(
+        *this, getI32Type(), joinRun(ArrayRef(elements).slice(i, each))));
+  return words;
+}
+
 Value ThreadBuilder::pack(Type tile, ValueRange elements) {
   return UnrealizedConversionCastOp::create(*this, tile, elements).getResult(0);
 }

@@ -62,6 +62,9 @@ public:
   mlir::Value joinRun(mlir::ValueRange elements);
   llvm::SmallVector<mlir::Value> splitRun(mlir::Value run, mlir::Type element);
 
+  /// A thread's elements of a register tile, as many to each as fit 32 bits.
+  llvm::SmallVector<mlir::Value> unpackWords(mlir::Value tile);
+
   /// `offset` is an index, and counts elements of that type.
   mlir::Value advance(mlir::Value pointer, mlir::Type element,
                       mlir::Value offset);

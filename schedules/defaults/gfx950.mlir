@@ -7,6 +7,7 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
     transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
+    transform.include @mfma_for_online_chains failures(propagate) (%root) : (!op) -> ()
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %short mfma warps [2, 4] : !op
     transform.heddle.pipeline %steps stages 2 : !op

@@ -7,6 +7,7 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
     transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
+    transform.include @wgmma_for_online_chains failures(propagate) (%root) : (!op) -> ()
 
     // A reduction or a second product shares the kernel of a product whose rows fit a tile.
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
@@ -89,6 +90,31 @@ module attributes {transform.with_named_sequence} {
     }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
     transform.include @tile_reductions failures(propagate) (%root) : (!op) -> ()
+    transform.yield
+  }
+
+  // Schedules the chains in %root that one loop can take, such as attention.
+  transform.named_sequence @wgmma_for_online_chains(%root: !op {transform.readonly}) {
+    %c64 = transform.param.constant 64 : i64 -> !n
+    %c128 = transform.param.constant 128 : i64 -> !n
+    transform.include @prepare_online_chains failures(propagate) (%root) : (!op) -> ()
+    %decoding = transform.include @tile_decoding failures(propagate) (%root, %c64) : (!op, !n) -> !op
+    transform.heddle.map_to_mma %decoding mma_sync warps [1, 4] : !op
+    %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
+    %narrow_parts:4 = transform.include @tile_chains_online failures(propagate)
+      (%narrow, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %narrow_parts#0 wgmma warps [8, 1] : !op
+    %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
+    %wide_parts:4 = transform.include @tile_chains_online failures(propagate)
+      (%wide, %c128, %c64) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %wide_parts#0 wgmma warps [8, 1] : !op
+    %loops = transform.merge_handles %narrow_parts#2, %wide_parts#2 : !op
+    transform.heddle.pipeline %loops stages 2 : !op
+    transform.heddle.copy_with %narrow_parts#1, %wide_parts#1 tma : !op, !op
+    transform.heddle.specialize_warps %loops : !op
+    transform.heddle.overlap_products %loops : !op
+    %grids = transform.merge_handles %narrow_parts#3, %wide_parts#3 : !op
+    transform.heddle.stage_result %grids tma : !op
     transform.yield
   }
 

@@ -3,6 +3,28 @@
 !n = !transform.param<i64>
 
 module attributes {transform.with_named_sequence} {
+  // Schedules the chains in %root that one loop can take, such as attention.
+  transform.named_sequence @mma_sync_for_online_chains(%root: !op {transform.readonly}) {
+    %c32 = transform.param.constant 32 : i64 -> !n
+    %c64 = transform.param.constant 64 : i64 -> !n
+    %c128 = transform.param.constant 128 : i64 -> !n
+    transform.include @prepare_online_chains failures(propagate) (%root) : (!op) -> ()
+    %decoding = transform.include @tile_decoding failures(propagate) (%root, %c64) : (!op, !n) -> !op
+    transform.heddle.map_to_mma %decoding mma_sync warps [1, 4] : !op
+    %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
+    %narrow_parts:4 = transform.include @tile_chains_online failures(propagate)
+      (%narrow, %c128, %c64) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %narrow_parts#0 mma_sync warps [4, 1] : !op
+    %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
+    %wide_parts:4 = transform.include @tile_chains_online failures(propagate)
+      (%wide, %c64, %c32) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %wide_parts#0 mma_sync warps [4, 1] : !op
+    %loops = transform.merge_handles %narrow_parts#2, %wide_parts#2 : !op
+    transform.heddle.pipeline %loops stages 2 : !op
+    transform.heddle.copy_with %narrow_parts#1, %wide_parts#1 cp_async : !op, !op
+    transform.yield
+  }
+
   // Schedules the contractions in %root whose types every mma.sync takes; f32 only if the
   // knob "tf32" is 1. %depth is the largest tile's step along K, in bytes: three such
   // steps must fit in shared memory.

@@ -25,6 +25,7 @@ module attributes {transform.with_named_sequence} {
     %all = transform.heddle.match_reduction in %root : (!op) -> !op
     %one, %rows, %columns = transform.heddle.pick_rows %all elements 4096 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
     %tile, %grid = transform.heddle.tile_to_blocks %all [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    transform.include @sum_long_rows_online failures(propagate) (%tile) : (!op) -> ()
     transform.yield
   }
 

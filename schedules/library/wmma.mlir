@@ -3,6 +3,28 @@
 !n = !transform.param<i64>
 
 module attributes {transform.with_named_sequence} {
+  // Schedules the chains in %root that one loop can take, such as attention.
+  transform.named_sequence @wmma_for_online_chains(%root: !op {transform.readonly}) {
+    %c16 = transform.param.constant 16 : i64 -> !n
+    %c32 = transform.param.constant 32 : i64 -> !n
+    %c64 = transform.param.constant 64 : i64 -> !n
+    %c128 = transform.param.constant 128 : i64 -> !n
+    transform.include @prepare_online_chains failures(propagate) (%root) : (!op) -> ()
+    %decoding = transform.include @tile_decoding failures(propagate) (%root, %c32) : (!op, !n) -> !op
+    transform.heddle.map_to_mma %decoding wmma warps [1, 2] : !op
+    %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
+    %narrow_parts:4 = transform.include @tile_chains_online failures(propagate)
+      (%narrow, %c128, %c32) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %narrow_parts#0 wmma warps [8, 1] : !op
+    %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
+    %wide_parts:4 = transform.include @tile_chains_online failures(propagate)
+      (%wide, %c64, %c16) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %wide_parts#0 wmma warps [4, 1] : !op
+    %loops = transform.merge_handles %narrow_parts#2, %wide_parts#2 : !op
+    transform.heddle.pipeline %loops stages 2 : !op
+    transform.yield
+  }
+
   // Schedules each of %contractions in tiles of %rows by %columns, for %down by 2 waves.
   // A step of 128 bytes along K spans the banks, and LDS holds one step.
   transform.named_sequence @wmma(%contractions: !op {transform.consumed},

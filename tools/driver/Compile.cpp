@@ -8,6 +8,7 @@
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
 #include "tools/driver/Summary.h"
+#include "transforms/Unfused.h"
 
 #include <iostream>
 
@@ -45,9 +46,17 @@ static void compileToBundle(Compilation &compilation,
   writeBundle(bundle, *arguments.get("--output"), embed::printCSources(bundle));
 
   warnOfScalarLoops(*scheduled, target);
-  if (!arguments.has("--quiet"))
-    printSummary(std::cerr, bundle.manifest, outlineKernels(*scheduled, target),
-                 code.report);
+  if (arguments.has("--quiet"))
+    return;
+  llvm::SmallVector<UnfusedChain> chains =
+      findUnfusedChains(compilation.getUnscheduledFunction(), *scheduled);
+  printSummary(std::cerr, bundle.manifest, outlineKernels(*scheduled, target),
+               code.report);
+  for (const UnfusedChain &chain : chains)
+    std::cerr << "  the contractions at "
+              << interpreter::formatPlace(chain.first) << " and "
+              << interpreter::formatPlace(chain.second)
+              << " do not share a kernel: " << chain.reason << "\n";
 }
 
 static std::string printStage(Compilation &compilation,

@@ -209,6 +209,12 @@ Verdict Judge::compare(size_t position, std::span<const Array> found) {
 }
 
 Verdict Judge::examine(func::FuncOp scheduled) {
+  if (int64_t step = findOnlineStep(scheduled);
+      reference && step != onlineStep) {
+    reference = reference::Reference::create(unscheduled, {.onlineStep = step});
+    onlineStep = step;
+    expectations.clear();
+  }
   std::unique_ptr<CpuFunction> program;
   Verdict verdict = {Unknown, "too large to run on the CPU"};
   for (auto [position, problem] : llvm::enumerate(problems)) {

@@ -69,6 +69,8 @@ private:
   std::unique_ptr<reference::Reference> reference;
   std::vector<Problem> problems;
   size_t ordinaryCount;
+  /// What the reference allows: see `reference::Options`.
+  int64_t onlineStep = 0;
   std::map<size_t, reference::Expectation> expectations;
   std::map<size_t, std::optional<std::vector<runtime::Array>>> baselines;
 };

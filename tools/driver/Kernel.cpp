@@ -99,10 +99,11 @@ std::unique_ptr<reference::Reference>
 createReference(Compilation &compilation) {
   compilation.require(
       interpreter::refuseForeignOps(compilation.getUnscheduledFunction()));
-  auto reference =
-      reference::Reference::create(compilation.getUnscheduledFunction(),
-                                   {.allowsTf32 = compilation.losses.usesTf32,
-                                    .fp8Step = compilation.losses.fp8Step});
+  auto reference = reference::Reference::create(
+      compilation.getUnscheduledFunction(),
+      {.allowsTf32 = compilation.losses.usesTf32,
+       .fp8Step = compilation.losses.fp8Step,
+       .onlineStep = compilation.losses.onlineStep});
   compilation.require(reference != nullptr);
   return reference;
 }

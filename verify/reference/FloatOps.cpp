@@ -2,6 +2,7 @@
 
 #include "verify/reference/FloatOps.h"
 
+#include "verify/reference/Online.h"
 #include "verify/reference/Signature.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -321,15 +322,9 @@ ScalarFunction classify(Operation *op, ElementType type) {
 
 } // namespace
 
-ScalarFunction getFloatFunction(Operation *op, unsigned position) {
-  if (isa<math::IsNaNOp, math::IsInfOp, math::IsFiniteOp, math::IsNormalOp>(op))
-    return classify(op, *getBufferType(op->getOperand(0).getType()));
-  if (auto comparison = dyn_cast<arith::CmpFOp>(op))
-    return compare(comparison.getPredicate());
-  std::optional<ElementType> result = getBufferType(op->getResult(0).getType());
-  if (!result)
-    return {};
-  ElementType type = *result;
+/// For an op with a float as its result, as if that had this type.
+static ScalarFunction getRounded(Operation *op, unsigned position,
+                                 ElementType type) {
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))
     if (auto mode = truncation.getRoundingmode();
         mode && mode != arith::RoundingMode::to_nearest_even) {
@@ -380,6 +375,35 @@ ScalarFunction getFloatFunction(Operation *op, unsigned position) {
     return approximate({function, isRough ? Scale::AtLeastOne : Scale::Result},
                        type);
   return {};
+}
+
+ScalarFunction getFloatFunction(Operation *op, unsigned position) {
+  if (isa<math::IsNaNOp, math::IsInfOp, math::IsFiniteOp, math::IsNormalOp>(op))
+    return classify(op, *getBufferType(op->getOperand(0).getType()));
+  if (auto comparison = dyn_cast<arith::CmpFOp>(op))
+    return compare(comparison.getPredicate());
+  std::optional<ElementType> result = getBufferType(op->getResult(0).getType());
+  if (!result)
+    return {};
+  // What may skip its rounding lies anywhere between that and the true value.
+  if (op->hasAttr(kMaySkipRounding)) {
+    ScalarFunction rounded = getRounded(op, position, *result),
+                   wide = getRounded(op, position,
+                                     isa<arith::DivFOp>(op) ? ElementType::F64
+                                                            : ElementType::F32);
+    if (rounded && wide)
+      return [=](Operands x) { return join(rounded(x), wide(x)); };
+  }
+  if (auto type = op->getAttrOfType<TypeAttr>(kRoundsElsewhere))
+    return [format =
+                getFloatFormat(*getBufferType(type.getValue()))](Operands x) {
+      return mapEnds(-x[0], [&](double y) -> Interval {
+        double error =
+            format.epsilon / 2 * std::max(std::fabs(y), format.smallestNormal);
+        return std::isfinite(y) && y != 0 ? Interval(y - error, y + error) : y;
+      });
+    };
+  return getRounded(op, position, *result);
 }
 
 } // namespace heddle::reference

@@ -6,6 +6,7 @@
 #include "verify/reference/Adjustments.h"
 #include "verify/reference/Checkpoints.h"
 #include "verify/reference/Dataflow.h"
+#include "verify/reference/Online.h"
 #include "verify/reference/PayloadCopy.h"
 #include "verify/reference/Samples.h"
 #include "verify/reference/Signature.h"
@@ -83,7 +84,8 @@ struct Reference::Payload {
   SmallVector<LazyTensor> run(MutableArrayRef<LazyTensor> arguments, Work &work,
                               Observer observer) const {
     return trace(copy.function, arguments,
-                 {options.allowsTf32, options.fp8Step}, work, observer);
+                 {options.allowsTf32, options.fp8Step, options.onlineStep},
+                 work, observer);
   }
 
   std::vector<LazyOutput> getOutputs(SmallVector<LazyTensor> arguments,
@@ -124,6 +126,8 @@ std::unique_ptr<Reference> Reference::create(func::FuncOp function,
   PayloadCopy copy(function);
   if (failed(verifyTraceable(*copy.module)))
     return nullptr;
+  if (options.onlineStep)
+    allowOnlineReductions(*copy.module);
   return std::unique_ptr<Reference>(new Reference(std::make_unique<Payload>(
       std::move(copy), function.getFunctionType(), options)));
 }
@@ -165,7 +169,7 @@ bool Reference::adopt(std::span<const runtime::Array> inputs, Location place,
   if (!payload->partialTrace)
     payload->partialTrace.emplace(
         payload->copy.function, viewAll(inputs),
-        Precision{options.allowsTf32, options.fp8Step});
+        Precision{options.allowsTf32, options.fp8Step, options.onlineStep});
   return payload->checkpoints.add(
       *payload->partialTrace, place, buffer, {written.data(), written.size()},
       isPartial ? std::optional(options.sampleCount) : std::nullopt);

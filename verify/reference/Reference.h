@@ -24,6 +24,9 @@ struct Options {
   bool allowsTf32 = false;
   /// How many products of fp8 it may sum in 13 bits before f32 takes over.
   int64_t fp8Step = 0;
+  /// If not 0, reductions may run online (Online.h), in steps of at least so
+  /// many terms.
+  int64_t onlineStep = 0;
   /// A problem that takes more work than this is sampled. A multiply-add of a
   /// contraction counts 1, and any other element that is computed counts 64.
   int64_t wholeWorkLimit = int64_t{1} << 30;

@@ -3,6 +3,7 @@
 #include "verify/reference/StructuredOp.h"
 
 #include "support/Message.h"
+#include "verify/reference/Online.h"
 #include "verify/reference/ScalarOps.h"
 #include "verify/reference/Signature.h"
 #include "verify/reference/Sum.h"
@@ -210,6 +211,12 @@ private:
       if (formula.emplace(makeFormula(factor)).getAccumulators().any())
         return {};
 
+    // Beside the steps, the parts of a split merge, and a factor is applied.
+    constexpr int64_t kFinalRescalings = 3;
+    int64_t rescalings =
+        precision.onlineStep && op->hasAttr(kIsRescaled)
+            ? nest.turns / precision.onlineStep + kFinalRescalings
+            : 0;
     Type type = accumulator.getType();
     if (!isa<FloatType>(type) || factors.size() != 2)
       precision = {};
@@ -225,6 +232,7 @@ private:
                PointRef element) mutable {
       work.done += cost;
       Sum sum(init.at(element), precision);
+      sum.allowRescaling(rescalings);
       for (int64_t turn = 0; turn < turns; turn += Factor::kPiece)
         sum.addProducts(lhs.getPiece(element, turn),
                         rhs.getPiece(element, turn));

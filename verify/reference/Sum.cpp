@@ -141,13 +141,15 @@ Interval Sum::getFloat(runtime::ElementType accumulator) const {
   double stepError = isStepExact && radius == 0
                          ? 0
                          : (step * 18 / 16 + 2) * 0x1p-13 * fp8Magnitude;
-  if (isTotalExact() && stepError == 0 && quantum >= format.smallestNormal &&
+  if (isTotalExact() && stepError == 0 && rescalings == 0 &&
+      quantum >= format.smallestNormal &&
       largestPartial < std::min(2 * quantum / format.epsilon, format.largest))
     return total;
 
   // One more step pays for rounding all the products. The doubles above were
   // rounded too, and a kernel may flush what is subnormal.
-  double steps = terms + 1;
+  // A rescaling loses up to 4 units in its exponential, and 1 in its product.
+  double steps = terms + 1 + 5 * rescalings;
   double growth = std::expm1(steps * (format.epsilon + 2 * DBL_EPSILON));
   double error = growth * largestPartial + (1 + growth) * stepError +
                  2 * steps * format.smallestNormal;

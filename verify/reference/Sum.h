@@ -31,6 +31,8 @@ struct Precision {
   bool allowsTf32 = false;
   /// How many products of fp8 may be summed in 13 bits before f32 takes over.
   int64_t fp8Step = 0;
+  /// After how many terms a sum that Online.h has marked may be rescaled.
+  int64_t onlineStep = 0;
 };
 
 /// One side of a dot product, such as a row of a matrix.
@@ -63,6 +65,9 @@ public:
   /// The two have the same length.
   void addProducts(const Factors &lhs, const Factors &rhs);
 
+  /// The sum so far may be multiplied by an exponential that many times.
+  void allowRescaling(int64_t count) { rescalings = count; }
+
   Interval getFloat(runtime::ElementType accumulator) const;
   Interval getInteger(int width) const;
 
@@ -77,7 +82,7 @@ private:
   /// The total and the largest of the products of `fp8Magnitudes`.
   double fp8Magnitude = 0, largestFp8Product = 0;
   int64_t fp8Step;
-  int64_t terms = 0;
+  int64_t terms = 0, rescalings = 0;
   int lowestBit = Factors::kNoBit;
   bool hasInfinityOrNan = false;
 };

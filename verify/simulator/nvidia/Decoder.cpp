@@ -17,6 +17,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/Regex.h"
 
 using namespace mlir;
 using namespace mlir::NVVM;
@@ -422,25 +423,72 @@ Decoded decodeWgmma(WgmmaMmaAsyncOp op) {
           {op.getDescriptorA(), op.getDescriptorB(), op.getInouts()}};
 }
 
+/// Whether the first `count` operands are the results too, in 32 bits each.
+bool areTied(LLVM::InlineAsmOp op, size_t count) {
+  SmallVector<StringRef> constraints;
+  op.getConstraints().split(constraints, ',');
+  return constraints.size() >= 2 * count && op.getNumOperands() >= count &&
+         llvm::all_of(llvm::seq(count), [&](size_t index) {
+           Type type = op.getOperand(index).getType();
+           return constraints[index].starts_with("=") &&
+                  constraints[count + index] == std::to_string(index) &&
+                  (type.isF32() || type.isInteger(32));
+         });
+}
+
 /// A wait whose results are its operands, which no `nvvm` op is.
 Decoded decodeTiedWait(LLVM::InlineAsmOp op) {
   StringRef text = op.getAsmString().trim();
   int newest;
   if (!text.consume_front("wgmma.wait_group.sync.aligned ") ||
-      !text.consume_back(";") || text.getAsInteger(10, newest))
+      !text.consume_back(";") || text.getAsInteger(10, newest) ||
+      !areTied(op, op.getNumOperands()))
     return {};
+  return {modelWgmmaWait(newest, op.getNumOperands()), op.getOperands()};
+}
 
-  SmallVector<StringRef> constraints;
-  op.getConstraints().split(constraints, ',');
-  size_t count = op.getNumOperands();
-  if (constraints.size() < 2 * count)
+/// The values as one operand of a model.
+Value join(Operation *before, ValueRange values) {
+  ImplicitLocOpBuilder b(before->getLoc(), before);
+  Value whole = LLVM::PoisonOp::create(
+      b, LLVM::LLVMStructType::getLiteral(b.getContext(),
+                                          llvm::to_vector(values.getTypes())));
+  for (auto [position, value] : llvm::enumerate(values))
+    whole = LLVM::InsertValueOp::create(b, whole, value, int64_t(position));
+  return whole;
+}
+
+/// A wgmma with A in registers, which no `nvvm` op is either.
+Decoded decodeRegisterWgmma(LLVM::InlineAsmOp op) {
+  static const llvm::Regex kForm(
+      R"(^wgmma\.mma_async\.sync\.aligned\.m64n([0-9]+)k16\.f32\.(b?f16)\.\2 )"
+      R"(\{([$0-9, ]+)\}, \{([$0-9, ]+)\}, (\$[0-9]+), ([01]), 1, 1, ([01]);$)");
+  SmallVector<StringRef> parts;
+  int n;
+  if (!kForm.match(op.getAsmString().trim(), &parts) ||
+      parts[1].getAsInteger(10, n) || !areTied(op, n / 2) ||
+      int(op.getNumOperands()) != n / 2 + 5)
     return {};
-  for (auto [index, type] : llvm::enumerate(op.getOperands().getTypes()))
-    if (!constraints[index].starts_with("=") ||
-        constraints[count + index] != std::to_string(index) ||
-        !(type.isF32() || type.isInteger(32)))
+  // The text must name the results, and then the other operands, in order.
+  SmallVector<StringRef> names;
+  for (StringRef list : ArrayRef(parts).slice(3, 3))
+    list.split(names, ", ");
+  for (auto [position, name] : llvm::enumerate(names))
+    if (name != "$" + std::to_string(int(position) < n / 2 ? position
+                                                           : position + n / 2))
       return {};
-  return {modelWgmmaWait(newest, count), op.getOperands()};
+  if (names.size() != op.getNumOperands())
+    return {};
+  Format format = *parseFormat(parts[2]);
+  return {modelWgmma({.n = n,
+                      .a = {format, true},
+                      .b = {format, parts[7] == "0"},
+                      .accumulator = *parseFormat("f32"),
+                      .accumulates = parts[6] == "1",
+                      .scale = 1,
+                      .hasAInRegisters = true}),
+          {join(op, op.getOperands().slice(n / 2, 4)), op.getOperands().back(),
+           join(op, op.getOperands().take_front(n / 2))}};
 }
 
 /// ptxas ignores the op in a kernel that does not bound its registers.
@@ -468,7 +516,10 @@ Decoded decodeWarpgroupOp(Operation *op) {
       .Case([](WgmmaWaitGroupSyncOp op) -> Decoded {
         return {modelWgmmaWait(op.getGroup(), 0)};
       })
-      .Case<LLVM::InlineAsmOp>(decodeTiedWait)
+      .Case([](LLVM::InlineAsmOp op) {
+        return op.getAsmString().contains("mma_async") ? decodeRegisterWgmma(op)
+                                                       : decodeTiedWait(op);
+      })
       .Case<SetMaxRegisterOp>(decodeSetMaxRegister)
       .Default(Decoded{});
 }

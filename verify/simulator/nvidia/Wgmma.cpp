@@ -86,6 +86,18 @@ Coordinate locateInWarpgroup(int thread, int slot) {
   return {at.row + thread / kWarpSize * 16, at.column};
 }
 
+/// "Register Fragments", for an A of 16 bits: each warp has 16 rows, which lie
+/// as an accumulator of 16 columns does.
+Matrix readRegisters(std::span<Thread> warpgroup, Format format) {
+  int width = getByteWidth(format), k = kKBytes / width;
+  Matrix matrix(kM, k);
+  for (int i = 0; i < kWarpgroupSize; ++i)
+    for (int slot = 0; slot < kM * k / kWarpgroupSize; ++slot)
+      matrix[locateInWarpgroup(i, slot)] =
+          decode(format, warpgroup[i].getOperandBytes(0) + slot * width);
+  return matrix;
+}
+
 /// A quiet NaN, and as an integer beyond any sum that does not wrap soon.
 struct Ticket {
   static constexpr uint32_t kTag = 0x7fe8'0000 >> 19;
@@ -176,7 +188,9 @@ void Warpgroup::issue(Thread &thread, std::span<Thread> threads,
     start.intersect(threads[i].timeline.getClock());
   Agent agent = {start, {actor, groups.getOpenGroup()}, Path::Engine};
   uint32_t key = nextResult++ % Ticket::kResults;
-  Matrix a = readOperand(thread, threads, 0, wgmma.a, kM, agent);
+  Matrix a = wgmma.hasAInRegisters
+                 ? readRegisters(threads, wgmma.a.format)
+                 : readOperand(thread, threads, 0, wgmma.a, kM, agent);
   Matrix b = readOperand(thread, threads, 1, wgmma.b, wgmma.n, agent);
   if (isOcpFp8(wgmma.a.format))
     sum.addProduct(a, b, {kKBytes, wgmma.a.format, wgmma.b.format},

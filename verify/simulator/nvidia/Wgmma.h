@@ -28,9 +28,11 @@ struct Wgmma {
   /// Whether it adds to the accumulator, and what it multiplies products by.
   bool accumulates;
   int scale;
+  bool hasAInRegisters = false;
 };
 
-/// Takes the descriptors of A and B, and the accumulator.
+/// Takes A, the descriptor of B, and the accumulator. A is a descriptor, or
+/// four registers as one operand.
 Model modelWgmma(const Wgmma &wgmma);
 
 void fenceWgmma(Thread &thread);
