@@ -4,6 +4,7 @@
 import argparse
 import os
 import sys
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from fnmatch import fnmatchcase
 from functools import partial
@@ -11,17 +12,21 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
+from trial.attention import Attention
 from trial.catalog import ROOT, TABLES, list_layers, read_rows
 from trial.counting import (
+    AttentionCounts,
     Counts,
     RowCounts,
     count_heddle,
+    count_heddle_attention,
     count_heddle_rows,
     count_triton,
+    count_triton_attention,
     count_triton_rows,
 )
 from trial.layers import Convolution, Layer, Reduction
-from trial.machine_code import find_nvdisasm
+from trial.machine_code import MainLoop, find_nvdisasm, get_opcode
 from trial.page import escape, format_table, replace_regions
 from trial.payloads import Row
 
@@ -32,7 +37,20 @@ HEADINGS = {
     Row: ["Row", *LOOP, *LAST],
     Convolution: ["Convolution", *LOOP, *LAST, "Divisions"],
     Reduction: ["Row kernel", "Bytes a load", *LAST],
+    Attention: [
+        "Attention",
+        "Tile",
+        "Step",
+        "MMAs",
+        "ex2",
+        "ex2 ÷ scores",
+        *LAST[:2],
+        "Local in step",
+        "Serialized",
+    ],
 }
+# How many of the opcodes that differ most a note names, each way.
+MOST_OPCODES = 6
 
 # A row's cells, and notes.
 Counted = tuple[list[str], list[str]]
@@ -75,7 +93,48 @@ def count_reduction(heddle: Path, target: str, layer: Reduction) -> Counted:
     return [layer.name, *map(" / ".join, pairs)], notes
 
 
+def list_attention_cells(counts: AttentionCounts, scores: float) -> list[str]:
+    step = counts.step
+    return [
+        *(str(len(each)) for each in (step.instructions, step.multiplies, step.powers)),
+        f"{len(step.powers) / scores:.2f}",
+        *map(str, (step.registers, step.local_bytes, step.count_local_accesses())),
+        "yes" if counts.is_serialized else "no",
+    ]
+
+
+def compare_opcodes(ours: MainLoop, theirs: MainLoop) -> str:
+    def list_excess(loop: MainLoop, other: MainLoop) -> str:
+        mine, others = (
+            Counter(get_opcode(each).split(".")[0] for each in x.instructions)
+            for x in (loop, other)
+        )
+        excess = (mine - others).most_common(MOST_OPCODES)
+        return ", ".join(f"{opcode} +{n}" for opcode, n in excess) or "nothing"
+
+    return (
+        f"Heddle's step has {list_excess(ours, theirs)}; Triton's has {list_excess(theirs, ours)}"
+    )
+
+
+def count_attention(heddle: Path, target: str, row: Attention) -> Counted:
+    ours, tile, kernels = count_heddle_attention(heddle, row, target)
+    lead, scores = [row.name, f"{tile.rows}x{tile.keys}"], tile.count_scores(target)
+    cells = list_attention_cells(ours, scores)
+    notes = [f"Heddle has {kernels} kernels"] if kernels > 1 else []
+    if not find_spec("triton"):
+        return [*lead, *cells], notes
+    try:
+        theirs = count_triton_attention(row, tile, target)
+    except Exception as error:
+        return [*lead, *cells], [*notes, f"Triton failed: {str(error)[-200:]}"]
+    pairs = zip(cells, list_attention_cells(theirs, scores), strict=True)
+    return [*lead, *map(" / ".join, pairs)], [*notes, compare_opcodes(ours.step, theirs.step)]
+
+
 def count_row(heddle: Path, target: str, row: Row | Layer) -> Counted:
+    if isinstance(row, Attention):
+        return count_attention(heddle, target, row)
     if isinstance(row, Reduction):
         return count_reduction(heddle, target, row)
     ours, least = count_heddle(heddle, row, target)

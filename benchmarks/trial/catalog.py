@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from trial.layers import Convolution, Layer, read_layers
+from trial.attention import read_attention
+from trial.layers import Layer, read_layers
 from trial.mechanisms import read_mechanisms
 from trial.payloads import Row, read_suite
 from trial.plan import SANITIZERS, Case, Json
@@ -101,13 +102,16 @@ def _time_layer(layer: Layer) -> Kernel:
         "problem": layer.description,
         "operations": layer.operations,
         "schedule": "default",
-        "convolution" if isinstance(layer, Convolution) else "reduction": asdict(layer),
+        type(layer).__name__.lower(): asdict(layer),
     }
     return Kernel(layer.name, _list_timed_cases(layer.group, layer.name, work), layer.payload())
 
 
 def list_layers(tables: Path) -> list[Layer]:
-    return [layer for table in tables.glob("layers.tsv") for layer in read_layers(table)]
+    return [
+        *(layer for table in tables.glob("layers.tsv") for layer in read_layers(table)),
+        *(layer for table in tables.glob("attention.tsv") for layer in read_attention(table)),
+    ]
 
 
 def read_rows(tables: Path) -> list[Row]:

@@ -6,11 +6,20 @@ import re
 import subprocess
 import tempfile
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from trial.attention import Attention
 from trial.layers import Convolution, Layer, Reduction
-from trial.machine_code import Code, MainLoop, disassemble, find_main_loop, read_code
+from trial.machine_code import (
+    Code,
+    MainLoop,
+    disassemble,
+    find_main_loop,
+    find_shortest_turn,
+    read_code,
+)
 from trial.payloads import Row
 from trial.plan import Json
 from trial.traffic import (
@@ -56,6 +65,29 @@ class RowCounts:
 
 
 @dataclass(frozen=True)
+class AttentionTile:
+    rows: int
+    # Those of a step, and of all the steps of a block.
+    keys: int
+    span: int
+    warps: int
+    stages: int
+    uses_tma: bool
+
+    def count_scores(self, target: str) -> float:
+        """Those of a step, for each thread."""
+        return self.rows * self.keys / self.warps / _count_lanes(target)
+
+
+@dataclass(frozen=True)
+class AttentionCounts:
+    # A step that no mask touches.
+    step: MainLoop
+    # Whether ptxas made each wgmma wait for the one before.
+    is_serialized: bool
+
+
+@dataclass(frozen=True)
 class Build:
     # One stage of tile IR.
     ir: str
@@ -67,15 +99,21 @@ class Build:
         return [read_code(self.machine_code, kernel["name"]) for kernel in kernels]
 
 
-def build(heddle: Path, row: Row | Layer, target: str, stage: str) -> Build:
-    def compile_row(*options: str) -> str:
-        knobs = row.knobs if isinstance(row, Row) else []
-        command = [str(heddle), "compile", "-", "--target", target, *knobs, *options]
-        done = subprocess.run(command, input=row.payload(), capture_output=True, text=True)
-        if done.returncode != 0:
-            raise ValueError(f"{row.name}: {done.stderr.strip()}")
-        return done.stdout
+def _count_lanes(target: str) -> int:
+    return 64 if "gfx9" in target else 32
 
+
+def _compile(heddle: Path, row: Row | Layer, target: str, *options: str) -> str:
+    knobs = row.knobs if isinstance(row, Row) else []
+    command = [str(heddle), "compile", "-", "--target", target, *knobs, *options]
+    done = subprocess.run(command, input=row.payload(), capture_output=True, text=True)
+    if done.returncode != 0:
+        raise ValueError(f"{row.name}: {done.stderr.strip()}")
+    return done.stdout
+
+
+def build(heddle: Path, row: Row | Layer, target: str, stage: str) -> Build:
+    compile_row = partial(_compile, heddle, row, target)
     with tempfile.TemporaryDirectory() as bundle:
         compile_row("-o", bundle)
         manifest = json.loads(Path(bundle, "manifest.json").read_text())
@@ -115,18 +153,19 @@ def _count_reloads(row: Row | Convolution, tile: Tile) -> int:
     return elements * count_bytes(product.operands)
 
 
+def _read_attribute(kernel: str, attribute: str) -> dict[str, int]:
+    found = re.search(rf"#tile\.{attribute}<([^>]*)>", kernel)
+    return {key: int(n) for key, n in re.findall(r"(\w+) = (\d+)", found[1] if found else "")}
+
+
 def _read_tile(ir: str, row: Row, target: str) -> tuple[str, Tile]:
     """The kernel with the product, and its tile, from the first stage of tile IR."""
     [kernel] = [part for part in ir.split("tile.kernel @") if "tile.mma " in part]
-
-    def read(attribute: str) -> dict[str, int]:
-        found = re.search(rf"#tile\.{attribute}<([^>]*)>", kernel)
-        return {key: int(n) for key, n in re.findall(r"(\w+) = (\d+)", found[1] if found else "")}
-
+    read = partial(_read_attribute, kernel)
     block, mma, cluster = read("block"), read("mma"), read("cluster")
     warps = mma["rows"] * mma["columns"]
     if "#tile.fma" in kernel:
-        warps = block["rows"] * block["columns"] // warps // (64 if "gfx9" in target else 32)
+        warps = block["rows"] * block["columns"] // warps // _count_lanes(target)
     depth = int(re.findall(r"tile\.mma .*? : (?:!tile\.shared|tensor)<\d+x(\d+)x", kernel)[0])
     return kernel.split()[0], Tile(
         block["rows"],
@@ -190,3 +229,44 @@ def count_triton_rows(layer: Reduction, least: int, target: str) -> RowCounts:
     compiled = compile_reduction(layer, target)
     accesses = list(list_triton_accesses(compiled.asm["ttir"], *layer.shape))
     return _count_rows([read_code(_disassemble_triton(compiled), compiled.name)], accesses, least)
+
+
+def _count_step(machine_code: str, kernel: str, report: str) -> AttentionCounts:
+    if not (step := find_shortest_turn(machine_code, kernel)):
+        raise ValueError(f"{kernel} has no loop over the keys")
+    return AttentionCounts(step, bool(re.search(r"C751[0-4]|are serialized", report)))
+
+
+def count_heddle_attention(
+    heddle: Path, row: Attention, target: str
+) -> tuple[AttentionCounts, AttentionTile, int]:
+    """Also gives the tile, and how many kernels there are."""
+    built = build(heddle, row, target, "build")
+    kernels = built.ir.split("tile.kernel @")[1:]
+    fused = [each for each in kernels if "#tile.online" in each and each.count("tile.mma ") == 2]
+    if not fused:
+        raise ValueError(f"{row.name}: no kernel has both products in one loop")
+    read = partial(_read_attribute, kernel := fused[0])
+    keys = read("online")["length"]
+    tile = AttentionTile(
+        read("block")["rows"],
+        keys,
+        math.ceil(int(re.findall(r"scf\.for .* to %c(\d+)", kernel)[0]) / keys) * keys,
+        read("mma")["rows"] * read("mma")["columns"],
+        read("pipeline").get("stages", 1),
+        "#tile.tma" in kernel,
+    )
+    report = _compile(heddle, row, target, "--emit", "report")
+    return _count_step(built.machine_code, kernel.split()[0], report), tile, len(kernels)
+
+
+def count_triton_attention(row: Attention, tile: AttentionTile, target: str) -> AttentionCounts:
+    from trial.rivals.triton_attention import compile_attention
+    from trial.rivals.triton_matmul import Configuration
+
+    head_bytes = row.head_size * count_bytes(row.element)
+    # Triton loads a page's number a stage ahead of the page.
+    stages = tile.stages + bool(row.page)
+    chosen = Configuration(tile.rows, tile.keys, head_bytes, stages, tile.warps, tile.uses_tma)
+    compiled, report = compile_attention(row, chosen, tile.span, target)
+    return _count_step(_disassemble_triton(compiled), compiled.name, report)

@@ -2,7 +2,8 @@
 
 The main loop is the innermost one with matrix instructions or, where there are none, with
 multiply-adds. Its instructions are those of one turn in which no wait has to be tried again: ptxas
-puts the retries after the kernel's end, and they are left out.
+puts the retries after the kernel's end, and they are left out. Attention's loop branches round its
+masks, or has a twin that applies them, so `find_shortest_turn` counts one path through it.
 """
 
 import os
@@ -10,6 +11,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +29,8 @@ class Syntax:
     multiplies: tuple[str, str]
     # What a division by a variable leaves: a reciprocal, a conversion to float, or a call.
     division: str
+    # Of 2 to a power.
+    power: str
     # Of a load from global memory, and of one for each number of bytes but 4.
     load: str
     widths: dict[int, str]
@@ -42,6 +46,7 @@ SASS = Syntax(
     jump=r"EXIT$|RET|BRA `",
     multiplies=(r"(@\S+ )?[HIQDO]G?MMA\b", r"(@\S+ )?FFMA\b"),
     division=r"(@\S+ )?(MUFU\.RCP|U?I2F|CALL)",
+    power=r"(@\S+ )?MUFU\.EX2",
     load=r"(@\S+ )?(LDG|LDGSTS|LD)\.",
     widths={1: r"\.[US]8\b", 2: r"\.[US]16\b", 8: r"\.64\b", 16: r"\.128\b"},
     registers=_INFO.format(key="REGCOUNT"),
@@ -54,6 +59,7 @@ AMDGCN = Syntax(
     jump=r"s_endpgm|s_branch",
     multiplies=(r"v_(mfma|wmma)", r"v_(pk_|dual_)?fmac?_f32"),
     division=r"v_rcp_|v_div_|[sv]_cvt_f(32|64)_[iu]32|s_(swappc|call)",
+    power=r"v_(s_)?exp_f",
     load=r"(global|buffer|flat)_load_",
     widths={1: "byte|_[iu]8", 2: "short|_[biu]16", 8: "x2|_b64", 12: "x3|_b96", 16: "x4|_b128"},
     registers=r"(?s)\.amdhsa_kernel {name}\n.*?\.amdhsa_next_free_vgpr (\d+)",
@@ -76,12 +82,17 @@ class MainLoop:
     instructions: list[str]
     multiplies: list[str]
     divisions: list[str]
+    powers: list[str]
     # Of the whole kernel, for each thread.
     registers: int
     local_bytes: int
 
     def count(self, *opcodes: str) -> int:
         return sum(get_opcode(each).split(".")[0] in opcodes for each in self.instructions)
+
+    def count_local_accesses(self) -> int:
+        scratch = sum(each.startswith("scratch_") for each in self.instructions)
+        return scratch + self.count("LDL", "STL")
 
 
 def get_opcode(instruction: str) -> str:
@@ -167,25 +178,68 @@ def read_code(text: str, kernel: str) -> Code:
     return Code(widths, read_number(syntax.registers), read_number(syntax.local_bytes))
 
 
-def find_main_loop(text: str, kernel: str) -> MainLoop | None:
+class _Kernel:
+    def __init__(self, text: str, name: str) -> None:
+        self.syntax, self.code = _choose_syntax(text), read_code(text, name)
+        self.instructions, self.successors = _read_kernel(text, name, self.syntax)
+        first, second = map(self.find, self.syntax.multiplies)
+        self.multiplies = first or second
+
+    def find(self, pattern: str) -> set[int]:
+        return {i for i, each in enumerate(self.instructions) if re.match(pattern, each)}
+
+    def list_main_loops(self) -> dict[int, set[int]]:
+        """The innermost that multiply the most, by their headers, in order."""
+        every = sorted(_list_loops(self.successors).items())
+        loops = {head: body for head, body in every if body & self.multiplies}
+        counts = {
+            head: len(body & self.multiplies)
+            for head, body in loops.items()
+            if not any(other < body for other in loops.values())
+        }
+        return {head: loops[head] for head, n in counts.items() if n == max(counts.values())}
+
+    def find_shortest_path(self, header: int, body: set[int]) -> list[int]:
+        """From the header back to it, through each of the loop's multiplies."""
+        wanted = len(body & self.multiplies)
+        # A state is a position, and how many multiplies lie before it.
+        waiting = deque([(header, 0)])
+        origins: dict[tuple[int, int], tuple[int, int] | None] = {(header, 0): None}
+        while waiting:
+            node, done = state = waiting.popleft()
+            done += node in self.multiplies
+            if header in self.successors[node] and done == wanted:
+                path = [state]
+                while origin := origins[path[-1]]:
+                    path.append(origin)
+                return [position for position, _ in reversed(path)]
+            for following in self.successors[node]:
+                if following in body and following != header and (following, done) not in origins:
+                    origins[following, done] = state
+                    waiting.append((following, done))
+        raise ValueError("no path through the main loop has all of its multiplies")
+
+    def describe(self, body: list[int]) -> MainLoop:
+        kinds = self.multiplies, self.find(self.syntax.division), self.find(self.syntax.power)
+        multiplies, divisions, powers = (
+            [get_opcode(self.instructions[i]) for i in body if i in kind] for kind in kinds
+        )
+        listed = [self.instructions[i] for i in body]
+        code = self.code
+        return MainLoop(listed, multiplies, divisions, powers, code.registers, code.local_bytes)
+
+
+def find_main_loop(text: str, name: str) -> MainLoop | None:
     """None if no loop of the kernel multiplies."""
-    syntax = _choose_syntax(text)
-    instructions, successors = _read_kernel(text, kernel, syntax)
-    multiplies: set[int] = set()
-    for pattern in syntax.multiplies:
-        multiplies = multiplies or {i for i, x in enumerate(instructions) if re.match(pattern, x)}
-    loops = {head: body for head, body in _list_loops(successors).items() if body & multiplies}
-    innermost = [head for head in loops if not any(body < loops[head] for body in loops.values())]
-    if not innermost:
-        return None
-    header = max(sorted(innermost), key=lambda head: len(loops[head] & multiplies))
-    end = max(i for i, each in enumerate(instructions) if re.match(syntax.end, each))
-    body = sorted(i for i in loops[header] if i <= end or header > end)
-    code = read_code(text, kernel)
-    return MainLoop(
-        [instructions[i] for i in body],
-        [get_opcode(instructions[i]) for i in body if i in multiplies],
-        [get_opcode(instructions[i]) for i in body if re.match(syntax.division, instructions[i])],
-        code.registers,
-        code.local_bytes,
-    )
+    kernel = _Kernel(text, name)
+    for header, body in kernel.list_main_loops().items():
+        end = max(kernel.find(kernel.syntax.end))
+        return kernel.describe(sorted(i for i in body if i <= end or header > end))
+    return None
+
+
+def find_shortest_turn(text: str, name: str) -> MainLoop | None:
+    """The fewest instructions that a turn with all the multiplies takes, in any such loop."""
+    kernel = _Kernel(text, name)
+    paths = [kernel.find_shortest_path(*loop) for loop in kernel.list_main_loops().items()]
+    return kernel.describe(min(paths, key=len)) if paths else None

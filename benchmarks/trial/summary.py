@@ -60,7 +60,7 @@ def _list_times(results: list[Json]) -> list[str]:
             ratios = (get_ratio(row, rival) for rival in RIVALS)
             cells = "".join(f"{ratio:8.3f}" if ratio else f"{'-':>8}" for ratio in ratios)
             lines.append(f"{row['name']:24}{row['heddle']['median_us']:10.1f}{cells}")
-    heading = f"{'':24}{'us':>10}{'vendor':>8}{'Triton':>8}{'compile':>8}"
+    heading = f"{'':24}{'us':>10}{'vendor':>8}{'Triton':>8}{'PyTorch':>8}"
     return [heading, *lines] if lines else []
 
 

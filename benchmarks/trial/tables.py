@@ -12,8 +12,8 @@ from trial.results import get_status, join
 FLOORS = Path(__file__).absolute().parent.parent / "floors.tsv"
 # The floors are set for this target alone.
 FLOORS_TARGET = "sm_90a"
-# By their keys in a result: the baseline, Triton, and torch.compile.
-RIVALS = ("vendor", "triton", "compiled")
+# By their keys in a result: the baseline, Triton, and PyTorch where the baseline is a copy.
+RIVALS = ("vendor", "triton", "pytorch")
 
 
 def list_timed(results: list[Json]) -> list[Json]:
@@ -80,7 +80,7 @@ def format_floors(document: Json) -> str:
             groups.setdefault(row["group"], []).append(row)
     heading = ["Group", "Geometric mean", "Floor", "Worst row", "Floor", "Met"]
     table = format_table(
-        [*heading, "Beside Triton", "Worst row", "Beside torch.compile", "Worst row"],
+        [*heading, "Beside Triton", "Worst row", "Beside PyTorch", "Worst row"],
         [_summarize_group(name, rows, floors.get(name, {})) for name, rows in groups.items()],
     )
     return f"{escape(describe_setting(document))}.\n\n{table}"
@@ -111,6 +111,8 @@ def _list_notes(row: Json) -> list[str]:
         notes.append(f"no baseline: {row['no_vendor']}")
     elif row.get("no_vendor"):
         notes.append(f"the baseline is {row['vendor']['library']}, {row['vendor']['choice']}")
+    if row.get("pytorch"):
+        notes.append(f"PyTorch's time is that of {row['pytorch']['choice']}")
     return [f"- {escape(row['name'])}: {escape(note.splitlines()[0])}" for note in notes]
 
 
@@ -118,7 +120,7 @@ def format_timings(document: Json, is_ladder: bool) -> str:
     rows = [r for r in list_timed(document["results"]) if (r["group"] == "ladder") == is_ladder]
     heading = ["Row", "Problem", "Schedule", "µs", "TFLOP/s", "Baseline, µs", "Ratio"]
     table = [
-        [*heading, "Triton, µs", "Ratio", "torch.compile, µs", "Ratio"],
+        [*heading, "Triton, µs", "Ratio", "PyTorch, µs", "Ratio"],
         *map(_format_row, rows),
     ]
     if is_ladder:

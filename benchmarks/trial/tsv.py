@@ -12,6 +12,7 @@ T = TypeVar("T")
 # What each column must match, and the same in words.
 Columns = dict[str, tuple[str, str]]
 SIZE = ("[1-9][0-9]*", "a whole number, 1 or more")
+SIZE_OR_NONE = (f"{SIZE[0]}|-", f"{SIZE[1]}, or -")
 NAMES = {
     "group": (".+", "a name"),
     "name": (r"[A-Za-z][\w-]*", "a letter, then letters, digits, _ and -"),

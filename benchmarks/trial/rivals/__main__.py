@@ -1,6 +1,6 @@
 """python -m trial.rivals compile|baseline|all BUNDLE...: prints a line of JSON for each row.
 
-`compile` only fills Triton's cache. `baseline` leaves out Triton's product, and torch.compile.
+`compile` only fills Triton's cache. `baseline` leaves out what needs Triton.
 """
 
 import contextlib
@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,11 @@ from typing import Any
 import heddle
 import torch
 
+from trial.attention import Attention
 from trial.layers import Convolution, Layer, Reduction
 from trial.payloads import Row
 from trial.plan import Json, read_plan
-from trial.rivals import pytorch, pytorch_layers
+from trial.rivals import pytorch, pytorch_attention, pytorch_layers
 from trial.rivals.timing import Call, Contender, Exact, Track, draw_operands
 
 PYTORCH = f"PyTorch {torch.__version__}"
@@ -35,28 +37,36 @@ class Rival:
 
 def read_row(work: Json) -> Row | Layer | None:
     """None for a row of exports.tsv."""
-    for key, kind in {"row": Row, "reduction": Reduction, "convolution": Convolution}.items():
-        if key in work:
+    for kind in (Row, Reduction, Convolution, Attention):
+        if (key := kind.__name__.lower()) in work:
             row: Row | Layer = kind(**work[key])
             return row
     return None
 
 
-def describe(name: str, row: Row | Layer | None) -> tuple[Exact, Rival]:
-    """The row's function, and its baseline."""
+def describe(name: str, row: Row | Layer | None) -> tuple[Exact, dict[str, Rival]]:
+    """The row's function, and the rivals that need no Triton, by their keys in a result."""
+    copy = Rival(PYTORCH, pytorch_layers.COPIES, Track.enter_copy)
     if isinstance(row, Reduction):
-        copy = Rival(PYTORCH, pytorch_layers.COPIES, Track.enter_copy)
-        return pytorch_layers.get_exact(row), copy
+        return pytorch_layers.get_exact(row), {"vendor": copy}
     if isinstance(row, Convolution):
-        return pytorch_layers.get_exact(row), Rival(PYTORCH, pytorch_layers.list_cudnn_calls(row))
+        cudnn = Rival(PYTORCH, pytorch_layers.list_cudnn_calls(row))
+        return pytorch_layers.get_exact(row), {"vendor": cudnn}
+    if isinstance(row, Attention):
+        sdpa = Rival(PYTORCH, pytorch_attention.list_sdpa_calls(row))
+        rivals = {"vendor": copy, "pytorch": sdpa} if row.is_decoding else {"vendor": sdpa}
+        return partial(pytorch_attention.compute_exactly, row), rivals
     exact, baselines = pytorch.describe(name, row)
-    return exact, Rival(PYTORCH, baselines)
+    return exact, {"vendor": Rival(PYTORCH, baselines)}
 
 
 def list_triton_rivals(row: Row | Layer | None, target: str) -> dict[str, Rival]:
     """Those that need Triton, by their keys in a result."""
     if isinstance(row, Reduction):
-        return {"compiled": Rival(PYTORCH, pytorch_layers.list_compiled_calls(row))}
+        return {"pytorch": Rival(PYTORCH, pytorch_layers.list_compiled_calls(row))}
+    if isinstance(row, Attention) and pytorch_attention.needs_flex(row) and not row.page:
+        flex = Rival(PYTORCH, pytorch_attention.list_flex_calls(row))
+        return {"pytorch" if row.is_decoding else "vendor": flex}
     if not isinstance(row, Row):
         return {}
     from trial.rivals.triton_matmul import LIBRARY, Product, list_configurations
@@ -89,10 +99,10 @@ def enter_fastest(track: Track, rival: Rival) -> tuple[Contender | None, Json]:
 
 
 def measure(kernel: Any, name: str, row: Row | Layer | None, uses_triton: bool) -> Json:
-    exact, baseline = describe(name, row)
+    exact, rivals = describe(name, row)
     track = Track(kernel, exact)
     contenders = [track.enter(lambda *tensors: kernel(*tensors[:-1], out=tensors[-1]))]
-    rivals, notes = {"vendor": baseline}, []
+    notes = []
     if uses_triton and not find_spec("triton"):
         notes.append("there is no Triton")
     elif uses_triton:

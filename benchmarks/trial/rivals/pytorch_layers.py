@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from trial.layers import LAYER_EPSILON, PADDING, RMS_EPSILON, Convolution, Layer, Reduction
+from trial.layers import LAYER_EPSILON, PADDING, RMS_EPSILON, Convolution, Reduction
 from trial.rivals.timing import Call, Exact
 
 
@@ -49,7 +49,7 @@ def _allocate_result(function: Callable[..., Any]) -> Call:
     return lambda *tensors: function(*tensors[:-1])
 
 
-def get_exact(layer: Layer) -> Exact:
+def get_exact(layer: Reduction | Convolution) -> Exact:
     if isinstance(layer, Convolution):
         return partial(_convolve, layer)
     return ROW_FUNCTIONS[layer.function]

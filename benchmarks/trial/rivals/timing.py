@@ -26,6 +26,9 @@ def draw_operands(kernel: Any) -> list[Any]:
         dtype = getattr(torch, parameter.dtype)
         if dtype.is_floating_point:
             return torch.randn(parameter.shape, device="cuda").to(dtype)
+        if dtype == torch.int64 and len(parameter.shape) == 2:
+            # A table of pages, which names each once.
+            return torch.randperm(math.prod(parameter.shape), device="cuda").view(parameter.shape)
         if dtype == torch.int64:
             # Labels, which choose among the first input's columns.
             return torch.randint(kernel.inputs[0].shape[-1], parameter.shape, device="cuda")

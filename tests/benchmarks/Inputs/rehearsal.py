@@ -30,6 +30,11 @@ rows\tnorm\trms_norm\tbf16\t8x64\t-\t-
 convolution\timage\tconv3x3_nhwc\tf16\t1x8x8x16\t16\t2
 labelled\tloss\tcross_entropy\tbf16\t64x40\t-\t-
 """
+ATTENTION = """\
+group\tname\ttype\tbatch\theads\tkv_heads\thead_size\tqueries\tkeys\twindow\tcap\tpage
+attention\tcausal\tbf16\t1\t2\t1\t32\t40\t40\t40\t-\t-
+decoding\tpaged\tbf16\t2\t4\t2\t32\t1\t64\t-\t-\t16
+"""
 
 
 class Folder:
@@ -91,7 +96,8 @@ class Rehearsal(unittest.TestCase):
         assert filled.returncode == 0, filled.stdout
         cls.layers = Folder("sm_90a", "layers")
         (cls.layers.tables / "layers.tsv").write_text(LAYERS)
-        filled = cls.layers.fill("rows", "convolution", "labelled")
+        (cls.layers.tables / "attention.tsv").write_text(ATTENTION)
+        filled = cls.layers.fill("rows", "convolution", "labelled", "attention", "decoding")
         assert filled.returncode == 0, filled.stdout
 
     def setUp(self):
@@ -142,6 +148,18 @@ class Rehearsal(unittest.TestCase):
 
     def test_labels_are_timed_in_range(self):
         self.assertIn("suite: 1 passed", self.attempt(0, "loss", folder=self.layers))
+
+    def test_attention_is_verified_and_then_timed(self) -> None:
+        words = ["attention", "decoding"]
+        printed = self.attempt(1, *words, folder=self.layers, causal="idle")
+        self.assertRegex(printed, r"FAILED causal \(suite\): .*found nan")
+        printed = self.attempt(0, *words, "--again", folder=self.layers)
+        self.assertIn("suite: 2 passed\nrivals: 2 absent", printed)
+        table = (self.output / "results.md").read_text()
+        self.assertIn("| causal | 1×2/1×40×32 bf16, causal | default | 1000.0 ±0% | 0 |", table)
+        self.assertIn("bf16, 64 keys, pages of 16 | default | 1000.0 ±0% | - |", table)
+        self.assertIn("| attention | - | 0.90 | - | 0.80 | - |", table)
+        self.assertIn("| decoding | - | 0.85 | - | 0.70 | - |", table)
 
     def test_mishaps_cost_only_their_own_cases(self):
         mishaps = {"second": "hang", "third": "idle", "fourth": "fault", "small": "crash"}

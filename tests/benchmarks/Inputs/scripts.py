@@ -11,7 +11,7 @@ from unittest import mock
 
 import numpy
 from trial.catalog import TABLES, list_kernels
-from trial.machine_code import find_main_loop, read_code
+from trial.machine_code import find_main_loop, find_shortest_turn, read_code
 from trial.mechanisms import read_mechanisms
 from trial.probes import Subject, Wrong, numbers
 from trial.traffic import add_up, list_tile_accesses, list_triton_accesses
@@ -74,15 +74,17 @@ class Report(Case):
         results = self.save(
             "results",
             self.result("norm", "rows") | {"no_vendor": "it is no product"},
-            self.result("norm", "rows", "rivals", ours=5, vendor=4, compiled=10),
+            self.result("norm", "rows", "rivals", ours=5, vendor=4, pytorch=10),
         )
         document = json.loads(results.read_text())
         document["results"][1]["vendor"]["choice"] = "a copy"
+        document["results"][1]["pytorch"]["choice"] = "torch.compile"
         results.write_text(json.dumps(document))
         text = self.report(results).stdout
         self.assertIn("| rows | 0.800 | 0.85 | 0.800 norm | 0.70 | no | - | - | 2.000 |", text)
         self.assertIn("| 4.0 ±1% | 0.800 | - | - | 10.0 ±1% | 2.000 |", text)
         self.assertIn("- norm: the baseline is vendor, a copy", text)
+        self.assertIn("- norm: PyTorch's time is that of torch.compile", text)
 
     def test_a_page_keeps_its_prose(self):
         page = self.folder / "page.md"
@@ -236,6 +238,17 @@ class Traffic(unittest.TestCase):
 
 
 class MachineCode(unittest.TestCase):
+    def assemble(self, code: str) -> str:
+        text = "".join(
+            f"//----- nvinfo : EIATTR_{key}\n .word index@({name})\n /*0*/ .word {value:#x}\n"
+            for name, values in (("other", (1, 2)), ("kernel", (168, 16)))
+            for key, value in zip(("REGCOUNT", "FRAME_SIZE"), values, strict=True)
+        )
+        text += "kernel:\n  /*0000*/ NOP ;\n"
+        for label, instructions in re.findall(r"(\S+:) (.*)", code):
+            text += f"{label}\n" + "".join(f"  /*0010*/ {x} ;\n" for x in instructions.split(";"))
+        return text
+
     def test_the_main_loop_is_the_innermost_that_multiplies(self):
         """A loop over tiles, with a peeled step, the main loop, and a wait that is tried again."""
         code = """
@@ -246,20 +259,27 @@ class MachineCode(unittest.TestCase):
             .L_load: MUFU.RCP R3, R3; LDG.E.128 R4, [R2]; @P0 LDG.E.U16 R4, [R2]
             .L_store: STG.E [R2], R0; @P0 BRA `(.L_store); @P0 BRA `(.L_tile); EXIT
             .L_retry: SYNCS.PHASECHK P1; @!P1 BRA `(.L_retry); BRA `(.L_ready)"""
-        text = "".join(
-            f"//----- nvinfo : EIATTR_{key}\n .word index@({name})\n /*0*/ .word {value:#x}\n"
-            for name, values in (("other", (1, 2)), ("kernel", (168, 16)))
-            for key, value in zip(("REGCOUNT", "FRAME_SIZE"), values, strict=True)
-        )
-        text += "kernel:\n  /*0000*/ NOP ;\n"
-        for label, instructions in re.findall(r"(\S+:) (.*)", code):
-            text += f"{label}\n" + "".join(f"  /*0010*/ {x} ;\n" for x in instructions.split(";"))
+        text = self.assemble(code)
         loop = find_main_loop(text, "kernel")
         self.assertEqual((len(loop.instructions), loop.multiplies), (9, ["HGMMA.64x8x16"]))
         self.assertEqual(loop.divisions, ["I2F.RP", "MUFU.RCP", "CALL.REL"])
         self.assertEqual(read_code(text, "kernel").load_widths, {2, 16})
         self.assertEqual((loop.count("R2UR"), loop.count("LDL", "STL")), (1, 1))
         self.assertEqual((loop.registers, loop.local_bytes), (168, 16))
+
+    def test_the_shortest_turn_skips_masks_but_no_multiplies(self) -> None:
+        """A loop that always masks, then one that may skip its mask, and even its whole step."""
+        code = """
+            .L_edge: HGMMA R0; FSEL R0; FSEL R1; FSEL R2; FSEL R3; MUFU.EX2 R0; HGMMA R4
+            .L_more: @P0 BRA `(.L_edge)
+            .L_step: @P2 BRA `(.L_next); HGMMA R0; @P1 BRA `(.L_clear); FSEL R0; MUFU.EX2 R1; LDL R2
+            .L_clear: MUFU.EX2 R0; HGMMA R4; STL R2
+            .L_next: @P0 BRA `(.L_step); EXIT"""
+        step = find_shortest_turn(self.assemble(code), "kernel")
+        self.assertEqual((len(step.instructions), step.count("FSEL")), (7, 0))
+        self.assertEqual((step.multiplies, step.powers), (["HGMMA"] * 2, ["MUFU.EX2"]))
+        self.assertEqual(step.count_local_accesses(), 1)
+        self.assertIsNone(find_shortest_turn(self.assemble(".L_a: HGMMA R0; EXIT"), "kernel"))
 
     def test_amd(self):
         command = ["heddle", "compile", TABLES / "kernels/dynamic-k.mlir", "--target", "gfx942"]
