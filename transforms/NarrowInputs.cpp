@@ -62,13 +62,19 @@ static Value skipWidening(Value scalar, Casts &casts) {
   return scalar;
 }
 
-/// The operand whose values the op only moves or widens, or null.
+/// The operand whose values the op only moves, gathers or widens, or null.
 static OpOperand *findSource(Operation *op, Casts &casts) {
   if (isReshape(op) || isa_and_present<tensor::ExtractSliceOp>(op))
     return &op->getOpOperand(0);
   if (!isElementwise(op))
     return nullptr;
   Block *body = cast<LinalgOp>(op).getBlock();
+  if (auto gather =
+          body->back().getOperand(0).getDefiningOp<tensor::ExtractOp>();
+      gather && gather->hasOneUse() && gather->getBlock() == body &&
+      gather.getTensor().getParentBlock() != body &&
+      body->getArguments().back().use_empty())
+    return &gather.getTensorMutable();
   auto argument =
       dyn_cast<BlockArgument>(skipWidening(body->back().getOperand(0), casts));
   if (!argument || argument.getOwner() != body)
@@ -131,6 +137,24 @@ static Value createCopy(ImplicitLocOpBuilder &b, Value source, Value like,
                    });
 }
 
+/// The op that holds the gather, on a tensor of another element type.
+static Value gatherFrom(ImplicitLocOpBuilder &b, tensor::ExtractOp gather,
+                        Value tensor) {
+  Type element = getElementTypeOrSelf(tensor);
+  auto old = cast<LinalgOp>(gather->getParentOp());
+  Value empty = tensor::EmptyOp::create(
+      b, tensor::getMixedSizes(b, b.getLoc(), old.getDpsInits()[0]), element);
+  IRMapping twins;
+  auto op = cast<LinalgOp>(b.clone(*old, twins));
+  op.getDpsInitOperand(0)->set(empty);
+  op.getBlock()->getArguments().back().setType(element);
+  op->getResult(0).setType(empty.getType());
+  Value gathered = twins.lookup(gather.getResult());
+  gathered.getDefiningOp()->setOperand(0, tensor);
+  gathered.setType(element);
+  return op->getResult(0);
+}
+
 /// The input in that type: moved as before, and converted last if at all.
 static Value rebuild(ImplicitLocOpBuilder &b, const Origin &origin, Type type) {
   if (Value input = origin.path.front()->get();
@@ -139,6 +163,10 @@ static Value rebuild(ImplicitLocOpBuilder &b, const Origin &origin, Type type) {
   Value tensor = origin.path.back()->get();
   for (OpOperand *use : llvm::reverse(llvm::drop_begin(origin.path))) {
     Operation *op = use->getOwner();
+    if (auto gather = dyn_cast<tensor::ExtractOp>(op)) {
+      tensor = gatherFrom(b, gather, tensor);
+      continue;
+    }
     Type narrow =
         cast<ShapedType>(op->getResultTypes()[0]).clone(origin.number.type);
     if (auto linalgOp = dyn_cast<LinalgOp>(op)) {

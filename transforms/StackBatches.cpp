@@ -98,19 +98,23 @@ Value Regrouping::apply(ImplicitLocOpBuilder &b, Value tensor, int64_t dim,
                                          getGroups(rank, dim + !isUndone));
 }
 
-static Operation *stack(RewriterBase &rewriter, const Contraction &contraction,
-                        int64_t mostRows) {
-  LinalgOp op = contraction.op;
+static bool canStack(const Contraction &contraction, int64_t count,
+                     int64_t mostRows) {
   int batch = findBatch(contraction);
-  if (batch < 0 || !op.hasPureTensorSemantics())
-    return op;
-  int64_t rows = op.getStaticLoopRanges()[contraction.tileLoops[tile::kRows]];
-  int64_t count = ShapedType::isStatic(rows) ? mostRows / rows : 1;
-  while (count > 1 && !isShared(op, batch, count))
-    --count;
-  if (count <= 1)
-    return op;
+  if (batch < 0 || !contraction.op.hasPureTensorSemantics())
+    return false;
+  int64_t rows =
+      contraction.op.getStaticLoopRanges()[contraction.tileLoops[tile::kRows]];
+  return ShapedType::isStatic(rows) && count <= mostRows / rows &&
+         isShared(contraction.op, batch, count);
+}
 
+static Operation *stack(RewriterBase &rewriter, const Contraction &contraction,
+                        int64_t count) {
+  LinalgOp op = contraction.op;
+  if (count == 1)
+    return op;
+  int batch = findBatch(contraction);
   ImplicitLocOpBuilder b(op.getLoc(), op);
   auto getDim = [&](unsigned operand) {
     return *op.getIndexingMapsArray()[operand].getResultPosition(
@@ -158,9 +162,14 @@ StepResult StackBatchesOp::apply(transform::TransformRewriter &rewriter,
           resolveOperands(*this, state, checkIsUntiled, rows, contractions);
       !result.succeeded())
     return result;
+  int64_t count = std::min(rows[0], kMostRows);
+  while (count > 1 && !llvm::all_of(contractions, [&](const Contraction &each) {
+           return canStack(each, count, rows[0]);
+         }))
+    --count;
   results.set(cast<OpResult>(getStacked()),
               llvm::map_to_vector(contractions, [&](const Contraction &each) {
-                return stack(rewriter, each, std::min(rows[0], kMostRows));
+                return stack(rewriter, each, count);
               }));
   return StepResult::success();
 }

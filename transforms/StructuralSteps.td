@@ -132,7 +132,7 @@ def StackBatchesOp : StructuralStep<"heddle.stack_batches"> {
   let description = [{
     Where the second input is repeated for neighbouring batches, as K and V are for a group of
     heads, a block then reads it once for all of them. The step takes as many batches as give at
-    most `rows` rows. No tensor moves.
+    most `rows` rows, and the same number for all ops of the handle. No tensor moves.
 
     ```mlir
     %stacked = transform.heddle.stack_batches %mm rows 16 : (!op) -> !op

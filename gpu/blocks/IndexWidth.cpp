@@ -1,5 +1,7 @@
 #include "gpu/blocks/IndexWidth.h"
 
+#include "gpu/blocks/ComposeMasks.h"
+
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -48,11 +50,14 @@ bool hasSmallIndices(KernelOp kernel) {
   WalkResult walk = kernel.walk([&](Operation *op) {
     auto window = dyn_cast<WindowOp>(op);
     auto loop = dyn_cast<scf::ForOp>(op);
-    // Launch values have 64 bits, and so has a payload's own index arithmetic.
+    // Launch values have 64 bits, and so has a payload's own index arithmetic,
+    // unless that is seen to need fewer.
     bool isPayloadIndex =
         isa<GatherOp, ParameterOp>(op) ||
         (op->getParentOfType<MapOp>() &&
-         llvm::any_of(op->getResultTypes(), llvm::IsaPred<IndexType>));
+         llvm::any_of(op->getResults(), [](Value result) {
+           return result.getType().isIndex() && !isSurelyWithin(result, kLimit);
+         }));
     bool isLong =
         loop &&
         uint64_t(getConstantIntValue(loop.getUpperBound()).value_or(kLimit)) >=

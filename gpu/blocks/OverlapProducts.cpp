@@ -3,6 +3,7 @@
 //
 //     s = first 0;  p = work s
 //     for k from 1:
+//       repair o
 //       take turn;  s = first k;  o = second (k - 1) of p;  pass turn
 //       wait for s;  work s;  wait for o;  p = round the work's result
 //     o = the last second
@@ -54,11 +55,18 @@ Parts::Parts(scf::ForOp loop, MmaOp first, MmaOp second) {
   Operation *wait = *second->user_begin();
   sum = llvm::find(loop.getYieldedValues(), wait->getResult(0)) -
         loop.getYieldedValues().begin();
-  Value ring = getRing(second.getB());
+  // The wait for its second input ends the work of the step before, if the ring
+  // has room. ptxas would otherwise move the wait for the product above that
+  // work, but it moves nothing across a loop.
+  RingOp ring = getRing(second.getB());
+  auto isEarly = [&](Operation &op) {
+    return isa<AwaitOp>(op) && ring.getSlots() > 1;
+  };
   DenseSet<Operation *> late, rounding;
   for (Operation &op : loop.getBody()->without_terminator())
-    if (llvm::any_of(op.getOperands(), [&](Value operand) {
-          return operand == ring || operand == loop.getRegionIterArg(sum) ||
+    if (!isEarly(op) && llvm::any_of(op.getOperands(), [&](Value operand) {
+          return operand == ring || operand == getBuffer(second.getB()) ||
+                 operand == loop.getRegionIterArg(sum) ||
                  late.contains(operand.getDefiningOp());
         }))
       late.insert(&op);
@@ -145,11 +153,12 @@ static SmallVector<Value> skew(ImplicitLocOpBuilder &b, scf::ForOp loop,
   b.setInsertionPointToStart(skewed.getBody());
   early = begin(skewed.getInductionVar(), skewed.getRegionIterArgs());
   IRMapping late = beginSecond(skewed.getRegionIterArgs());
+  cloneAll(b, ArrayRef(parts.issueSecond).drop_back(), late);
   cloneAll(b, ArrayRef(parts.issueFirst).drop_back(), early);
   if (takesTurns)
     TakeTurnOp::create(b, kGroupThreads);
   b.clone(*parts.issueFirst.back(), early);
-  cloneAll(b, parts.issueSecond, late);
+  b.clone(*parts.issueSecond.back(), late);
   if (takesTurns)
     PassTurnOp::create(b, kGroupThreads);
   auto wait = cast<MmaWaitOp>(b.clone(*parts.work.front(), early));

@@ -21,6 +21,7 @@ mlir::LogicalResult mapToThreads(KernelOp kernel, const Target &target);
 mlir::LogicalResult hoistOperands(KernelOp kernel, const Target &target);
 
 mlir::LogicalResult skipMasked(KernelOp kernel, const Target &target);
+mlir::LogicalResult fuseExponents(KernelOp kernel, const Target &target);
 
 /// Puts a ring of one slot between asynchronous copies and their readers.
 mlir::LogicalResult queueCopies(KernelOp kernel, const Target &target);

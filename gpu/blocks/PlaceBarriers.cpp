@@ -155,7 +155,8 @@ void Placer::visit(Operation *op) {
           state.unfenced.remove_if(isOrdered);
       })
       .Case([&](scf::IfOp branch) {
-        // All threads take it or none does, and an `else` only computes.
+        // Unless it only computes, all threads take it or none does, and it has
+        // no `else`.
         Unordered skipped = state;
         walk(*branch.thenBlock());
         state.join(skipped);

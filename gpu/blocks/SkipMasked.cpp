@@ -5,6 +5,7 @@
 //     for k from first to last:
 //       x = if no element is masked then score else select(mask, score, -inf)
 
+#include "gpu/blocks/ComposeMasks.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/blocks/Ranges.h"
 
@@ -35,7 +36,7 @@ public:
   Value changeNothing(scf::ForOp loop);
 
 private:
-  Value isNegativeInfinity(Value value, bool mayBeNaN = false);
+  Value isNegativeInfinity(Value value);
   Value isZero(Value value);
   Value isNeutral(ReduceOp op);
   Value isEither(SelectOp select, function_ref<Value(Value)> holds);
@@ -55,12 +56,11 @@ Value Masks::isEither(SelectOp select, function_ref<Value(Value)> holds) {
 }
 
 /// A score that -inf was added to counts, even if it was a NaN.
-Value Masks::isNegativeInfinity(Value value, bool mayBeNaN) {
+Value Masks::isNegativeInfinity(Value value) {
   value = Ranges::findScalar(value);
   if (std::optional<double> number = getNumber(value))
-    return ranges.getBoolean(*number == -HUGE_VAL ||
-                             (mayBeNaN && std::isnan(*number)));
-  if (Value known = infinite.lookup(value); known && !mayBeNaN)
+    return ranges.getBoolean(*number == -HUGE_VAL);
+  if (Value known = infinite.lookup(value))
     return known;
   Operation *op = value.getDefiningOp();
   auto is = [&](unsigned operand) {
@@ -72,8 +72,8 @@ Value Masks::isNegativeInfinity(Value value, bool mayBeNaN) {
   };
   Value answer;
   if (auto select = dyn_cast_if_present<SelectOp>(op))
-    answer = isEither(
-        select, [&](Value each) { return isNegativeInfinity(each, mayBeNaN); });
+    answer =
+        isEither(select, [&](Value each) { return isNegativeInfinity(each); });
   else if (isa_and_present<AddFOp>(op))
     answer = ranges.either(is(0), is(1));
   else if (isa_and_present<SubFOp, ExtFOp>(op) ||
@@ -83,7 +83,7 @@ Value Masks::isNegativeInfinity(Value value, bool mayBeNaN) {
   else if (isa_and_present<MulFOp>(op) && isPositive(0))
     answer = is(1);
   answer = answer ? answer : ranges.getBoolean(false);
-  return mayBeNaN ? answer : infinite[value] = answer;
+  return infinite[value] = answer;
 }
 
 /// Only as a power of -inf: a plain 0 might yet meet a NaN.
@@ -110,7 +110,7 @@ Value Masks::isNeutral(ReduceOp op) {
   if (op.getNumResults() > 1)
     return ranges.getBoolean(false);
   if (isa<MaximumFOp, MaxNumFOp>(update))
-    return isNegativeInfinity(terms, isa<MaxNumFOp>(update));
+    return isNegativeInfinity(terms);
   if (isa<OrIOp>(update) && getElementTypeOrSelf(terms).isInteger(1))
     return ranges.isSurely(terms, false);
   return isa<AddFOp>(update) ? isZero(terms) : ranges.getBoolean(false);
@@ -350,15 +350,16 @@ void Skipper::run() {
 
 LogicalResult skipMasked(KernelOp kernel, const Target &) {
   for (scf::ForOp loop : collect<scf::ForOp>(kernel)) {
-    auto choice = takeChoice<SkipChoiceAttr>(loop);
-    if (!choice)
-      continue;
-    if (auto cluster = getChoice<ClusterChoiceAttr>(kernel);
-        cluster && cluster.getRows() * cluster.getColumns() > 1)
-      return emitError(choice.getStep())
-             << "the blocks of a cluster must take the same steps; leave out "
-                "transform.heddle.cluster, or this step";
-    Skipper(kernel, loop).run();
+    auto cluster = getChoice<ClusterChoiceAttr>(kernel);
+    if (auto choice = takeChoice<SkipChoiceAttr>(loop)) {
+      if (cluster && cluster.getRows() * cluster.getColumns() > 1)
+        return emitError(choice.getStep())
+               << "the blocks of a cluster must take the same steps; leave out "
+                  "transform.heddle.cluster, or this step";
+      Skipper(kernel, loop).run();
+    }
+    if (getChoice<OnlineChoiceAttr>(loop))
+      composeMasks(loop);
   }
   return success();
 }

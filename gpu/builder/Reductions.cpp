@@ -175,6 +175,21 @@ FailureOr<Values> TileBuilder::reduceAlongTile(const Reduction &reduction,
              : foldTerms(reduction, last, dim, {}, *walked, inits);
 }
 
+/// The constant that an online loop starts the op's running value from, or
+/// null.
+static TypedAttr findOnlineStart(linalg::LinalgOp op) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  auto carried = dyn_cast<BlockArgument>(op.getDpsInits()[0]);
+  OpOperand *init = loop && carried && getChoice<OnlineChoiceAttr>(loop)
+                        ? loop.getTiedLoopInit(carried)
+                        : nullptr;
+  auto fill = init ? init->get().getDefiningOp<linalg::FillOp>() : nullptr;
+  TypedAttr start;
+  if (fill)
+    matchPattern(fill.value(), m_Constant(&start));
+  return start;
+}
+
 /// What each element contributes. Past the end, that is nothing.
 FailureOr<Values> TileBuilder::buildTerms(const Reduction &reduction,
                                           const Instance &instance, int dim,
@@ -186,9 +201,13 @@ FailureOr<Values> TileBuilder::buildTerms(const Reduction &reduction,
                                    std::mem_fn(&Reduction::Result::term)));
   if (failed(terms))
     return failure();
+  TypedAttr start = findOnlineStart(instance.op);
+  auto number = dyn_cast_if_present<FloatAttr>(start);
+  bool isMaximum = number && number.getValue().isNegInfinity();
   for (auto [tile, result] : llvm::zip(*terms, reduction.results))
     if (!result.isSelected())
-      tile = mask(tile, result.getNeutral(), instance.frame, dim, ends);
+      tile = mask(tile, isMaximum ? start : result.getNeutral(), instance.frame,
+                  dim, ends, isMaximum);
   return terms;
 }
 

@@ -89,22 +89,6 @@ Value TileBuilder::splat(Location loc, TypedAttr value, Frame frame) {
                    })[0];
 }
 
-Value TileBuilder::mask(Value tile, TypedAttr fill, Frame frame, int dim,
-                        const Bounds &bounds) {
-  bool isRagged = frame[dim] != kNoAxis && space[frame[dim]].isRagged();
-  if (!isRagged && bounds.empty())
-    return tile;
-  Location loc = tile.getLoc();
-  return createMap(
-      loc, frame, fill.getType(), tile, listIndices({{}, {}, bounds}),
-      [&](const Point &point, ValueRange x) -> Values {
-        Value isInside =
-            point.isInside(ArrayRef(dim).take_front(isRagged), bounds);
-        return {arith::SelectOp::create(
-            b, loc, isInside, x[0], arith::ConstantOp::create(b, loc, fill))};
-      })[0];
-}
-
 //===----------------------------------------------------------------------===//
 // The walk
 //===----------------------------------------------------------------------===//

@@ -7,7 +7,8 @@
 // TileBuilder.cpp has the walk. It hands the bodies of linalg ops to
 // Bodies.cpp, their reduced loops to Reductions.cpp, contractions to
 // Products.cpp and their inputs to Operands.cpp, paddings and concatenations to
-// Pieces.cpp, loops to Loops.cpp, and single numbers to Scalars.cpp.
+// Pieces.cpp, loops to Loops.cpp, ragged ends to Masks.cpp, and single numbers
+// to Scalars.cpp.
 
 #ifndef HEDDLE_GPU_BUILDER_TILEBUILDER_H
 #define HEDDLE_GPU_BUILDER_TILEBUILDER_H
@@ -129,9 +130,13 @@ private:
                    mlir::TypeRange elementTypes, mlir::ValueRange inputs,
                    llvm::ArrayRef<mlir::AffineExpr> exprs, MapFn body);
   mlir::Value splat(mlir::Location loc, mlir::TypedAttr value, Frame frame);
+
+  // Masks.cpp
   /// Puts `fill` wherever the axis along `dim` has ended, or a bound fails.
+  /// With `sharesInfinity` that is -inf, and later ops get this tile too.
   mlir::Value mask(mlir::Value tile, mlir::TypedAttr fill, Frame frame, int dim,
-                   const Bounds &bounds);
+                   const Bounds &bounds, bool sharesInfinity = false);
+  bool isPowerOfMasked(mlir::Value value, int axis) const;
 
   // Scalars.cpp
   /// Makes a scalar from outside a linalg op's body available in the kernel.
@@ -224,6 +229,8 @@ private:
   llvm::SmallVector<Copied> copied;
   /// What the loops around `b` have left to go. Each is positive.
   Coordinates remainders;
+  /// The tiles that are -inf past the end of that axis.
+  llvm::DenseMap<mlir::Value, int> infinitePastEnd;
   int indirections = 0;
   bool hasFailedImport = false;
 };

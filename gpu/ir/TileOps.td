@@ -46,6 +46,17 @@ def Tile_ReduceOp : Tile_Op<"reduce", [RecursiveMemoryEffects, SingleBlock]> {
   let hasVerifier = 1;
 }
 
+def Tile_AnyOp : Tile_Op<"any", [Pure]> {
+  let summary = "Whether any of the elements that this thread holds is true";
+  let description = [{
+    Threads may disagree. So a branch on it may hold only maps, and both of its sides must be right
+    for an element that is false.
+  }];
+  let arguments = (ins 2DTensorOf<[I1]>:$input);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
 def Tile_YieldOp : Tile_Op<"yield", [ParentOneOf<["MapOp", "ReduceOp"]>, Pure, Terminator]> {
   let summary = "An element of each result";
   let arguments = (ins Variadic<AnyType>:$values);

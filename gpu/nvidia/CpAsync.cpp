@@ -189,7 +189,8 @@ static SmallVector<Op> getUsers(RingOp ring) {
 
 static void lower(RingOp ring, const Shares &shares) {
   ThreadBuilder top(ring);
-  bool feedsWgmma = !collect<NVVM::WgmmaMmaAsyncOp>(top.getKernel()).empty();
+  bool feedsWgmma =
+      !collect<NVVM::WgmmaFenceAlignedOp>(top.getKernel()).empty();
   bool rounds = hasTf32Wgmma(top.getKernel());
   RingCursor filled(top, ring), awaited(top, ring);
   int64_t slots = ring.getSlots();

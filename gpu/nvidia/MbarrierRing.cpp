@@ -3,6 +3,7 @@
 #include "gpu/threads/RingCursor.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -29,6 +30,14 @@ Value getFullBarrier(ThreadBuilder &b, RingOp ring, Value slot) {
 
 static Value getEmptyBarrier(ThreadBuilder &b, RingOp ring, Value slot) {
   return getFullBarrier(b, ring, b.apply(b.dim(0) + ring.getSlots(), slot));
+}
+
+Value pin(ThreadBuilder &b, Value address) {
+  return LLVM::InlineAsmOp::create(
+             b, address.getType(), address, "mov.b32 $0, $1;", "=r,r",
+             /*has_side_effects=*/true, /*is_align_stack=*/false,
+             LLVM::TailCallKind::None, nullptr, nullptr)
+      .getRes();
 }
 
 Type getClusterPointerType(MLIRContext *context) {
@@ -79,8 +88,13 @@ static void release(ThreadBuilder &b, RingOp ring, Value slot,
     fenceAsyncProxy(b);
   NVVM::SyncWarpOp::create(b, b.i32(-1));
   Value lane = b.apply(b.dim(0) % kWarpSize, b.getThreadId());
+  // Outside a loop the slot is a constant, and the address would be a name.
+  Value pinned =
+      b.getInsertionBlock()->getParent()->getParentOfType<scf::ForOp>()
+          ? Value()
+          : pin(b, getEmptyBarrier(b, ring, slot));
   b.when(b.isLess(lane, b.index(blocks)), [&] {
-    Value barrier = getEmptyBarrier(b, ring, slot);
+    Value barrier = pinned ? pinned : getEmptyBarrier(b, ring, slot);
     if (blocks > 1)
       barrier = NVVM::MapaOp::create(b, getClusterPointerType(b.getContext()),
                                      barrier, b.i32(lane));

@@ -20,6 +20,13 @@ mlir::Value isIssuer(tile::ThreadBuilder &b);
 mlir::Value getFullBarrier(tile::ThreadBuilder &b, tile::RingOp ring,
                            mlir::Value slot);
 
+/// The same address in shared memory, through a move that LLVM does not see
+/// through. Given the name of shared memory in a branch of one thread, ptxas
+/// computes its address again there, into the register that the K loop uses. It
+/// then takes wgmma's descriptors to vary by thread, and moves each to a
+/// uniform register in every step (R2UR).
+mlir::Value pin(tile::ThreadBuilder &b, mlir::Value address);
+
 /// An address in this block's shared memory, as one in the cluster's.
 mlir::Type getClusterPointerType(mlir::MLIRContext *context);
 

@@ -60,6 +60,16 @@ static void lowerBarrier(BarrierOp op) {
   op.erase();
 }
 
+/// In a loop whose branches are all uniform, ptxas keeps the counters and the
+/// descriptors in uniform registers.
+static void vote(AnyOp op) {
+  ThreadBuilder b(op);
+  b.setInsertionPointAfter(op);
+  auto any = NVVM::VoteSyncOp::create(b, b.getI1Type(), b.i32(-1), op,
+                                      NVVM::VoteSyncKind::any);
+  op.getResult().replaceAllUsesExcept(any, any);
+}
+
 static void lowerSignal(Operation *op) {
   ThreadBuilder b(op);
   if (auto take = dyn_cast<TakeTurnOp>(op)) {
@@ -189,6 +199,7 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
   void lowerBlockOps(Attribute, KernelOp kernel) const {
     llvm::for_each(collectShared<StoreOp>(kernel), tryStmatrix);
     llvm::for_each(collect<BarrierOp>(kernel), lowerBarrier);
+    llvm::for_each(collect<AnyOp>(kernel), vote);
     for (Operation *op : collect<Operation *>(kernel))
       if (isa<AwaitLaunchOp, TakeTurnOp, PassTurnOp>(op))
         lowerSignal(op);

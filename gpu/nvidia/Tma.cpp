@@ -168,19 +168,9 @@ static Value isWarpsIssuer(ThreadBuilder &b) {
   return NVVM::ElectSyncOp::create(b, b.getI1Type(), Value());
 }
 
-/// A buffer's address, made at the kernel's entry by an instruction that LLVM
-/// does not see through. Given the name of shared memory in a branch of one
-/// thread, ptxas computes its address again there, into the register that the K
-/// loop uses. It then takes wgmma's descriptors to vary by thread, and moves
-/// each to a uniform register in every step (R2UR).
 static Value pinAddress(KernelOp kernel, Value buffer) {
   ThreadBuilder b(&kernel.getBody()->front());
-  Value address = b.getSlotPointer(buffer, b.index(0));
-  return LLVM::InlineAsmOp::create(
-             b, address.getType(), address, "mov.b32 $0, $1;", "=r,r",
-             /*has_side_effects=*/true, /*is_align_stack=*/false,
-             LLVM::TailCallKind::None, nullptr, nullptr)
-      .getRes();
+  return pin(b, b.getSlotPointer(buffer, b.index(0)));
 }
 
 /// `first` is the address of the buffer's first slot.

@@ -88,6 +88,14 @@ static void lower(ThreadBuilder &b, ReduceOp op) {
   op.erase();
 }
 
+static void lower(ThreadBuilder &b, AnyOp op) {
+  Value any;
+  for (Value element : b.unpack(op.getInput()))
+    any = any ? arith::OrIOp::create(b, any, element) : element;
+  op.replaceAllUsesWith(any);
+  op.erase();
+}
+
 /// Rounds two elements to 16 bits in one instruction. Besides being slower,
 /// single conversions of wgmma's accumulators make ptxas serialize the wgmmas.
 static bool tryTruncatePair(ThreadBuilder &b, Operation &op,
@@ -195,22 +203,27 @@ static void lower(ThreadBuilder &b, CoordsOp op) {
 static Values unpackAll(ThreadBuilder &b, ValueRange tiles) {
   Values elements;
   for (Value tile : tiles)
-    elements.append(b.unpack(tile));
+    elements.append(isa<TensorType>(tile.getType()) ? b.unpack(tile)
+                                                    : Values{tile});
   return elements;
 }
 
 static void replaceAll(ThreadBuilder &b, ValueRange tiles,
                        ValueRange elements) {
   for (Value tile : tiles) {
+    if (!isa<TensorType>(tile.getType())) {
+      tile.replaceAllUsesWith(elements.front());
+      elements = elements.drop_front();
+      continue;
+    }
     int64_t count = getLayout(tile.getType()).getElementCount();
     tile.replaceAllUsesWith(b.pack(tile.getType(), elements.take_front(count)));
     elements = elements.drop_front(count);
   }
 }
 
-/// A loop or a branch gives register tiles, or none.
 static bool givesTiles(Operation *op) {
-  return op->getNumResults() > 0 && isa<TensorType>(op->getResultTypes()[0]);
+  return llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
 }
 
 static void lower(ThreadBuilder &b, scf::IfOp op) {
@@ -285,10 +298,11 @@ LogicalResult distribute(KernelOp kernel, const Target &) {
   for (Operation *op : ops)
     TypeSwitch<Operation *>(op)
         .Case<LoadOp, StoreOp, GatherOp, ExtractOp, BroadcastOp, ConvertOp,
-              MapOp, ReduceOp, CoordsOp, scf::ForOp, scf::IfOp>([](auto op) {
-          ThreadBuilder b(op);
-          lower(b, op);
-        });
+              MapOp, ReduceOp, AnyOp, CoordsOp, scf::ForOp, scf::IfOp>(
+            [](auto op) {
+              ThreadBuilder b(op);
+              lower(b, op);
+            });
   reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(kernel));
   ops = collect<Operation *>(kernel);
   for (Operation *op : llvm::reverse(ops))

@@ -14,7 +14,7 @@ module attributes {transform.with_named_sequence} {
     %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
     %narrow_parts:4 = transform.include @tile_chains_online failures(propagate)
       (%narrow, %c128, %c64) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %narrow_parts#0 mma_sync warps [4, 1] : !op
+    transform.heddle.map_to_mma %narrow_parts#0 mma_sync warps [8, 1] : !op
     %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
     %wide_parts:4 = transform.include @tile_chains_online failures(propagate)
       (%wide, %c64, %c32) : (!op, !n, !n) -> (!op, !op, !op, !op)

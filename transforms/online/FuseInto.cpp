@@ -174,7 +174,7 @@ void Fusion::storeFromGrid(Emitter &emitter, ArrayRef<Piece> tiles) {
       grid.getResults(), wider.getResults().take_front(grid.getNumResults()));
   for (auto [each, stored] :
        llvm::zip(plan.exports, wider.getResults().take_back(tiles.size())))
-    rewriter.replaceAllUsesWith(each.tensor, emitter.reshape(stored, each));
+    each.replaceWith(emitter.reshape(stored, each));
   rewriter.eraseOp(grid);
   plan.top = wider;
 }
@@ -202,8 +202,7 @@ void Fusion::finish(ValueRange results) {
   if (isa<scf::ForallOp>(plan.top))
     return storeFromGrid(emitter, tiles);
   for (auto [each, tile] : llvm::zip(plan.exports, tiles))
-    rewriter.replaceAllUsesWith(each.tensor,
-                                emitter.reshape(tile.tensor, each));
+    each.replaceWith(emitter.reshape(tile.tensor, each));
 }
 
 SmallVector<Operation *> Fusion::run() {
@@ -247,8 +246,9 @@ SmallVector<Operation *> Fusion::run() {
   Operation *end = (plan.top == fused ? loop : plan.top)->getNextNode();
   finish(fused.getResults());
   rewriter.eraseOp(loop);
-  sinkUsers(rewriter, plan.top, end->getPrevNode());
+  Operation *last = end->getPrevNode();
   plan.eraseMembers(rewriter);
+  sinkUsers(rewriter, plan.top, last);
   return emitter.products;
 }
 

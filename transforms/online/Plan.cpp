@@ -118,9 +118,7 @@ Plan::Plan(LinalgOp sum, ArrayRef<Operation *> producers)
       columns(getTileLoop(sum, tile::kColumns)),
       indices(sum.getContext(), getStaticExtents(sum, top)),
       formulas(sum.getLoc(), getReducedLoop(sum)), producers(producers),
-      tracer(formulas, indices, rows, producers, top),
-      repairer(formulas,
-               ShapedType::isDynamic(indices.extents[formulas.along])) {
+      tracer(formulas, indices, rows, producers, top) {
   auto dim = [&](int loop) { return getAffineDimExpr(loop, sum.getContext()); };
   AffineMap read = sum.getMatchingIndexingMap(&getTermInput(sum));
   wide = narrow =
@@ -240,7 +238,7 @@ void Plan::traceSlices() {
     std::optional<Value> formula =
         llvm::expectedToOptional(tracer.trace({slice.getSource(), at}));
     if (formula && !formulas.varies(*formula) &&
-        (formula = llvm::expectedToOptional(repairer.finish(*formula)))) {
+        (formula = llvm::expectedToOptional(repairer->finish(*formula)))) {
       slices.push_back({slice, *formula, at});
       replaced.insert(&slice.getSourceMutable());
     }
@@ -291,7 +289,7 @@ void Plan::findExports() {
                   llvm::none_of(
                       users, [&](Operation *user) { return leadsToTop(user); });
       std::optional<Value> finished =
-          fits ? llvm::expectedToOptional(repairer.finish(formula))
+          fits ? llvm::expectedToOptional(repairer->finish(formula))
                : std::nullopt;
       if (finished)
         own.push_back({tensor, *finished, at});
@@ -316,7 +314,7 @@ void Plan::dropUnneeded() {
   need(result);
   for (const Export &each : llvm::concat<Export>(exports, slices))
     need(each.formula);
-  for (const Running &each : llvm::reverse(repairer.running))
+  for (const Running &each : llvm::reverse(repairer->running))
     if (needed.contains(each.before) || needed.contains(each.after) ||
         (isProduct && running.empty())) {
       running.push_front(each);
@@ -347,10 +345,20 @@ llvm::Error Plan::analyze() {
   tracer.traceUsers();
   if (llvm::Error reason = checkLengths())
     return reason;
-  traceSlices();
-  findExports();
-  if (llvm::Error reason = (isProduct ? repairer.finishProduct(term, start)
-                                      : repairer.finish(term))
+  // Scores that are also computed outside the loop must be the same in both.
+  for (bool mayUnscale : {true, false}) {
+    repairer.emplace(formulas,
+                     ShapedType::isDynamic(indices.extents[formulas.along]),
+                     mayUnscale);
+    exports.clear();
+    slices.clear();
+    traceSlices();
+    findExports();
+    if (!kept)
+      break;
+  }
+  if (llvm::Error reason = (isProduct ? repairer->finishProduct(term, start)
+                                      : repairer->finish(term))
                                .moveInto(result))
     return reason;
   dropUnneeded();
@@ -365,6 +373,12 @@ DiagnosedSilenceableFailure Plan::analyzeFor(Operation *step) {
       emitSilenceableFailure(step, llvm::toString(std::move(reason)));
   failure.attachNote(formulas.b.getLoc()) << "it is this op";
   return failure;
+}
+
+void Plan::Export::replaceWith(Value other) const {
+  Value(tensor).replaceUsesWithIf(other, [](OpOperand &use) {
+    return !isa<tensor::DimOp>(use.getOwner());
+  });
 }
 
 bool eraseIfOnlyMeasured(RewriterBase &rewriter, Operation *op) {

@@ -63,6 +63,9 @@ public:
 
   /// A tensor that other ops read, and that follows from the running values.
   struct Export {
+    /// Its sizes still come from where they did, which may be earlier.
+    void replaceWith(mlir::Value other) const;
+
     mlir::Value tensor, formula;
     Coordinates at;
   };
@@ -84,7 +87,7 @@ private:
 
   llvm::SmallVector<mlir::Operation *> producers;
   Tracer tracer;
-  Repairer repairer;
+  std::optional<Repairer> repairer;
   /// The first input of a contraction, or the fold of another sum.
   mlir::Value term;
   llvm::DenseSet<mlir::OpOperand *> replaced;

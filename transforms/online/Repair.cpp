@@ -76,20 +76,31 @@ Value Repairer::multiply(Value lhs, Value rhs) {
 // Maxima
 //===----------------------------------------------------------------------===//
 
-/// A product that is only rounded, scaled and masked with -inf, without the
-/// roundings and the scale. The exponent's own factor then takes that up. Null
-/// for any other score: a finite fill, say, must stay the number that it is.
-Value Repairer::unscale(Value score, double &scale) {
+/// A score without its last constant factors, which the exponent's own then
+/// takes up. If it is a product that is only rounded, scaled and masked with
+/// -inf, it loses its roundings too. Any other keeps them, since a finite fill
+/// that is added must swallow what it does in the payload. Null if `isRounded`
+/// then.
+Value Repairer::unscale(Value score, double &scale, bool isRounded) {
+  isRounded |= !score.getType().isF32();
   if (f.get<Product>(score))
     return score.getType().isF32() ? score : Value();
-  Operation *op = score.getDefiningOp();
+  double tried = scale;
+  if (Value rest = unscaleOp(score.getDefiningOp(), tried, isRounded)) {
+    scale = tried;
+    return rest;
+  }
+  return isRounded ? Value() : score;
+}
+
+Value Repairer::unscaleOp(Operation *op, double &scale, bool isRounded) {
   if (Value source = isCast(op) ? op->getOperand(0) : matchScaling(op, scale))
-    return unscale(source, scale);
+    return unscale(source, scale, isRounded);
   Value never = f.getFloat(f.b.getF32Type(), -HUGE_VAL);
   if (auto select = dyn_cast_if_present<SelectOp>(op))
     for (int fill : {1, 2})
       if (matchFloat(op->getOperand(fill)) == -HUGE_VAL)
-        if (Value rest = unscale(op->getOperand(3 - fill), scale))
+        if (Value rest = unscale(op->getOperand(3 - fill), scale, isRounded))
           return f.make<SelectOp>(select.getCondition(),
                                   fill == 1 ? never : rest,
                                   fill == 1 ? rest : never);
@@ -100,7 +111,7 @@ Value Repairer::unscale(Value score, double &scale) {
     for (int fill : {1, 2})
       if (mask && matchFloat(mask->getOperand(fill)) == -HUGE_VAL &&
           matchFloat(mask->getOperand(3 - fill)) == 0.0)
-        if (Value rest = unscale(op->getOperand(1 - side), scale)) {
+        if (Value rest = unscale(op->getOperand(1 - side), scale, isRounded)) {
           Value masked = f.make<AddFOp>(rest, never);
           return f.make<SelectOp>(mask.getCondition(),
                                   fill == 1 ? masked : rest,
@@ -126,7 +137,7 @@ Repairer::Maximum Repairer::carryMaximum(const Fold &fold) {
     if (known.of == of && running[known.position].update == fold.update)
       return known;
   double scale = 1;
-  Value unscaled = unscale(of, scale);
+  Value unscaled = mayUnscale ? unscale(of, scale, false) : Value();
   if (!unscaled)
     std::tie(unscaled, scale) = std::pair(f.convert(of, f.b.getF32Type()), 1);
   carry(fold.update, unscaled);
@@ -180,8 +191,14 @@ Expected<Repairer::Parts> Repairer::splitPower(Operation *op) {
   };
   Parts parts = {.rest = raise(maximum.unscaled), .repair = raise(most.before)};
   parts.power = parts.rest;
+  // A maximum that starts from NaN stays one only where all powers are NaNs
+  // too.
+  bool isWhole = std::isnan(matchFloat(fold->start).value_or(0)) &&
+                 is<MaxNumFOp>(fold->update);
   Value top = f.rewrite(op->getResult(0), [&](Value part) {
-    return part == maximum.of ? finishMaximum(maximum) : Value();
+    return part == maximum.of || (isWhole && f.get<Fold>(part) == fold)
+               ? f.convert(finishMaximum(maximum), part.getType())
+               : Value();
   });
   if (llvm::Error reason = finish(top).moveInto(parts.factor))
     return reason;

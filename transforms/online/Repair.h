@@ -39,9 +39,10 @@ struct Running {
 
 class Repairer {
 public:
-  /// `mayBeEmpty` says that the loop may have no element.
-  Repairer(Formulas &formulas, bool mayBeEmpty)
-      : f(formulas), mayBeEmpty(mayBeEmpty) {}
+  /// `mayBeEmpty` says that the loop may have no element, and `mayUnscale` that
+  /// the scores need not be rounded as the payload rounds them.
+  Repairer(Formulas &formulas, bool mayBeEmpty, bool mayUnscale)
+      : f(formulas), mayBeEmpty(mayBeEmpty), mayUnscale(mayUnscale) {}
 
   /// The value in terms of `after` at the last step. It must not change along
   /// the loop. After a refusal, the builder of the formulas has the culprit's
@@ -81,14 +82,15 @@ private:
   const Fold *findMaximum(mlir::Value of) const;
   Maximum carryMaximum(const Fold &fold);
   mlir::Value finishMaximum(const Maximum &maximum);
-  mlir::Value unscale(mlir::Value score, double &scale);
+  mlir::Value unscale(mlir::Value score, double &scale, bool isRounded);
+  mlir::Value unscaleOp(mlir::Operation *op, double &scale, bool isRounded);
 
   llvm::Expected<Parts> split(mlir::Value term);
   llvm::Expected<Parts> splitSelection(mlir::arith::SelectOp op);
   llvm::Expected<Parts> splitPower(mlir::Operation *op);
 
   Formulas &f;
-  bool mayBeEmpty;
+  bool mayBeEmpty, mayUnscale;
   llvm::DenseMap<mlir::Value, mlir::Value> finished;
   llvm::SmallVector<Maximum> maxima;
 };

@@ -130,12 +130,12 @@ static std::array<Operation *, 2> splitChain(RewriterBase &rewriter, Plan &plan,
       merged.emit(plan.result, plan.wide).tensor);
   rewriter.replaceAllUsesWith(plan.sum->getResult(0), result);
   for (const Plan::Export &each : plan.exports)
-    rewriter.replaceAllUsesWith(
-        each.tensor,
+    each.replaceWith(
         merged.reshape(merged.emit(each.formula, plan.narrow).tensor, each));
-  sinkUsers(rewriter, sum.tensor.getDefiningOp(), plan.sum);
+  Operation *last = plan.sum->getPrevNode();
   rewriter.eraseOp(plan.sum);
   plan.eraseMembers(rewriter);
+  sinkUsers(rewriter, sum.tensor.getDefiningOp(), last);
   return {parts.products[0], sum.tensor.getDefiningOp()};
 }
 

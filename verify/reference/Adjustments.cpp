@@ -55,6 +55,7 @@ public:
   std::vector<Adjustment> run() {
     function->getParentOp()->walk([&](Operation *op) { findIndices(op); });
     fitIndices();
+    fitLengths();
     if (function
             .walk([](LinalgOp op) {
               return WalkResult(failure(isReduction(op)));
@@ -227,6 +228,33 @@ private:
       return false;
     llvm::SaveAndRestore negative(indices[input], int64_t(INT8_MIN));
     return areIndicesValid();
+  }
+
+  /// An integer input that a loop's index is compared with, as in a mask, is a
+  /// length. Small integers would leave next to nothing of that loop.
+  void fitLengths() {
+    SmallVector<std::pair<int, linalg::IndexOp>> lengths;
+    function.walk([&](arith::CmpIOp test) {
+      SetVector<Value> sources = findSources(test, holdsIntegers);
+      for (int input : getRandomInputs(sources))
+        for (Value source : sources)
+          if (auto index = source.getDefiningOp<linalg::IndexOp>();
+              index && !indices.contains(input) &&
+              holdsIntegers(function.getArgument(input)) &&
+              getIntegerWidth(function.getArgumentTypes()[input]) >= 32)
+            lengths.emplace_back(input, index);
+    });
+    if (lengths.empty())
+      return;
+    succeeds([&](Operation *op, Lookup lookup, Rebind) {
+      for (auto [input, index] : lengths)
+        if (index->getParentOp() == op) {
+          auto &range = adjustments[input].range;
+          range = {1, std::max(range ? range->back() : 1,
+                               getLoopSizes(cast<LinalgOp>(op),
+                                            lookup)[index.getDim()])};
+        }
+    });
   }
 
   void keepPositive(Operation *op) {

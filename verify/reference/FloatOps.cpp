@@ -385,15 +385,6 @@ ScalarFunction getFloatFunction(Operation *op, unsigned position) {
   std::optional<ElementType> result = getBufferType(op->getResult(0).getType());
   if (!result)
     return {};
-  // What may skip its rounding lies anywhere between that and the true value.
-  if (op->hasAttr(kMaySkipRounding)) {
-    ScalarFunction rounded = getRounded(op, position, *result),
-                   wide = getRounded(op, position,
-                                     isa<arith::DivFOp>(op) ? ElementType::F64
-                                                            : ElementType::F32);
-    if (rounded && wide)
-      return [=](Operands x) { return join(rounded(x), wide(x)); };
-  }
   if (auto type = op->getAttrOfType<TypeAttr>(kRoundsElsewhere))
     return [format =
                 getFloatFormat(*getBufferType(type.getValue()))](Operands x) {
@@ -403,7 +394,24 @@ ScalarFunction getFloatFunction(Operation *op, unsigned position) {
         return std::isfinite(y) && y != 0 ? Interval(y - error, y + error) : y;
       });
     };
-  return getRounded(op, position, *result);
+  ScalarFunction function = getRounded(op, position, *result);
+  // What may skip its rounding lies anywhere between that and the true value.
+  if (function && op->hasAttr(kMaySkipRounding))
+    function = [rounded = function,
+                wide = getRounded(op, position,
+                                  isa<arith::DivFOp>(op) ? ElementType::F64
+                                                         : ElementType::F32)](
+                   Operands x) { return join(rounded(x), wide(x)); };
+  if (!op->hasAttr(kRoundsShift))
+    return function;
+  return [=](Operands x) {
+    constexpr double kLargest = 0x1p16;
+    Interval shift = abs(x[1]);
+    double error = shift.low <= kLargest
+                       ? std::min(shift.high, kLargest) * FLT_EPSILON / 2
+                       : 0;
+    return function(x) + Interval(-error, error);
+  };
 }
 
 } // namespace heddle::reference

@@ -42,6 +42,10 @@ static void allowRoughPower(Operation *power) {
     if (Operation *op = score.getDefiningOp();
         op && (isNarrow(score) || isa<arith::DivFOp>(op)))
       mark(op, kMaySkipRounding);
+  for (Value score : findElementwise(power->getOperand(0)))
+    if (auto difference = score.getDefiningOp<arith::SubFOp>();
+        difference && followsReduction(difference.getRhs()))
+      mark(difference, kRoundsShift);
 }
 
 /// A contraction's first input may be rounded to its own type, or to the 16

@@ -9,6 +9,8 @@
 // may
 //   then lie half a unit of that type to either side of the true value.
 // - An exponential is as rough as `afn` allows, since its exponent is split.
+// - A maximum that is not large may be scaled, and so rounded, before it is
+//   subtracted.
 // - A sum has an exponential and a product more for each step of the loop.
 
 #ifndef HEDDLE_VERIFY_REFERENCE_ONLINE_H
@@ -20,6 +22,7 @@ namespace heddle::reference {
 
 inline constexpr llvm::StringLiteral kMaySkipRounding = "may_skip_rounding",
                                      kRoundsElsewhere = "rounds_elsewhere",
+                                     kRoundsShift = "rounds_shift",
                                      kIsRescaled = "is_rescaled";
 
 void allowOnlineReductions(mlir::ModuleOp payload);

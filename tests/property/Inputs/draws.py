@@ -23,6 +23,7 @@ from enum import Enum
 from pathlib import Path
 from random import Random
 
+from random_attention import draw_attention
 from random_payload import draw_payload
 from random_products import draw_chain, draw_convolution, draw_einsum
 from random_rows import draw_rows
@@ -34,6 +35,7 @@ OTHER_KINDS = {
     "convolution": draw_convolution,
     "einsum": draw_einsum,
     "chain": draw_chain,
+    "attention": draw_attention,
 }
 KINDS = ["contraction", *OTHER_KINDS]
 MOST_REFUSED = 0.1

@@ -86,18 +86,22 @@ class Function:
 
     def structured(self, op: str, ins: Sequence[Value], out: Value, region: str = "") -> Value:
         """`op` is a linalg op's name and attributes. A memref is updated in place."""
-        text = f"linalg.{op}\n      ins({typed(ins)})\n      outs({typed([out])}){region}"
+        inputs = f"\n      ins({typed(ins)})" if ins else ""
+        text = f"linalg.{op}{inputs}\n      outs({typed([out])}){region}"
         if out.is_tensor:
             return replace(out, name=self._define(f"{text} -> {out.type}"))
         self.lines.append(text)
         return out
 
     def generic(self, loops: str, ins: Sequence[Value], out: Value, body: Sequence[str]) -> Value:
-        """`body` computes %r from the operands' elements, %x0, %x1 and so on."""
-        operands = [*ins, out]
+        """`body` computes %r from the operands' elements, %x0, %x1 and so on. With none, the op
+        only moves its first input."""
+        operands, result = [*ins, out], "%r" if body else "%x0"
         kinds = ", ".join('"parallel"' if dim in out.dims else '"reduction"' for dim in loops)
         elements = ", ".join(f"%x{i}: {v.element}" for i, v in enumerate(operands))
-        lines = "".join(f"    {line}\n" for line in [*body, f"linalg.yield %r : {out.element}"])
+        lines = "".join(
+            f"    {line}\n" for line in [*body, f"linalg.yield {result} : {out.element}"]
+        )
         op = f"generic {{{indexing_maps(loops, operands)}, iterator_types = [{kinds}]}}"
         return self.structured(op, ins, out, f" {{\n  ^bb0({elements}):\n{lines}  }}")
 
@@ -148,6 +152,24 @@ class Function:
             f"[{', '.join([*map(self._extent, source.dims), '1'])}] : {source.type} into {type}"
         )
         return Value(name, source.dims, source.element, type, (*source.dims, "0"))
+
+    def regroup(self, source: Value, parts: str, whole: str) -> Value:
+        """Joins the neighbouring dimensions `parts` into `whole`, or splits that into them."""
+        joins = parts in source.dims
+        apart = source.dims.replace(whole, parts)
+        dims = source.dims.replace(parts, whole) if joins else apart
+        first = apart.index(parts)
+        groups = [[i] for i in range(len(apart))]
+        groups[first : first + len(parts)] = [list(range(first, first + len(parts)))]
+        type = f"tensor<{self._shape(dims, source.element)}>"
+        op = (
+            f"collapse_shape {source.name} {groups}"
+            if joins
+            else f"expand_shape {source.name} {groups} output_shape "
+            f"[{', '.join(map(self._extent, dims))}]"
+        )
+        name = self._define(f"tensor.{op} : {source.type} into {type}")
+        return Value(name, dims, source.element, type)
 
     def rotate(self, source: Value, by: int) -> Value:
         """Moves the first `by` of the last dimension, which is static, to its end."""
