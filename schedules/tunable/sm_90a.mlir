@@ -7,17 +7,46 @@
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
     transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
-    // A knob in a loop is searched only if the function has such an op.
+    transform.include @prepare_online_chains failures(propagate) (%root) : (!op) -> ()
+
+    // Each group of knobs is in a loop, so it is reached only if the function has such an op.
+    %decoding = transform.collect_matching @starts_flat_chain in %root : (!op) -> !op
+    transform.foreach %decoding : !op {
+    ^bb0(%first: !op):
+      transform.include @decode failures(propagate) (%first) : (!op) -> ()
+    }
+    %chains = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
+    transform.foreach %chains : !op {
+    ^bb0(%first: !op):
+      transform.include @online_chain failures(propagate) (%first) : (!op) -> ()
+    }
     %convolutions = transform.collect_matching @is_convolution in %root : (!op) -> !op
     transform.foreach %convolutions : !op {
     ^bb0(%mm: !op):
       transform.include @gather_patches failures(propagate) (%mm) : (!op) -> ()
     }
 
+    // Siblings share a block only if one handle holds both, so these loops are over functions.
+    %products = transform.collect_matching @is_untiled in %root : (!op) -> !op
+    %with_products = transform.get_parent_op %products {op_name = "func.func", deduplicate} : (!op) -> !op
+    transform.foreach %with_products : !op {
+    ^bb0(%function: !op):
+      transform.include @products failures(propagate) (%function) : (!op) -> ()
+    }
+    %reductions = transform.heddle.match_reduction in %root : (!op) -> !op
+    %with_reductions = transform.get_parent_op %reductions {op_name = "func.func", deduplicate} : (!op) -> !op
+    transform.foreach %with_reductions : !op {
+    ^bb0(%function: !op):
+      transform.include @rows failures(propagate) (%function) : (!op) -> ()
+    }
+    transform.yield
+  }
+
+  transform.named_sequence @products(%root: !op {transform.readonly}) {
     transform.tune.alternatives<"swap_operands"> {
       transform.yield
     }, {
-      %all = transform.heddle.match_contraction in %root : (!op) -> !op
+      %all = transform.collect_matching @is_untiled in %root : (!op) -> !op
       %swapped = transform.heddle.swap_operands %all : (!op) -> !op
     }
 
@@ -31,15 +60,64 @@ module attributes {transform.with_named_sequence} {
       transform.include @wgmma failures(propagate) (%f32) : (!op) -> ()
     }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+    transform.yield
+  }
 
-    %reductions = transform.heddle.match_reduction in %root : (!op) -> !op
-    %count = transform.num_associations %reductions : (!op) -> !n
-    transform.sequence %root : !op failures(suppress) {
-    ^bb0(%function: !op):
-      %none = transform.param.constant 0 : i64 -> !n
-      transform.match.param.cmpi gt %count, %none : !n
-      transform.include @rows failures(propagate) (%function) : (!op) -> ()
+  // Attention, and any other chain that one loop can take. A warpgroup has 64 of the queries.
+  transform.named_sequence @online_chain(%first: !op {transform.consumed}) {
+    %rows, %warps = transform.tune.alternatives<"queries"> -> !n, !n {
+      %m = transform.param.constant 128 : i64 -> !n
+      %w = transform.param.constant 8 : i64 -> !n
+      transform.yield %m, %w : !n, !n
+    }, {
+      %m = transform.param.constant 64 : i64 -> !n
+      %w = transform.param.constant 4 : i64 -> !n
+      transform.yield %m, %w : !n, !n
+    }, {
+      %m = transform.param.constant 192 : i64 -> !n
+      %w = transform.param.constant 12 : i64 -> !n
+      transform.yield %m, %w : !n, !n
     }
+    %keys = transform.tune.knob<"keys"> options = [128, 64, 192] -> !n
+    %stages = transform.tune.knob<"key_stages"> options = [2, 3, 4] -> !n
+    %ops, %inputs, %loop, %grid = transform.include @tile_chains_online failures(propagate)
+      (%first, %rows, %keys) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %ops wgmma warps [%warps, 1] : !op, !n
+    transform.heddle.copy_with %inputs tma : !op
+    transform.heddle.pipeline %loop stages %stages : !op, !n
+    transform.heddle.specialize_warps %loop : !op
+
+    transform.tune.alternatives<"multiply_in_turn"> {
+      transform.heddle.overlap_products %loop : !op
+    }, {
+      transform.yield
+    }
+    transform.tune.alternatives<"persist"> {
+      transform.yield
+    }, {
+      transform.heddle.persist %grid group 8 : !op
+    }
+    transform.tune.alternatives<"store_directly"> {
+      transform.heddle.stage_result %grid tma : !op
+    }, {
+      transform.yield
+    }
+    transform.yield
+  }
+
+  // With few queries, blocks take parts of the keys.
+  transform.named_sequence @decode(%first: !op {transform.consumed}) {
+    %parts = transform.tune.knob<"key_parts"> options = [4, 1, 2, 8, 16, 32] -> !n
+    %rows = transform.param.constant 16 : i64 -> !n
+    %keys = transform.tune.knob<"keys"> options = [128, 64, 192] -> !n
+    %stages = transform.tune.knob<"key_stages"> options = [2, 3, 4] -> !n
+    %second = transform.heddle.match_chain %first online : (!op) -> !op
+    %scores, %sums = transform.heddle.split_chain %first, %second %parts : (!op, !op, !n) -> (!op, !op)
+    %columns = transform.heddle.measure %sums columns multiple_of 64 : (!op) -> !n
+    %ops, %inputs, %loop, %grid = transform.include @tile_online failures(propagate)
+      (%scores, %sums, %rows, %columns, %keys) : (!op, !op, !n, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %ops mma_sync warps [1, 4] : !op
+    transform.heddle.pipeline %loop stages %stages : !op, !n
     transform.yield
   }
 
@@ -68,6 +146,7 @@ module attributes {transform.with_named_sequence} {
       transform.yield %m, %n : !n, !n
     }
     %tile, %grid = transform.heddle.tile_to_blocks %all [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    transform.include @sum_long_rows_online failures(propagate) (%tile) : (!op) -> ()
     transform.yield
   }
 
@@ -213,6 +292,12 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.stream_k %grid : !op
     }
     transform.yield %op, %grid : !op, !op
+  }
+
+  transform.named_sequence @starts_flat_chain(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_size %op rows at_most 16 : !op
+    %first = transform.include @starts_online_chain failures(propagate) (%op) : (!op) -> !op
+    transform.yield %first : !op
   }
 
   transform.named_sequence @is_convolution(%op: !op {transform.readonly}) -> !op {
