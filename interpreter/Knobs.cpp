@@ -128,21 +128,23 @@ LogicalResult setKnobs(ModuleOp script, const KnobSettings &settings) {
   }));
 }
 
+LogicalResult KnobWitness::beforeStep(const Step &step) {
+  if (auto knob = dyn_cast<tune::KnobOp>(step.op))
+    reached.insert(knob.getName().str());
+  else if (auto choice = dyn_cast<tune::AlternativesOp>(step.op))
+    reached.insert(choice.getName().str());
+  return success();
+}
+
 void foldKnobs(ModuleOp script) {
   IRRewriter rewriter(script.getContext());
-  // Erased last, or a constant could inherit the address, and so the name, of
-  // another handle.
-  SmallVector<Operation *> folded;
   script.walk([&](tune::KnobOp knob) {
     rewriter.setInsertionPoint(knob);
-    Value constant = transform::ParamConstantOp::create(
-        rewriter, NameLoc::get(knob.getNameAttr(), knob.getLoc()),
-        knob.getResult().getType(), knob.getSelectedAttr());
-    knob.getResult().replaceAllUsesWith(constant);
-    folded.push_back(knob);
+    rewriter.replaceOp(
+        knob, transform::ParamConstantOp::create(
+                  rewriter, NameLoc::get(knob.getNameAttr(), knob.getLoc()),
+                  knob.getResult().getType(), knob.getSelectedAttr()));
   });
-  for (Operation *knob : folded)
-    knob->erase();
 
   script.walk([&](tune::AlternativesOp choice) {
     IntegerAttr selected = choice.getSelectedRegionAttrAttr();

@@ -8,9 +8,10 @@
 #ifndef HEDDLE_INTERPRETER_KNOBS_H
 #define HEDDLE_INTERPRETER_KNOBS_H
 
-#include "mlir/IR/BuiltinOps.h"
+#include "interpreter/Interpreter.h"
 
 #include <map>
+#include <set>
 
 namespace heddle::interpreter {
 
@@ -29,6 +30,13 @@ KnobOptions listOpenKnobs(mlir::ModuleOp script);
 /// must be among the options of each.
 mlir::LogicalResult setKnobs(mlir::ModuleOp script,
                              const KnobSettings &settings);
+
+/// Notes the names of the knobs that a run reaches.
+struct KnobWitness : StepObserver {
+  mlir::LogicalResult beforeStep(const Step &step) override;
+
+  std::set<std::string> reached;
+};
 
 /// Once the knobs are set, replaces each by a constant whose location has its
 /// name, and each choice of alternatives by the steps of the selected one.

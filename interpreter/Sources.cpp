@@ -35,19 +35,18 @@ static StringRef getText(const AsmParserState::SMDefinition &definition) {
 }
 
 /// A group such as `%loops:2` gives its name to each of its results.
-static void recordNames(const AsmParserState &parsed,
-                        DenseMap<Value, StringRef> &names) {
+static void recordNames(const AsmParserState &parsed, HandleNames &names) {
   for (const auto &definition : parsed.getOpDefs())
     for (const auto &group : definition.resultGroups)
       for (Value result :
            definition.op->getResults().drop_front(group.startIndex))
         if (isHandle(result))
-          names[result] = getText(group.definition);
+          names[{result, result.getLoc()}] = getText(group.definition);
   for (const auto &definition : parsed.getBlockDefs())
     for (auto [argument, name] :
          llvm::zip(definition.block->getArguments(), definition.arguments))
       if (isHandle(argument))
-        names[argument] = getText(name);
+        names[{argument, argument.getLoc()}] = getText(name);
 }
 
 using File = std::unique_ptr<llvm::MemoryBuffer>;

@@ -10,6 +10,10 @@
 
 namespace heddle::interpreter {
 
+/// A new handle may get the address of an erased one, but not its location.
+using HandleNames =
+    llvm::DenseMap<std::pair<mlir::Value, mlir::Location>, llvm::StringRef>;
+
 /// Modules come back *unverified*: a script is valid only once it is linked,
 /// and upstream's verifiers do not survive every mistake in one. They are null
 /// after a diagnostic.
@@ -24,7 +28,7 @@ public:
 
   /// Such as "%tile". Empty if the handle came from bytecode.
   llvm::StringRef getName(mlir::Value handle) const {
-    return handleNames.lookup(handle);
+    return handleNames.lookup({handle, handle.getLoc()});
   }
 
   /// What `read` has read, as it was on the disk.
@@ -43,7 +47,7 @@ private:
   llvm::SourceMgr manager;
   llvm::SmallVector<std::unique_ptr<llvm::MemoryBuffer>> files;
   llvm::BumpPtrAllocator convertedText;
-  llvm::DenseMap<mlir::Value, llvm::StringRef> handleNames;
+  HandleNames handleNames;
 };
 
 /// "file:line:column", or "<unknown>".

@@ -95,25 +95,31 @@ module attributes {transform.with_named_sequence} {
 
   // Schedules the chains in %root that one loop can take, such as attention.
   transform.named_sequence @wgmma_for_online_chains(%root: !op {transform.readonly}) {
+    %c32 = transform.param.constant 32 : i64 -> !n
     %c64 = transform.param.constant 64 : i64 -> !n
     %c128 = transform.param.constant 128 : i64 -> !n
     transform.include @prepare_online_chains failures(propagate) (%root) : (!op) -> ()
     %decoding = transform.include @tile_decoding failures(propagate) (%root, %c64) : (!op, !n) -> !op
     transform.heddle.map_to_mma %decoding mma_sync warps [1, 4] : !op
+    // The registers that the sums and the score function leave decide how many keys a step takes.
     %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
-    %narrow_parts:4 = transform.include @tile_chains_online failures(propagate)
-      (%narrow, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %narrow_parts#0 wgmma warps [8, 1] : !op
+    transform.include @overlap_chains failures(propagate) (%narrow, %c128) : (!op, !n) -> ()
+    %costly = transform.collect_matching @starts_costly_chain in %root : (!op) -> !op
+    transform.include @overlap_chains failures(propagate) (%costly, %c32) : (!op, !n) -> ()
     %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
-    %wide_parts:4 = transform.include @tile_chains_online failures(propagate)
-      (%wide, %c128, %c64) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %wide_parts#0 wgmma warps [8, 1] : !op
-    %loops = transform.merge_handles %narrow_parts#2, %wide_parts#2 : !op
+    transform.include @overlap_chains failures(propagate) (%wide, %c64) : (!op, !n) -> ()
+    transform.yield
+  }
+
+  transform.named_sequence @overlap_chains(%firsts: !op {transform.consumed}, %keys: !n {transform.readonly}) {
+    %rows = transform.param.constant 128 : i64 -> !n
+    %ops, %inputs, %loops, %grids = transform.include @tile_chains_online failures(propagate)
+      (%firsts, %rows, %keys) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %ops wgmma warps [8, 1] : !op
     transform.heddle.pipeline %loops stages 2 : !op
-    transform.heddle.copy_with %narrow_parts#1, %wide_parts#1 tma : !op, !op
+    transform.heddle.copy_with %inputs tma : !op
     transform.heddle.specialize_warps %loops : !op
     transform.heddle.overlap_products %loops : !op
-    %grids = transform.merge_handles %narrow_parts#3, %wide_parts#3 : !op
     transform.heddle.stage_result %grids tma : !op
     transform.yield
   }
@@ -219,6 +225,12 @@ module attributes {transform.with_named_sequence} {
     transform.heddle.persist %grid group 8 : !op
     transform.heddle.overlap_launches %grid : !op
     transform.yield %k, %op : !op, !op
+  }
+
+  transform.named_sequence @starts_costly_chain(%op: !op {transform.readonly}) -> !op {
+    %first = transform.include @starts_online_chain failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %first epilogue at_least 4 : !op
+    transform.yield %first : !op
   }
 
   transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {

@@ -56,6 +56,19 @@ static std::optional<Request> getBaseline(Request request,
   return request;
 }
 
+/// A built-in script's first options reach every knob that has an op to act on.
+/// The others could only give duplicates.
+static void dropIdleKnobs(const Request &request,
+                          interpreter::KnobOptions &knobs) {
+  Compilation first(withKnobs(request, {}));
+  first.getUnscheduledFunction();
+  interpreter::KnobWitness witness;
+  first.applySchedule(&witness);
+  std::erase_if(knobs, [&](const auto &knob) {
+    return !witness.reached.contains(knob.first);
+  });
+}
+
 static int tune(const Arguments &arguments) {
   Request request(arguments.operands[0], arguments);
   if (request.file == "-" || request.schedule == "-")
@@ -65,9 +78,11 @@ static int tune(const Arguments &arguments) {
                                  [] { return tuner::probeGpu(std::nullopt); });
   request.isForTuning = true;
   std::optional<Request> baseline;
+  bool isBuiltIn = false;
   if (std::optional<std::string> script =
           Compilation(withKnobs(request, {})).getTunableScript()) {
     std::filesystem::path folder = *arguments.get("--folder");
+    isBuiltIn = true;
     baseline = getBaseline(request, folder);
     useCopy(request, folder, "tunable", *script);
   }
@@ -82,6 +97,8 @@ static int tune(const Arguments &arguments) {
   if (study.space.options.empty())
     fail("the schedule leaves nothing to tune; it needs a transform.tune.knob "
          "or transform.tune.alternatives that selects no option");
+  if (isBuiltIn)
+    dropIdleKnobs(request, study.space.options);
   for (const auto &[name, value] : request.knobs)
     study.space.options[name] = {value};
 

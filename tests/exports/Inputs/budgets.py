@@ -9,6 +9,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 TARGETS = ["sm_90a", "sm_89", "gfx950"]
+ATTENTION_TARGETS = ["sm_90a", "sm_80", "gfx942", "gfx1201"]
 FUNCTIONS = {
     "min": min,
     "max": max,
@@ -43,14 +44,14 @@ def measure(payload, target):
 
 with (HERE / "budgets.tsv").open() as file:
     for row in csv.DictReader(file, delimiter="\t"):
-        for target in TARGETS:
+        for target in ATTENTION_TARGETS if row["topic"] == "attention" else TARGETS:
             kernels, megabytes, blocks = measure(row["payload"], target)
             print(row["payload"], target, kernels, megabytes, blocks)
             assert kernels <= int(row["kernels"]) and megabytes <= int(row["workspace_mb"])
             assert row["blocks"] == "-" or blocks >= int(row["blocks"])
             if row["matrix_unit"] == "yes":
                 products = re.findall(r"tile\.mma .*", emit(row["payload"], target, "build"))
-                assert products and all(re.search("wgmma|mma_sync|mfma", x) for x in products)
+                assert products and all(re.search("wgmma|mma_sync|mfma|wmma", x) for x in products)
 
 _, one_layer, _ = measure("llama_prefill", "sm_90a")
 _, two_layers, _ = measure("llama_prefill_2layers", "sm_90a")
