@@ -7,7 +7,7 @@
 
 namespace heddle {
 
-static constexpr size_t kMostListed = 32;
+static constexpr size_t kMostListed = 48;
 
 static bool isSameLetter(unsigned char lhs, unsigned char rhs) {
   return std::tolower(lhs) == std::tolower(rhs);

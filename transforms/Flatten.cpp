@@ -17,6 +17,7 @@
 #include "gpu/analysis/Product.h"
 #include "transforms/HoistEpilogue.h"
 #include "transforms/Step.h"
+#include "transforms/online/Chain.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -75,6 +76,17 @@ static Loops chooseSide(const Product &product, int side) {
   return Loops(first, all.end());
 }
 
+/// Both products of a chain must come to the same rows, whatever their layouts.
+/// So they join nothing, and each side is its longest loop.
+static Loops chooseLongest(const Product &product, int side, int scores) {
+  SmallVector<int64_t> ranges = product.op.getStaticLoopRanges();
+  // As an unsigned number, a dynamic size is large.
+  return {std::ranges::max(product.sides[side], {}, [&](unsigned loop) {
+    return std::tuple(uint64_t(ranges[loop]),
+                      findLast(product.maps[scores], loop), loop);
+  })};
+}
+
 /// Whether each window's rows are whole, aligned chunks of the image's, as a
 /// patch embedding's are.
 static bool hasAlignedWindows(const Product &product, unsigned inner,
@@ -120,7 +132,7 @@ namespace {
 
 /// An operand, as one dimension for each group of loops that it has.
 struct Regrouped {
-  Regrouped(AffineMap map, ArrayRef<Loops> groups);
+  Regrouped(AffineMap map, ArrayRef<Loops> groups, bool mayKeepOrder);
 
   /// From a tensor that `map` indexes, and back to the type of `like`.
   Value join(ImplicitLocOpBuilder &b, Value tensor,
@@ -138,7 +150,7 @@ struct Regrouped {
 
 } // namespace
 
-Regrouped::Regrouped(AffineMap map, ArrayRef<Loops> groups) {
+Regrouped::Regrouped(AffineMap map, ArrayRef<Loops> groups, bool mayKeepOrder) {
   MLIRContext *context = map.getContext();
   auto present = llvm::filter_to_vector(
       llvm::seq<unsigned>(groups.size()),
@@ -165,7 +177,7 @@ Regrouped::Regrouped(AffineMap map, ArrayRef<Loops> groups) {
   std::ranges::sort(
       own, {}, [&](unsigned group) { return findLast(map, groups[group]); });
   arrange(own);
-  if (!ownMap.isIdentity())
+  if (!ownMap.isIdentity() || !mayKeepOrder)
     arrange(present);
 }
 
@@ -210,17 +222,24 @@ Value Regrouped::split(ImplicitLocOpBuilder &b, Value joined,
 }
 
 static Operation *flattenProduct(RewriterBase &rewriter, Product product,
-                                 DenseSet<Operation *> &erased) {
+                                 DenseSet<Operation *> &erased, int scores) {
   // The batches, the rows, the columns, and K.
   SmallVector<Loops> groups;
-  std::array sides = {chooseSide(product, 0), chooseSide(product, 1)};
+  auto choose = [&](int side) {
+    return scores < 0 ? chooseSide(product, side)
+                      : chooseLongest(product, side, scores);
+  };
+  std::array sides = {choose(0), choose(1)};
+  // A contraction's tile lies along the last loop of each side.
+  bool areLast = sides[0].back() == product.sides[0].back() &&
+                 sides[1].back() == product.sides[1].back();
   for (AffineExpr index : product.maps[2].getResults())
     if (unsigned loop = cast<AffineDimExpr>(index).getPosition();
         !llvm::is_contained(sides[0], loop) &&
         !llvm::is_contained(sides[1], loop))
       groups.push_back({loop});
   if (Contraction::matches(product.op) &&
-      (sides[0].size() + sides[1].size() == 2 ||
+      ((areLast && sides[0].size() + sides[1].size() == 2) ||
        product.op.hasPureBufferSemantics()))
     return product.op;
   llvm::append_range(groups, sides);
@@ -249,7 +268,8 @@ static Operation *flattenProduct(RewriterBase &rewriter, Product product,
 
   SmallVector<Regrouped> regrouped;
   for (auto [operand, map] : llvm::zip(operands, product.maps))
-    operand = regrouped.emplace_back(map, groups).join(b, operand, sizes);
+    operand =
+        regrouped.emplace_back(map, groups, areLast).join(b, operand, sizes);
   SmallVector<utils::IteratorType> loops(groups.size(),
                                          utils::IteratorType::parallel);
   loops.back() = utils::IteratorType::reduction;
@@ -351,7 +371,7 @@ static Ops decompose(RewriterBase &rewriter, linalg::SoftmaxOp op) {
 }
 
 Ops flatten(RewriterBase &rewriter, Operation *op,
-            DenseSet<Operation *> &erased) {
+            DenseSet<Operation *> &erased, int scores) {
   if (llvm::errorToBool(checkCanTile(op)))
     return {op};
   if (auto softmax = dyn_cast<linalg::SoftmaxOp>(op))
@@ -365,8 +385,21 @@ Ops flatten(RewriterBase &rewriter, Operation *op,
   for (Operation *&each : ops)
     if (std::optional<Product> product =
             llvm::expectedToOptional(Product::analyze(each)))
-      each = flattenProduct(rewriter, *product, erased);
+      each = flattenProduct(rewriter, *product, erased, scores);
   return ops;
+}
+
+/// The contractions that have a softmax between them, each with the operand
+/// that is on its side.
+static DenseMap<Operation *, int> findScores(const Ops &ops) {
+  DenseMap<Operation *, int> scores;
+  for (Operation *first : llvm::make_filter_range(ops, Contraction::matches))
+    for (LinalgOp second : online::findCandidates(first))
+      if (online::hasPower(first, second)) {
+        scores.try_emplace(first, 2);
+        scores.try_emplace(second, 0);
+      }
+  return scores;
 }
 
 StepResult FlattenOp::apply(transform::TransformRewriter &rewriter,
@@ -377,12 +410,13 @@ StepResult FlattenOp::apply(transform::TransformRewriter &rewriter,
     return isa<linalg::SoftmaxOp>(op) ||
            (linalgOp && linalgOp.getNumReductionLoops() > 0);
   };
+  Ops ops = llvm::filter_to_vector(state.getPayloadOps(getTarget()), reduces);
+  DenseMap<Operation *, int> scores = findScores(ops);
   // Only elementwise ops are erased on the way.
   DenseSet<Operation *> erased;
   Ops flattened;
-  for (Operation *op :
-       llvm::filter_to_vector(state.getPayloadOps(getTarget()), reduces))
-    flattened.append(flatten(rewriter, op, erased));
+  for (Operation *op : ops)
+    flattened.append(flatten(rewriter, op, erased, scores.lookup_or(op, -1)));
   results.set(cast<OpResult>(getFlattened()), flattened);
   return StepResult::success();
 }

@@ -8,10 +8,11 @@
 namespace heddle {
 
 /// Returns the ops that stand for it: itself, if there is nothing to do. The
-/// other ops that it replaces go into `erased`.
+/// other ops that it replaces go into `erased`. If it is to share an online
+/// loop with another product, `scores` is the operand that lies between them.
 llvm::SmallVector<mlir::Operation *>
 flatten(mlir::RewriterBase &rewriter, mlir::Operation *op,
-        llvm::DenseSet<mlir::Operation *> &erased);
+        llvm::DenseSet<mlir::Operation *> &erased, int scores = -1);
 
 } // namespace heddle
 

@@ -42,7 +42,8 @@ def FlattenOp : StructuralStep<"heddle.flatten"> {
 
     A convolution's rows are its pixels, and its K goes over the taps and then the channels,
     which zeros pad to 16 bytes. No kernel writes that matrix of patches. In other products,
-    outer loops stay batches once the inner ones fill their tiles.
+    outer loops stay batches once the inner ones fill their tiles. Two contractions with a
+    softmax between them keep their longest loop for the rows, so that they can share a tile.
 
     An op that sums several products becomes one for each, and a `linalg.softmax` its two
     reductions. Any other op stays as it is, a depthwise convolution too.
@@ -92,12 +93,13 @@ def SplitChainOp : Step<"heddle.split_chain", [ReportTrackingListenerFailuresOpT
     every run gives the same bits.
 
     ```mlir
-    %scores, %parts = transform.heddle.split_chain %first, %second 4 : (!op, !op) -> (!op, !op)
+    %scores, %parts = transform.heddle.split_chain %qk, %pv 4 : (!op, !op) -> (!op, !op)
     ```
 
     Consumes both handles, and returns the two contractions on parts. With one part it changes
-    nothing, nor where an op between them gathers and the parts would need padding. Fails
-    silenceably, before any change, where `fuse_into` would.
+    nothing, nor where an op between them gathers and the parts would need padding, nor where
+    f16 probabilities are weighted after their exponential. Fails silenceably,
+    before any change, where `fuse_into` would.
   }];
   let arguments = !con((ins Handle:$first, Handle:$second), Sizes);
   let results = (outs Handle:$first_parts, Handle:$second_parts);
@@ -118,7 +120,7 @@ def RoundProbabilitiesOp : Step<"heddle.round_probabilities", [HeddleTrait<"Adds
     input must be an exponential about its own maximum. Otherwise the step changes nothing.
 
     ```mlir
-    transform.heddle.round_probabilities %first, %second : !op, !op
+    transform.heddle.round_probabilities %qk, %pv : !op, !op
     ```
 
     Only reads its handles. Fails silenceably, before any change, where `fuse_into` would.
@@ -242,7 +244,7 @@ def FuseIntoOp : StructuralStep<"heddle.fuse_into"> {
     along.
 
     ```mlir
-    %score = transform.heddle.fuse_into %first, %keys : (!op, !op) -> !op
+    %score = transform.heddle.fuse_into %qk, %keys : (!op, !op) -> !op
     ```
 
     A sum whose terms need an earlier reduction's result runs *online*. What it needs must be a

@@ -131,7 +131,8 @@ Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
   auto forall = op->getParentOfType<scf::ForallOp>();
   if (!forall)
     return refuse("this contraction is not in a block's tile yet; apply "
-                  "transform.heddle.tile_to_blocks first");
+                  "transform.heddle.tile_to_blocks first, or fuse_into if it "
+                  "feeds another's loop");
   llvm::Expected<Grid> grid = Grid::analyze(forall);
   if (!grid)
     return grid.takeError();

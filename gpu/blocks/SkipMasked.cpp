@@ -50,6 +50,8 @@ private:
 Value Masks::isEither(SelectOp select, function_ref<Value(Value)> holds) {
   Value first = holds(select.getTrueValue()),
         second = holds(select.getFalseValue());
+  if (matchPattern(first, m_Zero()) && matchPattern(second, m_Zero()))
+    return first;
   return ranges.both(
       ranges.either(first, ranges.isSurely(select.getCondition(), false)),
       ranges.either(second, ranges.isSurely(select.getCondition(), true)));

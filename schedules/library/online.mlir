@@ -93,6 +93,7 @@ module attributes {transform.with_named_sequence} {
     transform.heddle.match_untiled %op inputs [f16, bf16] : !op
     %second = transform.heddle.match_chain %op online : (!op) -> !op
     transform.heddle.match_size %second columns at_most 256 : !op
+    transform.heddle.match_size %second columns at_least 2 : !op
     transform.heddle.match_size %second columns static : !op
     transform.yield %op : !op
   }

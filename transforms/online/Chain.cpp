@@ -3,14 +3,18 @@
 #include "gpu/analysis/Moves.h"
 #include "transforms/FusionGroup.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace mlir;
 
 namespace heddle::online {
 
 using linalg::LinalgOp;
 
+/// The most ops that a search visits.
+static constexpr size_t kFarthest = 96;
+
 SmallVector<LinalgOp> findCandidates(Operation *first) {
-  constexpr size_t kFarthest = 96;
   bool isProduct = Contraction::matches(first);
   // Each op, and whether a reduction lies on the way to it.
   SetVector<std::pair<Operation *, int>> reached;
@@ -37,6 +41,54 @@ SmallVector<LinalgOp> findCandidates(Operation *first) {
   return sums.takeVector();
 }
 
+/// The ops that lead to the first input, back to the nearest contractions.
+static SetVector<Operation *> findEarlier(Operation *second) {
+  SetVector<Operation *> reached;
+  auto reach = [&](Value operand) {
+    Operation *op = operand.getDefiningOp();
+    if (op && op->getBlock() == second->getBlock())
+      reached.insert(op);
+  };
+  reach(second->getOperand(0));
+  for (size_t next = 0; next < std::min(reached.size(), 2 * kFarthest); ++next)
+    if (!Contraction::matches(reached[next]) && !needsOnlySizes(reached[next]))
+      llvm::for_each(reached[next]->getOperands(), reach);
+  return reached;
+}
+
+bool hasPower(Operation *first, Operation *second) {
+  return llvm::any_of(findEarlier(second), [&](Operation *op) {
+    return first->isBeforeInBlock(op) &&
+           (isa<linalg::SoftmaxOp>(op) ||
+            !tile::collect<math::ExpOp>(op).empty() ||
+            !tile::collect<math::Exp2Op>(op).empty());
+  });
+}
+
+/// No contraction may be in two chains, or the first step to take one would
+/// spoil the other. Of two that feed one sum the later has it, and of two
+/// chains in a row the earlier has the op that they share.
+static llvm::Error checkRivals(Operation *first, LinalgOp sum) {
+  auto leadsTo = [](Operation *rival, Operation *wanted) {
+    return Contraction::matches(rival) &&
+           llvm::expectedToOptional(findSum(rival)).value_or(LinalgOp()) ==
+               wanted;
+  };
+  if (llvm::any_of(findEarlier(sum), [&](Operation *rival) {
+        return first->isBeforeInBlock(rival) && leadsTo(rival, sum);
+      }))
+    return refuse("a later contraction joins that loop instead");
+  if (llvm::any_of(findEarlier(first),
+                   [&](Operation *rival) { return leadsTo(rival, first); }))
+    return refuse("the first already ends another chain");
+  return llvm::Error::success();
+}
+
+static std::string describeLine(Location location) {
+  auto place = location->findInstanceOf<FileLineColLoc>();
+  return place ? " (line " + std::to_string(place.getLine()) + ")" : "";
+}
+
 llvm::Expected<LinalgOp> findSum(Operation *first) {
   std::string reason;
   for (LinalgOp sum : findCandidates(first)) {
@@ -44,9 +96,16 @@ llvm::Expected<LinalgOp> findSum(Operation *first) {
     if (!refusal) {
       Plan plan(sum, first);
       refusal = plan.analyze();
-      if (!refusal && plan.isProduct && plan.kept)
-        refusal = refuse("another op needs all that a {0} between them gives",
-                         plan.kept->getName().getStringRef());
+      if (refusal)
+        refusal = refuse("{0}{1}", llvm::toString(std::move(refusal)),
+                         describeLine(plan.formulas.b.getLoc()));
+      else if (plan.isProduct && plan.kept)
+        refusal = refuse("a {0} between them is returned or used elsewhere, "
+                         "so all of it must be stored{1}",
+                         plan.kept->getName().getStringRef(),
+                         describeLine(plan.kept->getLoc()));
+      else if (plan.isProduct)
+        refusal = checkRivals(first, sum);
     }
     if (!refusal)
       return sum;

@@ -14,7 +14,10 @@ namespace heddle::online {
 llvm::SmallVector<mlir::linalg::LinalgOp>
 findCandidates(mlir::Operation *first);
 
-/// The first of those whose loop all between them could join, with nothing
+/// Whether an exponential lies between the two.
+bool hasPower(mlir::Operation *first, mlir::Operation *second);
+
+/// The first candidate whose loop all between them could join, with nothing
 /// computed twice. Null, and no reason, if there is no candidate.
 llvm::Expected<mlir::linalg::LinalgOp> findSum(mlir::Operation *first);
 

@@ -172,7 +172,7 @@ Expected<Repairer::Parts> Repairer::splitPower(Operation *op) {
   if (!fold)
     return reject(op->getResult(0),
                   "needs a finished reduction, and no maximum of its argument "
-                  "is taken that could stand in for that");
+                  "is taken, up to a shift and a positive constant factor");
 
   Maximum maximum = carryMaximum(*fold);
   Running &most = running[maximum.position];
@@ -315,6 +315,29 @@ static Value startFrom(Formulas &f, Value start, OperationName update,
   return isNeutral ? rest : f.combine(update, start, rest);
 }
 
+/// A power alone reaches 1, so its rounding loses nothing that counts. Once it
+/// is weighted or masked, the whole row may lie outside a narrow type's range.
+/// Such a term is kept in units of the largest so far.
+void Repairer::normalize(Parts &parts) {
+  Type f32 = f.b.getF32Type();
+  Value rest = f.convert(parts.rest, f32);
+  Running &largest =
+      carry(getName<MaxNumFOp>(rest), f.make<math::AbsFOp>(rest));
+  largest.start = f.getFloat(f32, 0);
+  largest.repair = parts.repair;
+  largest.power = parts.power;
+  auto getUnit = [&](Value size) -> Value {
+    return f.make<MinNumFOp>(f.make<MaxNumFOp>(size, f.getFloat(f32, 0x1p-126)),
+                             f.getFloat(f32, 0x1p126));
+  };
+  Value unit = getUnit(largest.after),
+        inverse = f.make<DivFOp>(f.getFloat(f32, 1), unit);
+  parts.rest = multiply(rest, inverse);
+  parts.repair =
+      multiply(multiply(parts.repair, getUnit(largest.before)), inverse);
+  parts.factor = multiply(parts.factor, unit);
+}
+
 Expected<Value> Repairer::finishProduct(Value operand, Value start) {
   Expected<Parts> parts = split(operand);
   if (!parts)
@@ -327,6 +350,11 @@ Expected<Value> Repairer::finishProduct(Value operand, Value start) {
       type.getIntOrFloatBitWidth() < 32 && f.needsFold(operand))
     return reject(operand, "rounds a term that might not fit without its "
                            "factor");
+  if (parts->power && rest != parts->power && !type.isBF16() &&
+      type.getIntOrFloatBitWidth() < 32) {
+    normalize(*parts);
+    rest = parts->rest;
+  }
   Running &sum =
       carrySum(*parts, f.needsFold(operand) ? f.convert(rest, type) : operand,
                start.getType());

@@ -88,6 +88,7 @@ private:
   llvm::Expected<Parts> split(mlir::Value term);
   llvm::Expected<Parts> splitSelection(mlir::arith::SelectOp op);
   llvm::Expected<Parts> splitPower(mlir::Operation *op);
+  void normalize(Parts &parts);
 
   Formulas &f;
   bool mayBeEmpty, mayUnscale;

@@ -173,8 +173,13 @@ StepResult SplitChainOp::apply(transform::TransformRewriter &rewriter,
 
   std::array<Operation *, 2> ops = {*state.getPayloadOps(getFirst()).begin(),
                                     plan->sum};
+  // The parts must be a chain again, and only sums are repaired in one.
+  bool repairsMaximum = llvm::any_of(plan->running, [](const Running &each) {
+    return each.repair &&
+           each.update.getStringRef() == arith::MaxNumFOp::getOperationName();
+  });
   // A gather cannot run on padding.
-  if (count[0] > 1 &&
+  if (count[0] > 1 && !repairsMaximum &&
       (dividesEvenly(plan->sum, count[0]) || !gathers(plan->formulas))) {
     ImplicitLocOpBuilder b(plan->sum.getLoc(), plan->sum);
     if (Split split = planSplit(b, plan->sum, count[0]); split.parts > 1)

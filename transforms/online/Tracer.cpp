@@ -88,6 +88,20 @@ bool Tracer::isMask(const Read &element) const {
           llvm::any_of(op->getOperands(), isInteger));
 }
 
+/// Tiling gives each op a slice of its own of what they all read.
+static bool isSameSlice(Value lhs, Value rhs) {
+  Operation *left = lhs.getDefiningOp(), *right = rhs.getDefiningOp();
+  return lhs == rhs ||
+         (isa_and_present<tensor::ExtractSliceOp, tensor::DimOp,
+                          affine::AffineApplyOp, affine::AffineMinOp,
+                          arith::ConstantOp>(left) &&
+          right &&
+          OperationEquivalence::isEquivalentTo(
+              left, right,
+              [](Value x, Value y) { return success(isSameSlice(x, y)); },
+              nullptr, OperationEquivalence::IgnoreLocations));
+}
+
 Expected<Value> Tracer::read(const Read &element) {
   Value source = element.source;
   Type type = element.at.empty() && !isa<RankedTensorType>(source.getType())
@@ -101,6 +115,11 @@ Expected<Value> Tracer::read(const Read &element) {
   }
   if (!DominanceInfo().properlyDominates(source, top))
     return refuse("it needs a value that is computed too late");
+  for (Value input : formulas.getInputs())
+    if (const auto *known = formulas.get<Read>(input);
+        known && known->at == element.at && input.getType() == type &&
+        isSameSlice(known->source, source))
+      return input;
   return formulas.add(element, type);
 }
 
@@ -205,7 +224,9 @@ Expected<Value> Tracer::traceProduct(LinalgOp op, Coordinates loops,
   SmallVector<int64_t> ranges = op.getStaticLoopRanges();
   auto [first, second] = contraction.tileLoops;
   if (rows < 0 || first < 0 || second < 0)
-    return reject(op, "joins only the loop of another product of matrices");
+    return reject(op,
+                  "has no dimension for its rows or its columns, or the next "
+                  "op has none; give a single query a dimension of 1");
   if (llvm::any_of(op.getDpsInputs(), [&](Value input) {
         return isMember(input.getDefiningOp()) ||
                !DominanceInfo().properlyDominates(input, top);

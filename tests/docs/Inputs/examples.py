@@ -25,6 +25,7 @@ from markdown import Block, list_blocks, list_pages
 ROOT = Path.cwd()
 MARK = r"# (?:needs|takes minutes)\b.*"
 LADDER = (ROOT / "schedules/ladder/10_cluster.mlir").read_text()
+ATTENTION = (ROOT / "schedules/attention/06_overlap.mlir").read_text()
 
 PRELUDE = r"""
 set -eo pipefail
@@ -119,11 +120,11 @@ def check_excerpt(name, lines):
         raise Failure(f"this is neither all of {name}, nor what that adds to the rung below")
 
 
-def complete(steps):
-    """Puts steps after as much of the ladder's top rung as defines the handles that they use."""
+def complete(steps, rung):
+    """Puts steps after as much of a rung as defines the handles that they use."""
     defined = {name for line in re.findall(r"(?m)^[%\w, ]+=", steps) for name in line.split()}
     used = set(re.findall(r"%\w+", steps)) - {name.rstrip(",") for name in defined}
-    lines = [line for line in LADDER.splitlines() if " = transform" in line]
+    lines = [line for line in rung.splitlines() if " = transform" in line]
     if re.search(r"heddle\.match_(?!contraction|reduction)", steps):
         # A matcher is given the contraction, and may refuse it.
         steps = (
@@ -131,6 +132,8 @@ def complete(steps):
             f"^bb0({used.pop() if '%mm' not in used else '%it'}: !op):\n{steps}}}\n"
         )
         used = {"%mm"}
+    if "%keys" in used and "%qk" not in used:
+        used.add("%score")  # The loop as fuse_into leaves it.
     while lines and not used & set(re.findall(r"%\w+", lines[-1].split("=")[0])):
         lines.pop()
     return (
@@ -141,17 +144,20 @@ def complete(steps):
 
 
 def check_mlir(block):
-    """A payload, a schedule or a few steps compile. `// ladder/NAME` starts an excerpt."""
+    """A payload, a schedule or a few steps compile. `// LADDER/RUNG` starts an excerpt."""
     first, *rest = block.text.splitlines()
-    if first.startswith("// ladder/"):
+    if first.startswith(("// ladder/", "// attention/")):
         return check_excerpt(first[3:], rest)
     target = "gfx942" if "mfma" in block.text else "gfx1100" if "wmma" in block.text else "sm_90a"
     if "func.func" in block.text:
         words, text = ["-"], block.text
     else:
         payload = "examples/mlp/mlp.mlir" if "make_variants" in block.text else "matmul.mlir"
+        rung = LADDER
+        if re.search(r"%(qk|keys)\b", block.text):
+            payload, rung = "examples/attention.mlir", ATTENTION
         words = [payload, "--schedule", "-"]
-        text = block.text if "@__transform_main" in block.text else complete(block.text)
+        text = block.text if "@__transform_main" in block.text else complete(block.text, rung)
     run(["heddle", "apply", *words, "--target", target], text)
 
 

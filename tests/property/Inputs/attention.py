@@ -31,7 +31,7 @@ class Attention:
     masks: tuple[str, ...] = ()
     # Key n is causal for the queries from n - shift on.
     shift: int = 0
-    # "select" or "add" for -inf, or "finite".
+    # "select" or "add" for -inf, "finite", or "after" to zero the powers instead.
     fill: str = "select"
     # "op", "passes", "logarithm", "late" to divide after the product, or "zeroed" to give a
     # wholly masked row zeros.
@@ -130,7 +130,7 @@ def change_scores(f: Function, form: Attention, x: Value) -> Value:
             "%slope = arith.mulf %near, %x1 : T",
             "%r = arith.addf %x0, %slope : T",
         )
-    for kind in form.masks:
+    for kind in form.masks if form.fill != "after" else ():
         mask = build_mask(f, form, kind)
         finite = "-3.0e4" if x.element == "f16" else "-1.0e9"
         fill = f"%c = arith.constant {finite if form.fill == 'finite' else LEAST[x.element]} : T"
@@ -148,10 +148,13 @@ def raise_about(f: Function, x: Value, center: Value) -> Value:
     return apply(f, [x, center], "%d = arith.subf %x0, %x1 : T", "%r = math.exp %d : T")
 
 
-def sum_powers(f: Function, x: Value) -> tuple[Value, Value, Value]:
+def sum_powers(f: Function, form: Attention, x: Value) -> tuple[Value, Value, Value]:
     """The powers about the maximum, their sum, and the logarithm of the sum about 0."""
     most = reduce(f, x, "maximumf", LEAST["f32"])
     powers = raise_about(f, x, most)
+    for kind in form.masks if form.fill == "after" else ():
+        body = ["%c = arith.constant 0.0 : T", "%r = arith.select %x1, %x0, %c : T"]
+        powers = apply(f, [powers, build_mask(f, form, kind)], *body)
     total = reduce(f, powers, "addf", "0.0")
     body = ["%l = math.log %x0 : T", "%r = arith.addf %l, %x1 : T"]
     return powers, total, apply(f, [total, most], *body)
@@ -181,7 +184,7 @@ def write_attention(form: Attention) -> tuple[Function, list[Value]]:
         )
         weights = Value(name, x.dims, "f32", x.type)
     else:
-        weights, total, log_sum = sum_powers(f, x)
+        weights, total, log_sum = sum_powers(f, form, x)
         if form.softmax == "logarithm":
             weights = raise_about(f, x, log_sum)
         elif form.softmax != "late":
@@ -197,5 +200,5 @@ def write_attention(form: Attention) -> tuple[Function, list[Value]]:
     results = [cast(f, y, form.element)]
     if form.log_sum:
         is_shared = form.log_sum == "shared" and form.softmax != "op"
-        results.append(log_sum if is_shared else sum_powers(f, x)[2])
+        results.append(log_sum if is_shared else sum_powers(f, form, x)[2])
     return f, results

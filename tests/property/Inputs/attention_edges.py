@@ -107,10 +107,14 @@ for target in TARGETS:
     check(replace(tall, softmax="zeroed", fill="add", scores="widened"), target)
     check(replace(tall, fill="finite"), target)
     check(replace(tall, softmax="op", masks=("block",), dynamic={"b", "m", "n"}), target)
+    # The powers that the mask leaves are far below f16's range.
+    check(Attention(PREFILL, masks=("causal",), fill="after"), target, rise)
     padded = Attention(PREFILL, masks=("padded",), changes=("cap",), softmax="late")
     for lengths in (0, 129), (128, 2**62):
         check(padded, target, lengths=lengths)
 
     decoding = Attention(DECODING, masks=("padded",), softmax="zeroed")
     check(decoding, target, rise, lengths=(70, 2100), kernels=2)
+    late = replace(decoding, fill="after", softmax="passes")
+    check(late, target, rise, lengths=(70, 1500))
     check(decoding, target, enlarge, lengths=(0, 1500), kernels=2)

@@ -39,7 +39,9 @@ def draw_form(random: Random) -> Attention:
         changes=tuple(name for name in ("cap", "bias", "alibi") if random.random() < 0.15),
         masks=masks,
         shift=random.choice([0, 0, max(sizes["n"] - sizes["m"], 0), 17]),
-        fill=random.choice(["select", "select", "add", "finite"]),
+        fill=random.choice(
+            ["select", "select", "add", "finite", *["after"] * (softmax == "passes")]
+        ),
         softmax=softmax,
         log_sum=random.choice(["", "", "", "shared", "own"]),
     )

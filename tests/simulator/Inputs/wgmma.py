@@ -74,6 +74,34 @@ class Kernel:
             previous = result
         return body
 
+    def multiply_from_registers(self, name):
+        """The same in f16, with each thread's part of A loaded from %fragments."""
+        slots = range(self.n // 2)
+        sums = ", ".join(f"${i}" for i in slots)
+        a = ", ".join(f"${self.n + i}" for i in range(4))
+        constraints = ["=f" for _ in slots] + [str(i) for i in slots] + list("rrrrl")
+        transposed = int(self.layouts[1] == "row")
+        words = "!llvm.array<16 x i32>"
+        body = at("%mine", "%fragments", "%tid", words)
+        body += f" %words = llvm.load %mine : !llvm.ptr<1> -> {words} "
+        body += "".join(f"%w{i} = llvm.extractvalue %words[{i}] : {words} " for i in range(16))
+        body, previous = body + FENCE, "%init"
+        for step in range(4):
+            result = name if step == 3 else f"{name}.{step}"
+            body += self.operands[1].describe(f"{result}.b", step)
+            for i in slots:
+                body += f"{result}.c{i} = llvm.extractvalue {previous}[{i}] : {self.type} "
+            operands = [f"{result}.c{i}" for i in slots] + [f"%w{4 * step + i}" for i in range(4)]
+            text = (
+                f"wgmma.mma_async.sync.aligned.m64n{self.n}k16.f32.f16.f16 "
+                f"{{{sums}}}, {{{a}}}, ${self.n + 4}, 1, 1, 1, {transposed};"
+            )
+            body += f"""{result} = llvm.inline_asm has_side_effects "{text}",
+                "{",".join(constraints)}" {", ".join(operands)}, {result}.b
+                : ({"f32, " * len(slots)}i32, i32, i32, i32, i64) -> {self.type} """
+            previous = result
+        return body
+
     def wait(self, name, accumulator, newest=0):
         slots = range(self.n // 2)
         body = "".join(
@@ -85,7 +113,7 @@ class Kernel:
             {", ".join(f"{name}.{i}" for i in slots)}
             : ({", ".join(self.element for _ in slots)}) -> {self.type} """
 
-    def run(self, body=None, proxy_fence=PROXY_FENCE):
+    def run(self, body=None, proxy_fence=PROXY_FENCE, **buffers):
         """The accumulator named %result."""
         body = body or FENCE + self.multiply("%d") + COMMIT + self.wait("%result", "%d")
         image = np.concatenate([operand.image for operand in self.operands])
@@ -98,7 +126,7 @@ class Kernel:
             {at("%p", "%registers", "%tid", self.type)}
             %init = llvm.load %p : !llvm.ptr<1> -> {self.type}
             {body} llvm.store %result, %p : {self.type}, !llvm.ptr<1>"""
-        run(body, image=image, registers=registers, block=128, shared=image.size)
+        run(body, image=image, registers=registers, block=128, shared=image.size, **buffers)
         return registers.transpose(0, 4, 1, 3, 2, 5).reshape(64, self.n)
 
 
@@ -126,6 +154,17 @@ class Values(TestCase):
         kernel = Kernel()
         body = FENCE + kernel.multiply("%d", scale_d="zero", scale_a="neg")
         self.equal(kernel.run(body + COMMIT + kernel.wait("%result", "%d")), -kernel.a @ kernel.b)
+
+    def test_first_operand_in_registers(self):
+        """The PTX ISA's fragment of A for m64nNk16."""
+        for b_k_major in (True, False):
+            kernel = Kernel(b_k_major=b_k_major)
+            kernel.operands[0].image[:] = 0
+            # Rows are (warp, half, quad) and columns (step, half, lane in the quad, element).
+            tiled = encode(kernel.a, "f16").reshape(4, 2, 8, 4, 2, 4, 2)
+            fragments = np.ascontiguousarray(tiled.transpose(0, 2, 5, 3, 4, 1, 6))
+            body = kernel.multiply_from_registers("%d") + COMMIT + kernel.wait("%result", "%d")
+            self.equal(kernel.run(body, fragments=fragments), kernel.a @ kernel.b + kernel.c)
 
     def test_tf32_ignores_the_low_bits(self):
         kernel = Kernel(a="tf32")
