@@ -40,12 +40,15 @@ Value Point::isInside(ArrayRef<int> dims, const Bounds &bounds) const {
     all = b.createOrFold<arith::AndIOp>(
         loc, all, arith::CmpIOp::create(b, loc, predicate, index, limit));
   };
+  // Tiles that divide an axis lie wholly inside it, or wholly past it.
   for (int dim : dims)
     if (int axis = frame[dim]; axis != kNoAxis)
-      require(arith::CmpIPredicate::slt, place[dim],
-              materialize(outside, loc,
-                          space[axis].extent - b.getAffineDimExpr(0),
-                          space.getOrigin(outside, loc, axis)));
+      require(
+          arith::CmpIPredicate::slt,
+          space[axis].isRagged() ? place[dim]
+                                 : arith::ConstantIndexOp::create(b, loc, 0),
+          materialize(outside, loc, space[axis].extent - b.getAffineDimExpr(0),
+                      space.getOrigin(outside, loc, axis)));
   // As an unsigned number, a negative index is too large.
   for (const Bound &bound : bounds) {
     Value index = get(bound.index);

@@ -237,9 +237,10 @@ void Plan::traceSlices() {
       continue;
     std::optional<Value> formula =
         llvm::expectedToOptional(tracer.trace({slice.getSource(), at}));
-    if (formula && !formulas.varies(*formula) &&
-        (formula = llvm::expectedToOptional(repairer->finish(*formula)))) {
-      slices.push_back({slice, *formula, at});
+    if (!formula || formulas.varies(*formula))
+      continue;
+    if (auto finished = llvm::expectedToOptional(repairer->finish(*formula))) {
+      slices.push_back({slice, *finished, at});
       replaced.insert(&slice.getSourceMutable());
     }
   }

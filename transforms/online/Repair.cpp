@@ -37,7 +37,7 @@ static Value matchScaling(Operation *op, double &scale) {
   bool isFirst = isa<MulFOp>(op) && matchFloat(op->getOperand(0));
   double constant = matchFloat(op->getOperand(!isFirst)).value_or(0);
   // With room to spare, so that several together stay a normal f32.
-  if (!(constant > 0x1p-24 && constant < 0x1p24))
+  if (std::isnan(constant) || constant <= 0x1p-24 || constant >= 0x1p24)
     return {};
   scale = isa<MulFOp>(op) ? scale * constant : scale / constant;
   return op->getOperand(isFirst);
@@ -248,9 +248,9 @@ Expected<Repairer::Parts> Repairer::split(Value term) {
     return splitSelection(select);
   if (isa<math::ExpOp, math::Exp2Op>(op))
     return splitPower(op);
-  if (!isa<MulFOp, NegFOp>(op) &&
-      !(isa<DivFOp>(op) &&
-        !(f.varies(op->getOperand(1)) && f.needsFold(op->getOperand(1)))))
+  if (!isa<MulFOp, NegFOp, DivFOp>(op) ||
+      (isa<DivFOp>(op) && f.varies(op->getOperand(1)) &&
+       f.needsFold(op->getOperand(1))))
     return reject(term, "needs a finished reduction, and not as a factor");
 
   Expected<Parts> lhs = split(op->getOperand(0));

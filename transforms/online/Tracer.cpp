@@ -131,8 +131,8 @@ Expected<Value> Tracer::trace(const Read &given) {
   Operation *op = element.source.getDefiningOp();
   bool joins = isMember(op) && isa<TensorType>(element.source.getType());
   if (!joins &&
-      !(isa<RankedTensorType>(element.source.getType()) &&
-        !matchPattern(element.source, m_Constant()) && isMask(element)))
+      (!isa<RankedTensorType>(element.source.getType()) ||
+       matchPattern(element.source, m_Constant()) || !isMask(element)))
     return read(element);
   if (depth >= kDeepest)
     return reject(op, "is one of too many");

@@ -29,6 +29,10 @@ def draw_form(random: Random) -> Attention:
     # A result that is all NaN would show nothing.
     if "given" in masks and len(masks) > 1 and sizes["m"] <= 3:
         softmax = "zeroed"
+    fills = ["select", "select", "add", "finite"]
+    # A row that is wholly masked after its powers has no bound.
+    if softmax == "passes" and masks in (("causal",), ("padded",)):
+        fills += ["after"] * 2
     return Attention(
         sizes,
         element=random.choice(["f16", "bf16"]),
@@ -39,9 +43,7 @@ def draw_form(random: Random) -> Attention:
         changes=tuple(name for name in ("cap", "bias", "alibi") if random.random() < 0.15),
         masks=masks,
         shift=random.choice([0, 0, max(sizes["n"] - sizes["m"], 0), 17]),
-        fill=random.choice(
-            ["select", "select", "add", "finite", *["after"] * (softmax == "passes")]
-        ),
+        fill=random.choice(fills),
         softmax=softmax,
         log_sum=random.choice(["", "", "", "shared", "own"]),
     )
