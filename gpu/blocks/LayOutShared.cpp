@@ -31,20 +31,22 @@ int64_t countSharedBytes(KernelOp kernel) {
 }
 
 LogicalResult layOutShared(KernelOp kernel, const Target &target) {
-  int64_t offset = 0;
-  Location last = kernel.getLoc();
+  int64_t offset = 0, most = 0;
+  Location largest = kernel.getLoc();
   for (AllocOp alloc : kernel.getOps<AllocOp>()) {
     alloc.setOffset(offset);
     alloc.setPerTeam(countCopies(alloc) > 1);
     offset += getBytes(alloc);
-    last = alloc.getLoc();
+    most = std::max(most, getBytes(alloc));
+    if (getBytes(alloc) == most)
+      largest = alloc.getLoc();
   }
   for (RingOp ring : kernel.getOps<RingOp>()) {
     ring.setOffset(offset);
     offset += getBytes(ring);
   }
   kernel.setSharedBytes(offset);
-  return report(last, checkStages(1, offset, 0, target));
+  return report(largest, checkStages(1, offset, 0, target));
 }
 
 } // namespace heddle::tile
