@@ -1,7 +1,8 @@
 """Draws a target, a payload and a schedule from each seed, and simulates the kernel.
 
 Every result must be right. A drawn schedule may be refused, at one of its own lines, but only
-rarely; a default schedule never.
+rarely; a default schedule never. `heddle check` judges most kinds. The kinds `quantized` and
+`experts` bring their own inputs, and NumPy judges those; their bundles have the usual checks.
 
     draws.py --seeds 0:2000
     draws.py --seeds 417:418 --keep /tmp/draws
@@ -18,14 +19,18 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from random import Random
 
+import numpy
+from computed import Result
 from random_attention import draw_attention
+from random_experts import draw_experts
 from random_payload import draw_payload
 from random_products import draw_chain, draw_convolution, draw_einsum
+from random_quantized import draw_quantized
 from random_rows import draw_rows
 from random_schedule import draw_schedule
 from targets import TARGETS
@@ -37,7 +42,8 @@ OTHER_KINDS = {
     "chain": draw_chain,
     "attention": draw_attention,
 }
-KINDS = ["contraction", *OTHER_KINDS]
+NUMPY_KINDS = {"quantized": draw_quantized, "experts": draw_experts}
+KINDS = ["contraction", *OTHER_KINDS, *NUMPY_KINDS]
 MOST_REFUSED = 0.1
 TIMEOUT_SECONDS = 300
 
@@ -57,6 +63,13 @@ class Draw:
     knobs: list[str]
     shapes: list[str]
     multiprocessors: int
+    # Only a draw that NumPy judges has these.
+    inputs: list[Path] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [self.payload.with_suffix(f".output{i}.npy") for i in range(len(self.results))]
 
     @property
     def request(self) -> list[str]:
@@ -69,7 +82,12 @@ def draw(seed: int, targets: list[str], kinds: list[str], folder: Path) -> Draw:
     """Writes the draw's files into `folder`."""
     random = Random(seed)
     target, kind = TARGETS[random.choice(targets)], kinds[seed % len(kinds)]
-    if kind in OTHER_KINDS:
+    inputs, wanted = [], []
+    if kind in NUMPY_KINDS:
+        function, wanted, script = NUMPY_KINDS[kind](random, target)
+        text, sizes = function.finish(*(each.value for each in wanted)), function.dynamic_shapes()
+        inputs = function.save_inputs(folder / str(seed))
+    elif kind in OTHER_KINDS:
         function, results, script = OTHER_KINDS[kind](random, target)
         text, sizes = function.finish(*results), function.dynamic_shapes()
     else:
@@ -78,16 +96,15 @@ def draw(seed: int, targets: list[str], kinds: list[str], folder: Path) -> Draw:
         script = None if payload.is_empty else draw_schedule(random, target, payload)
     file, schedule, knobs = folder / f"{seed}.mlir", None, []
     file.write_text(text)
-    if script and random.random() < 0.65:
+    if script and (wanted or random.random() < 0.65):
         schedule = folder / f"{seed}.schedule.mlir"
         schedule.write_text(script)
-    elif target.is_nvidia and random.random() < 0.5:
+    elif target.is_nvidia and not wanted and random.random() < 0.5:
         knobs = ["--set", "tf32=1"]
     shapes = [f"--shape={shape}" for shape in sizes]
     multiprocessors = random.choice([4, 4, 5, 16])
-    return Draw(
-        f"{seed}-{target.name}", file, target.name, schedule, knobs, shapes, multiprocessors
-    )
+    name = f"{seed}-{target.name}"
+    return Draw(name, file, target.name, schedule, knobs, shapes, multiprocessors, inputs, wanted)
 
 
 def print_draw(seed: int, drawn: Draw) -> None:
@@ -110,20 +127,32 @@ def is_refused(heddle: str, drawn: Draw, error: str) -> bool:
     return result.returncode == 1 and result.stderr == error
 
 
+def list_faults(drawn: Draw) -> list[str]:
+    """Where the outputs of a run differ from NumPy's."""
+    pairs = zip(drawn.results, drawn.outputs, strict=True)
+    faults = ((path, result.find_fault(numpy.load(path))) for result, path in pairs)
+    return [f"{path.name}: {fault}\n" for path, fault in faults if fault]
+
+
 def attempt(heddle: str, drawn: Draw, bundles: Path | None) -> Outcome:
     if bundles:
         options = ["compile", "--with-checks", "-o", str(bundles / drawn.name)]
+    elif drawn.results:
+        options = ["run", "--device=sim", f"--multiprocessors={drawn.multiprocessors}"]
+        options += [f"--input={path}" for path in drawn.inputs]
+        options += [f"--output={path}" for path in drawn.outputs]
     else:
         options = ["check", "--kernel-only", f"--multiprocessors={drawn.multiprocessors}"]
     command = [heddle, *options, *drawn.request, *drawn.shapes]
     result = run(command)
-    if result.returncode == 0 and "could not be checked" not in result.stdout:
+    faults = list_faults(drawn) if result.returncode == 0 and not bundles else []
+    if result.returncode == 0 and not faults and "could not be checked" not in result.stdout:
         return Outcome.PASSED
     if is_refused(heddle, drawn, result.stderr):
         print(f"{drawn.name} is refused: {result.stderr.splitlines()[0]}", flush=True)
         return Outcome.REFUSED
     print(f"{drawn.name} FAILED with status {result.returncode}: {shlex.join(command)}")
-    print(result.stdout + result.stderr, flush=True)
+    print(result.stdout + result.stderr + "".join(faults), flush=True)
     return Outcome.FAILED
 
 
