@@ -17,18 +17,23 @@ from trial.catalog import ROOT, TABLES, list_layers, read_rows
 from trial.counting import (
     AttentionCounts,
     Counts,
+    QuantizedCounts,
     RowCounts,
     count_heddle,
     count_heddle_attention,
+    count_heddle_quantized,
     count_heddle_rows,
     count_triton,
     count_triton_attention,
+    count_triton_quantized,
     count_triton_rows,
 )
 from trial.layers import Convolution, Layer, Reduction
 from trial.machine_code import MainLoop, find_nvdisasm, get_opcode
 from trial.page import escape, format_table, replace_regions
 from trial.payloads import Row
+from trial.quantized import Quantized
+from trial.tables import format_number
 
 LOOP = ["Tile", "Main loop", "MMAs", "For each MMA"]
 LAST = ["Registers", "Local bytes", "Memory ÷ least", "L2 ÷ least"]
@@ -48,6 +53,7 @@ HEADINGS = {
         "Local in step",
         "Serialized",
     ],
+    Quantized: ["Quantized", *LOOP, "For each weight", *LAST[:2], "Local in loop", LAST[2]],
 }
 # How many of the opcodes that differ most a note names, each way.
 MOST_OPCODES = 6
@@ -132,7 +138,37 @@ def count_attention(heddle: Path, target: str, row: Attention) -> Counted:
     return [*lead, *map(" / ".join, pairs)], [*notes, compare_opcodes(ours.step, theirs.step)]
 
 
+def list_quantized_cells(counts: QuantizedCounts) -> list[str]:
+    loop = counts.loop
+    size, multiplies = len(loop.instructions), len(loop.multiplies)
+    return [
+        f"{counts.tile.rows}x{counts.tile.columns}",
+        *map(str, (size, multiplies, f"{size / multiplies:.2f}")),
+        format_number(counts.unpacking, 2),
+        *map(str, (loop.registers, loop.local_bytes, loop.count_local_accesses())),
+        f"{counts.memory_share:.2f}",
+    ]
+
+
+def count_quantized(heddle: Path, target: str, row: Quantized) -> Counted:
+    ours, kernels = count_heddle_quantized(heddle, row, target)
+    cells = list_quantized_cells(ours)
+    notes = [f"Heddle has {kernels} kernels"] if kernels > 1 else []
+    if not find_spec("triton"):
+        return [row.name, *cells], notes
+    try:
+        theirs = count_triton_quantized(row, ours.tile, target)
+    except Exception as error:
+        return [row.name, *cells], [*notes, f"Triton failed: {str(error)[-200:]}"]
+    if ours.loop.multiplies[0] != theirs.loop.multiplies[0]:
+        notes.append(f"the MMAs are {ours.loop.multiplies[0]} / {theirs.loop.multiplies[0]}")
+    pairs = zip(cells, list_quantized_cells(theirs), strict=True)
+    return [row.name, *map(" / ".join, pairs)], [*notes, compare_opcodes(ours.loop, theirs.loop)]
+
+
 def count_row(heddle: Path, target: str, row: Row | Layer) -> Counted:
+    if isinstance(row, Quantized):
+        return count_quantized(heddle, target, row)
     if isinstance(row, Attention):
         return count_attention(heddle, target, row)
     if isinstance(row, Reduction):

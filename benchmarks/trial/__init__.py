@@ -1,6 +1,6 @@
 """What the commands in the folder above share. docs/trial.md describes them.
 
-Filling a folder:   catalog, mechanisms, payloads, layers, attention, linalg, tsv
+Filling a folder:   catalog, mechanisms, payloads, layers, attention, quantized, linalg, tsv
 Running it:         stages, processes, results, summary; probes/ and rivals/ are child processes
 Reporting:          tables, chart, page
 Counting:           counting, machine_code, traffic

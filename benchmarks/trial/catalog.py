@@ -15,6 +15,7 @@ from trial.layers import Layer, read_layers
 from trial.mechanisms import read_mechanisms
 from trial.payloads import Row, read_suite
 from trial.plan import SANITIZERS, Case, Json
+from trial.quantized import Quantized, read_quantized
 
 TABLES = Path(__file__).absolute().parent.parent
 ROOT = TABLES.parent
@@ -97,20 +98,32 @@ def _list_exports(table: Path) -> Iterator[Kernel]:
             yield Kernel(name, _list_timed_cases(cells["group"], name, work), payload)
 
 
-def _time_layer(layer: Layer) -> Kernel:
+def _time_layer(layer: Layer, schedule: Path | None) -> Kernel:
     work = {
         "problem": layer.description,
         "operations": layer.operations,
-        "schedule": "default",
+        "schedule": schedule.name if schedule else "default",
         type(layer).__name__.lower(): asdict(layer),
     }
-    return Kernel(layer.name, _list_timed_cases(layer.group, layer.name, work), layer.payload())
+    cases = _list_timed_cases(layer.group, layer.name, work)
+    return Kernel(layer.name, cases, layer.payload(), schedule.read_text() if schedule else None)
+
+
+def _find_schedule(tuned: Path | None, name: str) -> Path | None:
+    return next(tuned.glob(f"{name}.mlir"), None) if tuned else None
+
+
+def _list_layers(layers: list[Layer], tuned: Path | None) -> Iterator[Kernel]:
+    for layer in layers:
+        is_tuned = isinstance(layer, Quantized)
+        yield _time_layer(layer, _find_schedule(tuned, layer.name) if is_tuned else None)
 
 
 def list_layers(tables: Path) -> list[Layer]:
     return [
         *(layer for table in tables.glob("layers.tsv") for layer in read_layers(table)),
         *(layer for table in tables.glob("attention.tsv") for layer in read_attention(table)),
+        *(layer for table in tables.glob("quantized.tsv") for layer in read_quantized(table)),
     ]
 
 
@@ -121,8 +134,7 @@ def read_rows(tables: Path) -> list[Row]:
 
 def _list_products(rows: list[Row], tuned: Path | None, target: str) -> Iterator[Kernel]:
     for row in rows:
-        schedule = tuned / f"{row.name}.mlir" if tuned and row.group != "models" else None
-        yield _time_row(row, schedule if schedule and schedule.exists() else None)
+        yield _time_row(row, _find_schedule(tuned, row.name) if row.group != "models" else None)
     for square in (row for row in rows if row.name == "square-4k" and target == "sm_90a"):
         for rung in sorted((ROOT / "schedules/ladder").glob("*.mlir")):
             yield _time_row(replace(square, group="ladder", name=f"ladder-{rung.stem}"), rung)
@@ -135,7 +147,7 @@ def list_kernels(target: str, tables: Path, draws: int, tuned: Path | None) -> l
         *_list_draws(draws, target),
         *(kernel for table in tables.glob("exports.tsv") for kernel in _list_exports(table)),
         *_list_products(read_rows(tables), tuned, target),
-        *map(_time_layer, list_layers(tables)),
+        *_list_layers(list_layers(tables), tuned),
     ]
     for name, count in Counter(kernel.name for kernel in kernels).items():
         if count > 1:

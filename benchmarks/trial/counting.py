@@ -22,6 +22,7 @@ from trial.machine_code import (
 )
 from trial.payloads import Row
 from trial.plan import Json
+from trial.quantized import Quantized
 from trial.traffic import (
     Access,
     add_up,
@@ -85,6 +86,16 @@ class AttentionCounts:
     step: MainLoop
     # Whether ptxas made each wgmma wait for the one before.
     is_serialized: bool
+
+
+@dataclass(frozen=True)
+class QuantizedCounts:
+    tile: Tile
+    loop: MainLoop
+    # The loop's arithmetic, over the int4 weights that it multiplies. None if it unpacks none.
+    unpacking: float | None
+    # The bytes of each buffer that each kernel takes, over those of the inputs and the result.
+    memory_share: float
 
 
 @dataclass(frozen=True)
@@ -208,6 +219,48 @@ def count_triton(row: Row | Convolution, ours: Tile, least: int, target: str) ->
         compiled = Product(_orient(row, tile), chosen, target, multiprocessors=132).compile()
     loop = find_main_loop(_disassemble_triton(compiled), compiled.name)
     return Counts(tile, loop, 1, 1 + _count_reloads(row, tile) / least)
+
+
+def _count_unpacking(loop: MainLoop, m: int, target: str) -> float:
+    """Each weight of a tile meets its `m` rows of x."""
+    return len(loop.arithmetic) * m / loop.count_multiply_adds(_count_lanes(target))
+
+
+def _require_main_loop(machine_code: str, kernel: str) -> MainLoop:
+    if not (loop := find_main_loop(machine_code, kernel)):
+        raise ValueError(f"{kernel} has no loop that multiplies")
+    return loop
+
+
+def count_heddle_quantized(
+    heddle: Path, row: Quantized, target: str
+) -> tuple[QuantizedCounts, int]:
+    """Also gives how many kernels there are."""
+    built = build(heddle, row, target, "build")
+    name, tile = _read_tile(built.ir, row.product, target)
+    loop, unpacking = _require_main_loop(built.machine_code, name), None
+    kernels = {
+        each["name"]: each["parameters"] for each in built.manifest["variants"][0]["kernels"]
+    }
+    # The packed words are the second argument.
+    if row.function == "int4" and any(each.get("buffer") == 1 for each in kernels[name]):
+        unpacking = _count_unpacking(loop, tile.columns if tile.is_swapped else tile.rows, target)
+    moved, least = count_buffers(built.manifest)
+    return QuantizedCounts(tile, loop, unpacking, moved / least), len(kernels)
+
+
+def count_triton_quantized(row: Quantized, ours: Tile, target: str) -> QuantizedCounts:
+    """With the same tile, but that its sides are powers of two, and a step at least 64 bytes."""
+    from trial.rivals.triton_matmul import Configuration
+    from trial.rivals.triton_quantized import Product
+
+    sides = ours.rows, ours.columns, max(ours.k_bytes, 64), ours.warps
+    rows, columns, k_bytes, warps = (1 << side.bit_length() - 1 for side in sides)
+    m, n = (columns, rows) if ours.is_swapped else (rows, columns)
+    compiled = Product(row, Configuration(m, n, k_bytes, ours.stages, warps)).compile(target)
+    loop = _require_main_loop(_disassemble_triton(compiled), compiled.name)
+    unpacking = _count_unpacking(loop, m, target) if row.function == "int4" else None
+    return QuantizedCounts(replace(ours, rows=rows, columns=columns), loop, unpacking, 1)
 
 
 def _count_rows(kernels: list[Code], accesses: list[Access], least: int) -> RowCounts:

@@ -10,6 +10,7 @@ from pathlib import Path
 from trial.attention import Attention
 from trial.linalg import Function
 from trial.payloads import Row
+from trial.quantized import Quantized
 from trial.tsv import NAMES, SIZE, SIZE_OR_NONE, check_cells, read_tsv
 
 RMS_EPSILON, LAYER_EPSILON = 1e-6, 1e-5
@@ -144,7 +145,7 @@ class Convolution:
         return f.write(self.name, f.convert(f.add(indices, "f32", op), self.element))
 
 
-Layer = Reduction | Convolution | Attention
+Layer = Reduction | Convolution | Attention | Quantized
 
 _FUNCTIONS = [*ROW_FUNCTIONS, *CONVOLUTIONS]
 _COLUMNS = {

@@ -34,15 +34,16 @@ class Function:
         types = ", ".join(map(self.get_type, inputs))
         return f"ins({', '.join(inputs)} : {types}) outs({output} : {self.get_type(output)})"
 
-    def fill(self, indices: str, number: str) -> str:
-        empty = self.add(indices, "f32", "tensor.empty() :")
-        self.lines.append(f"{(start := f'%start{empty[1:]}')} = arith.constant {number} : f32")
+    def fill(self, indices: str, number: str, element: str = "f32") -> str:
+        empty = self.add(indices, element, "tensor.empty() :")
+        start = f"%start{empty[1:]}"
+        self.lines.append(f"{start} = arith.constant {number} : {element}")
         outs = f"outs({empty} : {self.get_type(empty)})"
-        return self.add(indices, "f32", f"linalg.fill ins({start} : f32) {outs} ->")
+        return self.add(indices, element, f"linalg.fill ins({start} : {element}) {outs} ->")
 
-    def generic(self, inputs: list[str], output: str, body: list[str]) -> str:
+    def generic(self, inputs: list[str], output: str, body: list[str], loops: str = "") -> str:
         """The body goes from %a, %b and %out to %y. It reduces what the output has no index for."""
-        loops = max((self.values[each][0] for each in [*inputs, output]), key=len)
+        loops = loops or max((self.values[each][0] for each in [*inputs, output]), key=len)
         indices, element = self.values[output]
         maps = ", ".join(
             f"affine_map<({', '.join(loops)}) -> ({', '.join(self.values[each][0])})>"

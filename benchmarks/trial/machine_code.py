@@ -6,6 +6,7 @@ puts the retries after the kernel's end, and they are left out. Attention's loop
 masks, or has a twin that applies them, so `find_shortest_turn` counts one path through it.
 """
 
+import math
 import os
 import re
 import shutil
@@ -31,6 +32,8 @@ class Syntax:
     division: str
     # Of 2 to a power.
     power: str
+    # Of what each thread computes in its own registers, MMAs included.
+    arithmetic: str
     # Of a load from global memory, and of one for each number of bytes but 4.
     load: str
     widths: dict[int, str]
@@ -47,6 +50,7 @@ SASS = Syntax(
     multiplies=(r"(@\S+ )?[HIQDO]G?MMA\b", r"(@\S+ )?FFMA\b"),
     division=r"(@\S+ )?(MUFU\.RCP|U?I2F|CALL)",
     power=r"(@\S+ )?MUFU\.EX2",
+    arithmetic=r"(@\S+ )?(?!FENCE)([FHI]|V[AI]|BMSK|LEA|LOP|MOV|MUFU|PRMT|SEL|SGXT|SHF\b|CS2R)",
     load=r"(@\S+ )?(LDG|LDGSTS|LD)\.",
     widths={1: r"\.[US]8\b", 2: r"\.[US]16\b", 8: r"\.64\b", 16: r"\.128\b"},
     registers=_INFO.format(key="REGCOUNT"),
@@ -60,6 +64,7 @@ AMDGCN = Syntax(
     multiplies=(r"v_(mfma|wmma)", r"v_(pk_|dual_)?fmac?_f32"),
     division=r"v_rcp_|v_div_|[sv]_cvt_f(32|64)_[iu]32|s_(swappc|call)",
     power=r"v_(s_)?exp_f",
+    arithmetic=r"v_",
     load=r"(global|buffer|flat)_load_",
     widths={1: "byte|_[iu]8", 2: "short|_[biu]16", 8: "x2|_b64", 12: "x3|_b96", 16: "x4|_b128"},
     registers=r"(?s)\.amdhsa_kernel {name}\n.*?\.amdhsa_next_free_vgpr (\d+)",
@@ -83,6 +88,8 @@ class MainLoop:
     multiplies: list[str]
     divisions: list[str]
     powers: list[str]
+    # All that a thread computes but the multiplies, addresses included.
+    arithmetic: list[str]
     # Of the whole kernel, for each thread.
     registers: int
     local_bytes: int
@@ -93,6 +100,17 @@ class MainLoop:
     def count_local_accesses(self) -> int:
         scratch = sum(each.startswith("scratch_") for each in self.instructions)
         return scratch + self.count("LDL", "STL")
+
+    def count_multiply_adds(self, lanes: int) -> float:
+        """For each thread, from the shapes that the opcodes name."""
+        total = 0.0
+        for opcode in self.multiplies:
+            if shape := re.search(r"(\d+)x(\d+)x(\d+)|MMA\.(16)(8)(\d+)", opcode):
+                threads = 4 * lanes if "GMMA" in opcode else lanes
+                total += math.prod(map(int, filter(None, shape.groups()))) / threads
+            else:
+                total += 2 if re.match("v_(pk|dual)_", opcode) else 1
+        return total
 
 
 def get_opcode(instruction: str) -> str:
@@ -220,13 +238,16 @@ class _Kernel:
         raise ValueError("no path through the main loop has all of its multiplies")
 
     def describe(self, body: list[int]) -> MainLoop:
-        kinds = self.multiplies, self.find(self.syntax.division), self.find(self.syntax.power)
-        multiplies, divisions, powers = (
+        kinds = [self.multiplies, self.find(self.syntax.division), self.find(self.syntax.power)]
+        kinds.append(self.find(self.syntax.arithmetic) - self.multiplies)
+        multiplies, divisions, powers, arithmetic = (
             [get_opcode(self.instructions[i]) for i in body if i in kind] for kind in kinds
         )
         listed = [self.instructions[i] for i in body]
         code = self.code
-        return MainLoop(listed, multiplies, divisions, powers, code.registers, code.local_bytes)
+        return MainLoop(
+            listed, multiplies, divisions, powers, arithmetic, code.registers, code.local_bytes
+        )
 
 
 def find_main_loop(text: str, name: str) -> MainLoop | None:

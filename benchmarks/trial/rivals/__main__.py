@@ -21,7 +21,8 @@ from trial.attention import Attention
 from trial.layers import Convolution, Layer, Reduction
 from trial.payloads import Row
 from trial.plan import Json, read_plan
-from trial.rivals import pytorch, pytorch_attention, pytorch_layers
+from trial.quantized import Quantized
+from trial.rivals import pytorch, pytorch_attention, pytorch_layers, pytorch_quantized
 from trial.rivals.timing import Call, Contender, Exact, Track, draw_operands
 
 PYTORCH = f"PyTorch {torch.__version__}"
@@ -37,7 +38,7 @@ class Rival:
 
 def read_row(work: Json) -> Row | Layer | None:
     """None for a row of exports.tsv."""
-    for kind in (Row, Reduction, Convolution, Attention):
+    for kind in (Row, Reduction, Convolution, Attention, Quantized):
         if (key := kind.__name__.lower()) in work:
             row: Row | Layer = kind(**work[key])
             return row
@@ -56,6 +57,11 @@ def describe(name: str, row: Row | Layer | None) -> tuple[Exact, dict[str, Rival
         sdpa = Rival(PYTORCH, pytorch_attention.list_sdpa_calls(row))
         rivals = {"vendor": copy, "pytorch": sdpa} if row.is_decoding else {"vendor": sdpa}
         return partial(pytorch_attention.compute_exactly, row), rivals
+    if isinstance(row, Quantized):
+        draw = partial(pytorch_quantized.draw_plain_operands, row)
+        calls = pytorch_quantized.list_plain_calls(row)
+        plain = Rival(PYTORCH, calls, partial(Track.enter_stand_in, draw=draw))
+        return pytorch_quantized.get_exact(row), {"vendor": plain}
     exact, baselines = pytorch.describe(name, row)
     return exact, {"vendor": Rival(PYTORCH, baselines)}
 
@@ -67,10 +73,13 @@ def list_triton_rivals(row: Row | Layer | None, target: str) -> dict[str, Rival]
     if isinstance(row, Attention) and pytorch_attention.needs_flex(row) and not row.page:
         flex = Rival(PYTORCH, pytorch_attention.list_flex_calls(row))
         return {"pytorch" if row.is_decoding else "vendor": flex}
-    if not isinstance(row, Row):
+    if not isinstance(row, Row | Quantized):
         return {}
+    from trial.rivals import triton_quantized
     from trial.rivals.triton_matmul import LIBRARY, Product, list_configurations
 
+    if isinstance(row, Quantized):
+        return {"triton": Rival(LIBRARY, triton_quantized.list_calls(row, target))}
     multiprocessors = torch.cuda.get_device_properties(0).multi_processor_count
     choices = list_configurations(row, target)
     calls = {repr(each): Product(row, each, target, multiprocessors) for each in choices}

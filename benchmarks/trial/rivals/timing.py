@@ -32,9 +32,20 @@ def draw_operands(kernel: Any) -> list[Any]:
         if dtype == torch.int64:
             # Labels, which choose among the first input's columns.
             return torch.randint(kernel.inputs[0].shape[-1], parameter.shape, device="cuda")
+        if dtype == torch.int32:
+            # Where each expert's rows start, and the last one's end. Their numbers go as 1, 2, 3...
+            steps = torch.arange(parameter.shape[0], device="cuda").cumsum(0)
+            return (steps * kernel.inputs[0].shape[0] // steps[-1]).to(dtype)
         return torch.randint(-128, 128, parameter.shape, device="cuda", dtype=dtype)
 
     return [draw(parameter) for parameter in kernel.inputs + kernel.results]
+
+
+def _draw_copies(draw: Callable[[], list[Any]]) -> list[list[Any]]:
+    """Of the inputs and the result, so many that the inputs overflow the cache."""
+    first = draw()
+    more = math.ceil(ROTATED_BYTES / sum(tensor.nbytes for tensor in first[:-1])) - 1
+    return [first, *(draw() for _ in range(more))]
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class Contender:
     call: Call
     # Its arguments, for each call of a turn.
     operands: list[list[Any]]
-    # The norm of its result's error, over that of the result. A copy has none.
+    # The norm of its result's error, over that of the result. A copy or a stand-in has none.
     error: float | None
     # Roughly, for one call on each copy of the operands.
     turn_us: float
@@ -52,11 +63,8 @@ class Track:
     """Copies of one row's operands, too many for the cache."""
 
     def __init__(self, kernel: Any, exact: Exact) -> None:
-        first = draw_operands(kernel)
-        size = sum(tensor.nbytes for tensor in first[:-1])
-        more = math.ceil(ROTATED_BYTES / size) - 1
-        self._copies = [first, *(draw_operands(kernel) for _ in range(more))]
-        self._wanted = exact(*(tensor.double() for tensor in first[:-1]))
+        self._copies = _draw_copies(lambda: draw_operands(kernel))
+        self._wanted = exact(*(tensor.double() for tensor in self._copies[0][:-1]))
 
     def enter(self, call: Call) -> Contender:
         """Raises an ArithmeticError if the call computes another function than the row's."""
@@ -75,12 +83,18 @@ class Track:
         copy(*pairs[0])
         return _time_roughly(copy, pairs, None)
 
+    def enter_stand_in(self, call: Call, draw: Callable[[], list[Any]]) -> Contender:
+        """It computes another function, of operands of its own, which `draw` gives."""
+        copies = _draw_copies(draw)
+        call(*copies[0])
+        return _time_roughly(call, copies, None)
+
     def race(self, contenders: list[Contender]) -> list[Json]:
         turns = [math.ceil(SAMPLE_MICROSECONDS / each.turn_us) for each in contenders]
         graphs = [_record(x.call, x.operands, n) for x, n in zip(contenders, turns, strict=True)]
         timings = []
         for index, rounds in enumerate(_replay(graphs, WARM_UP_ROUNDS, ROUNDS)):
-            samples = [time / (turns[index] * len(self._copies)) for time in rounds]
+            samples = [time / (turns[index] * len(contenders[index].operands)) for time in rounds]
             lower, median, upper = statistics.quantiles(samples, method="inclusive")
             timing: Json = {"median_us": median, "spread": (upper - lower) / median}
             timings.append(timing | {"samples_us": samples, "norm_error": contenders[index].error})

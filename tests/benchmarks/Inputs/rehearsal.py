@@ -35,6 +35,11 @@ group\tname\ttype\tbatch\theads\tkv_heads\thead_size\tqueries\tkeys\twindow\tcap
 attention\tcausal\tbf16\t1\t2\t1\t32\t40\t40\t40\t-\t-
 decoding\tpaged\tbf16\t2\t4\t2\t32\t1\t64\t-\t-\t16
 """
+QUANTIZED = """\
+group\tname\tfunction\ttype\tm\tn\tk\tblock\texperts
+int4-decoding\tnibbles\tint4\tf16\t4\t32\t64\t32\t-
+quantized\trouted\texperts\tbf16\t40\t16\t32\t32\t3
+"""
 
 
 class Folder:
@@ -97,7 +102,9 @@ class Rehearsal(unittest.TestCase):
         cls.layers = Folder("sm_90a", "layers")
         (cls.layers.tables / "layers.tsv").write_text(LAYERS)
         (cls.layers.tables / "attention.tsv").write_text(ATTENTION)
-        filled = cls.layers.fill("rows", "convolution", "labelled", "attention", "decoding")
+        (cls.layers.tables / "quantized.tsv").write_text(QUANTIZED)
+        groups = ["rows", "convolution", "labelled", "attention", "decoding"]
+        filled = cls.layers.fill(*groups, "int4-decoding", "quantized")
         assert filled.returncode == 0, filled.stdout
 
     def setUp(self):
@@ -160,6 +167,17 @@ class Rehearsal(unittest.TestCase):
         self.assertIn("bf16, 64 keys, pages of 16 | default | 1000.0 ±0% | - |", table)
         self.assertIn("| attention | - | 0.90 | - | 0.80 | - |", table)
         self.assertIn("| decoding | - | 0.85 | - | 0.70 | - |", table)
+
+    def test_quantized_rows_are_verified_and_then_timed(self) -> None:
+        words = ["int4-decoding", "quantized"]
+        printed = self.attempt(1, *words, folder=self.layers, routed="idle")
+        self.assertRegex(printed, r"FAILED routed \(suite\): .*found nan")
+        printed = self.attempt(0, *words, "--again", folder=self.layers)
+        self.assertIn("suite: 2 passed\nrivals: 2 absent", printed)
+        table = (self.output / "results.md").read_text()
+        self.assertIn("| nibbles | 4×32×64 f16, int4 in groups of 32 | default |", table)
+        self.assertIn("| int4-decoding | - | 3.0 | - | - | - |", table)
+        self.assertIn("| quantized | - | 0.85 | - | 0.75 | - |", table)
 
     def test_mishaps_cost_only_their_own_cases(self):
         mishaps = {"second": "hang", "third": "idle", "fourth": "fault", "small": "crash"}

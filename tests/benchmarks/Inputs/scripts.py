@@ -139,6 +139,13 @@ class Mechanisms(Case):
                 self.assertEqual(done.returncode, 0, f"{kernel.name}: {done.stderr}")
         self.assertGreater(len(seen), 100)
 
+    def test_a_quantized_row_takes_its_tuned_schedule(self):
+        (self.folder / "int4-decode.mlir").write_text("tuned")
+        kernels = {each.name: each for each in list_kernels("sm_90a", TABLES, 0, self.folder)}
+        self.assertEqual(kernels["int4-decode"].schedule, "tuned")
+        self.assertEqual(kernels["int4-decode"].cases[0].work["schedule"], "int4-decode.mlir")
+        self.assertIsNone(kernels["int4-prefill"].schedule)
+
     def test_draws(self):
         kernels = [
             k for k in list_kernels("gfx942", TABLES, 6, None) if k.cases[0].stage == "draws"
@@ -280,6 +287,16 @@ class MachineCode(unittest.TestCase):
         self.assertEqual((step.multiplies, step.powers), (["HGMMA"] * 2, ["MUFU.EX2"]))
         self.assertEqual(step.count_local_accesses(), 1)
         self.assertIsNone(find_shortest_turn(self.assemble(".L_a: HGMMA R0; EXIT"), "kernel"))
+
+    def test_arithmetic_and_multiply_adds(self) -> None:
+        """Loads, waits and what a warp computes once for all its threads are no arithmetic."""
+        code = """
+            .L_step: LDS.128 R4, [R2]; LOP3.LUT R0; @P1 HFMA2 R0; SHF.R.U32.HI R0; SHFL.IDX R0
+            .L_more: UIADD3 UR4; FENCE.VIEW.ASYNC; WARPGROUP.ARRIVE; IMAD.MOV.U32 R2
+            .L_last: HGMMA.64x16x16.F32 R8; HMMA.16816.F32 R8; @P0 BRA `(.L_step); EXIT"""
+        loop = find_main_loop(self.assemble(code), "kernel")
+        self.assertEqual(loop.arithmetic, ["LOP3.LUT", "HFMA2", "SHF.R.U32.HI", "IMAD.MOV.U32"])
+        self.assertEqual(loop.count_multiply_adds(32), 64 * 16 * 16 / 128 + 16 * 8 * 16 / 32)
 
     def test_amd(self):
         command = ["heddle", "compile", TABLES / "kernels/dynamic-k.mlir", "--target", "gfx942"]
