@@ -13,6 +13,7 @@ Array = numpy.ndarray
 # Each float's bits of fraction, and the exponent of its least normal number.
 FORMATS = {
     "f32": (23, -126),
+    "tf32": (10, -126),
     "f16": (10, -14),
     "bf16": (7, -126),
     "f8E4M3FN": (3, -6),

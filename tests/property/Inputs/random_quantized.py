@@ -104,6 +104,10 @@ def _draw_product(
     if style != "named":
         return Result(multiply_inside(a, b, dims), low, high), None
     if random.random() < SCHEDULED_SHARE:
+        # A schedule that maps f32 to NVIDIA's instructions asks for TF32, which must lose nothing.
+        is_lossy = any((round_to(each.numbers, "tf32") != each.numbers).any() for each in (x, w))
+        if target.is_nvidia and is_lossy:
+            target = replace(target, more_types=tuple(set(target.more_types) - {"f32"}))
         script = draw_quantized_schedule(random, target, a.element, forms, is_first)
     return Result(draw_named_product(random, f, a.finish(), b.finish(), dims), low, high), script
 
