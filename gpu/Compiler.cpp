@@ -28,8 +28,14 @@ int64_t findOnlineStep(Operation *scheduled) {
   return shortest;
 }
 
+bool factorsScales(Operation *scheduled) {
+  return llvm::any_of(tile::collect<Operation *>(scheduled),
+                      tile::getChoice<tile::ScaledChoiceAttr>);
+}
+
 Losses findLosses(ModuleOp scheduled, const Target &target) {
-  Losses losses = {.onlineStep = findOnlineStep(scheduled)};
+  Losses losses = {.onlineStep = findOnlineStep(scheduled),
+ .factorsScales = factorsScales(scheduled)};
   scheduled.walk([&](Operation *op) {
     if (auto own = dyn_cast<nvgpu::MmaSyncOp>(op))
       losses.usesTf32 |= own.getTf32Enabled().value_or(false);

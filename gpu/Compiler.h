@@ -27,7 +27,11 @@ struct Losses {
   int64_t fp8Step = 0;
   /// See `findOnlineStep`.
   int64_t onlineStep = 0;
+  bool factorsScales = false;
 };
+
+/// Whether any contraction applies scales to its steps' sums.
+bool factorsScales(mlir::Operation *scheduled);
 
 /// The shortest step of any online reduction. 0 if no step has moved the
 /// roundings of a sum.

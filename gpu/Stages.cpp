@@ -62,6 +62,7 @@ static constexpr Stage kStages[] = {
     {"exchange", "Reduce and convert through shared memory",
      onEach<exchangeBetweenWarps>},
     {"roles", "Move copies to a producer", onEach<specializeWarps>},
+    {"scales", "Let loads of scales run ahead", onEach<carryScales>},
     {"pipeline", "Let copies run ahead", onEach<pipeline>},
     {"skew", "Let a chain's second product lag behind its first",
      onEach<overlapProducts>},
@@ -86,6 +87,9 @@ static constexpr Stage kStages[] = {
     {"launches", "Make a kernel of each gpu.launch", launch::lowerLaunches},
     {"sync", "Emit barriers and roles", onEach<lowerBlockOps>},
     {"distribute", "Split register tiles between threads", onEach<distribute>},
+    {"fields", "Convert small integers to floats by their bits",
+     onEach<convertFields>},
+    {"integers", "Round each wide integer to bf16 once", onEach<roundIntegersOnce>},
     {"abi", "Make each kernel a function", onEach<makeFunction>},
     {"threads", "Convert to the llvm dialect", onEach<convertToLLVM>},
 };

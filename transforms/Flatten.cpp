@@ -17,7 +17,10 @@
 #include "gpu/analysis/Product.h"
 #include "transforms/HoistEpilogue.h"
 #include "transforms/Step.h"
+#include "transforms/NarrowInputs.h"
 #include "transforms/online/Chain.h"
+#include "transforms/quantized/BodySlice.h"
+#include "transforms/quantized/SeparateInputs.h"
 
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -370,6 +373,33 @@ static Ops decompose(RewriterBase &rewriter, linalg::SoftmaxOp op) {
   return reductions;
 }
 
+/// The plain product that stands for the op, or else the op.
+static Operation *simplifyBody(RewriterBase &rewriter, LinalgOp op) {
+  for (auto separate : {separateZeroPoints, separateInputs})
+    if (LinalgOp product = separate(rewriter, op))
+      return product;
+  return op;
+}
+
+/// What `Prepare.h` does for the ops that were contractions from the start.
+static Operation *narrowAgain(RewriterBase &rewriter, Operation *op,
+                              DenseSet<Operation *> &erased) {
+  std::optional<Contraction> contraction =
+      llvm::expectedToOptional(Contraction::analyze(op));
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  std::optional<NarrowInputs> narrow =
+      contraction ? buildNarrowInputs(b, *contraction, /*isScaled=*/false)
+                  : std::nullopt;
+  if (!narrow || llvm::equal(narrow->inputs, contraction->op.getDpsInputs()))
+    return op;
+  LinalgOp product =
+      createProduct(b, contraction->op, narrow->inputs,
+                    contraction->op.getIndexingMapsArray(), narrow->isUnsigned);
+  rewriter.replaceAllUsesWith(op->getResults(), product->getResults());
+  eraseIfDead(rewriter, op, erased);
+  return product;
+}
+
 Ops flatten(RewriterBase &rewriter, Operation *op,
             DenseSet<Operation *> &erased, int scores) {
   if (llvm::errorToBool(checkCanTile(op)))
@@ -382,10 +412,18 @@ Ops flatten(RewriterBase &rewriter, Operation *op,
     ops = separateProducts(rewriter, generic);
   if (ops.empty())
     ops = {op};
-  for (Operation *&each : ops)
-    if (std::optional<Product> product =
-            llvm::expectedToOptional(Product::analyze(each)))
+  for (Operation *&each : ops) {
+    Operation *given = each;
+    bool wasFlat = Contraction::matches(each);
+    if (!wasFlat && !Product::matches(each))
+      each = simplifyBody(rewriter, cast<LinalgOp>(each));
+    std::optional<Product> product =
+        llvm::expectedToOptional(Product::analyze(each));
+    if (product)
       each = flattenProduct(rewriter, *product, erased, scores);
+    if (!wasFlat && each != given && (!product || product->windowed < 0))
+      each = narrowAgain(rewriter, each, erased);
+  }
   return ops;
 }
 

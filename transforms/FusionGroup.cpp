@@ -105,7 +105,8 @@ FusionGroup FusionGroup::around(const Contraction &contraction) {
   SetVector<Operation *> ops(llvm::from_range, reached);
   for (Operation *op : reached) {
     for (Value operand :
-         op->getOperands().drop_front(op == contraction.op ? 2 : 0)) {
+         op->getOperands().drop_front(
+             op == contraction.op ? contraction.op.getNumDpsInputs() : 0)) {
       Operation *producer = operand.getDefiningOp();
       if (isElementwise(producer) && producer->getBlock() == op->getBlock() &&
           isFirstToCompute(producer))
@@ -126,7 +127,7 @@ void FusionGroup::merge(const FusionGroup &other) {
 
 bool areSiblings(const Contraction &first, const Contraction &second) {
   linalg::LinalgOp a = first.op, b = second.op;
-  if (a == b || !a.hasPureTensorSemantics() ||
+  if (a == b || !a.hasPureTensorSemantics() || !first.getScales().empty() ||
       !llvm::equal(a->getOperandTypes(), b->getOperandTypes()) ||
       a.getIndexingMapsArray() != b.getIndexingMapsArray() ||
       (a->getOperand(0) != b->getOperand(0) &&

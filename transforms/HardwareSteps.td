@@ -65,6 +65,25 @@ def CopyWithOp : HardwareStep<"copy_with"> {
   let hasVerifier = 1;
 }
 
+def UnpackInRegistersOp : HardwareStep<"unpack_in_registers"> {
+  let summary = "Copies what an operand is computed from, and computes it in registers";
+  let description = [{
+    For quantized weights. Their bytes go to shared memory as they lie, by the engine of
+    `copy_with`. Each thread then computes just the elements that it gives to the matrix
+    instruction, with the payload's own arithmetic. A source that is too narrow for the engine,
+    such as a column of scales, is loaded from global memory, one step ahead in a pipeline.
+
+    ```mlir
+    transform.heddle.unpack_in_registers %a : !op
+    ```
+
+    Instructions take only their first operand from registers, and only 16-bit floats. If the
+    weights are the second, apply `swap_operands` first. With `map_to_fma` the step has no effect.
+  }];
+  let arguments = (ins Handle:$target);
+  let assemblyFormat = "$target attr-dict `:` type(operands)";
+}
+
 def PipelineOp : HardwareStep<"pipeline"> {
   let summary = "Copies the operands of later steps while this one computes";
   let description = [{

@@ -33,7 +33,9 @@ static bool has(const Target &target, MLIRContext *context) {
 static bool isQueued(Value operand) {
   Operation *alloc = operand.getDefiningOp<bufferization::AllocTensorOp>();
   auto copy = alloc ? tile::getChoice<tile::CopyChoiceAttr>(alloc) : nullptr;
-  return copy && tile::isAsynchronous(copy);
+  // Only the builder knows the size of what an operand is unpacked from.
+  return copy && tile::isAsynchronous(copy) &&
+         !tile::getChoice<tile::UnpackChoiceAttr>(alloc);
 }
 
 /// The shared memory that one step's asynchronous copies take, of those that

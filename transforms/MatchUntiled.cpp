@@ -6,13 +6,27 @@
 #include "transforms/NarrowInputs.h"
 #include "transforms/Step.h"
 #include "transforms/Workload.h"
+#include "transforms/quantized/Inputs.h"
+
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
 namespace heddle {
 
-static bool isComputed(Value input) {
-  auto op = skipRearrangements(input).getDefiningOp<linalg::LinalgOp>();
+/// No default has a tile that is longer, or that fails to divide this.
+static constexpr int64_t kLongestSide = 256;
+
+static bool isComputed(const Contraction &contraction, unsigned input) {
+  if (std::optional<Lookup> lookup = findLookup(contraction, input);
+      lookup && lookup->depth == 0) {
+    Value table = skipRearrangements(lookup->table);
+    if (isa<BlockArgument>(table) || matchPattern(table, m_Constant()))
+      return lookup->side % kLongestSide != 0 ||
+             Workload::of(contraction).alignments[input] < tile::kChunkBytes;
+  }
+  auto op = skipRearrangements(contraction.op->getOperand(input))
+                .getDefiningOp<linalg::LinalgOp>();
   if (!op || op.getNumReductionLoops() > 0)
     return false;
   // What follows a contraction or a reduction is stored by its kernel.
@@ -51,7 +65,9 @@ static bool hasReducedRows(const Contraction &contraction) {
 static llvm::Error checkInputs(const Contraction &contraction,
                                ArrayAttr types) {
   auto typeOf = [&](unsigned operand) {
-    return getElementTypeOrSelf(contraction.op->getOperand(operand));
+    return operand == 2
+               ? contraction.getSumType()
+               : getElementTypeOrSelf(contraction.op->getOperand(operand));
   };
   if (llvm::is_contained(contraction.tileLoops, -1))
     return refuse("an input of this contraction is a vector");
@@ -78,7 +94,7 @@ StepResult MatchUntiledOp::apply(transform::TransformRewriter &,
   auto check = [&](const Contraction &contraction) -> llvm::Error {
     if (llvm::Error reason = checkIsUntiled(contraction))
       return reason;
-    bool computed = llvm::any_of(contraction.op.getDpsInputs(), isComputed);
+    bool computed = isComputed(contraction, 0) || isComputed(contraction, 1);
     if (computed != getComputed().value_or(computed))
       return refuse("{0} input of this contraction is computed",
                     computed ? "an" : "no");
@@ -93,6 +109,12 @@ StepResult MatchUntiledOp::apply(transform::TransformRewriter &,
     if (getReduced() && *getReduced() != hasReducedRows(contraction))
       return refuse("{0} reduction takes this contraction's rows",
                     *getReduced() ? "no" : "a");
+    if (getScaled() && *getScaled() == contraction.getScales().empty())
+      return refuse("this contraction has {0}",
+                    *getScaled() ? "no scales" : "scales");
+    if (getPacked() && !isPacked(contraction.op->getOperand(*getPacked())))
+      return refuse("input {0} of this contraction is not packed",
+                    *getPacked());
     return getInputs() ? checkInputs(contraction, *getInputs())
                        : llvm::Error::success();
   };

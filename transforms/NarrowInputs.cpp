@@ -155,34 +155,41 @@ static Value gatherFrom(ImplicitLocOpBuilder &b, tensor::ExtractOp gather,
   return op->getResult(0);
 }
 
-/// The input in that type: moved as before, and converted last if at all.
-static Value rebuild(ImplicitLocOpBuilder &b, const Origin &origin, Type type) {
-  if (Value input = origin.path.front()->get();
-      getElementTypeOrSelf(input) == type)
-    return input;
-  Value tensor = origin.path.back()->get();
-  for (OpOperand *use : llvm::reverse(llvm::drop_begin(origin.path))) {
+Value repeatMoves(ImplicitLocOpBuilder &b, ArrayRef<OpOperand *> path,
+                  Value tensor) {
+  Type element = getElementTypeOrSelf(tensor);
+  for (OpOperand *use : llvm::reverse(path.drop_front())) {
     Operation *op = use->getOwner();
     if (auto gather = dyn_cast<tensor::ExtractOp>(op)) {
       tensor = gatherFrom(b, gather, tensor);
       continue;
     }
-    Type narrow =
-        cast<ShapedType>(op->getResultTypes()[0]).clone(origin.number.type);
+    Type moved = cast<ShapedType>(op->getResultTypes()[0]).clone(element);
     if (auto linalgOp = dyn_cast<LinalgOp>(op)) {
       AffineMap read = linalgOp.getMatchingIndexingMap(use),
                 written = linalgOp.getIndexingMapsArray().back();
       tensor = read == written
-                   ? b.createOrFold<tensor::CastOp>(narrow, tensor)
+                   ? b.createOrFold<tensor::CastOp>(moved, tensor)
                    : createCopy(b, tensor, linalgOp.getDpsInits()[0],
-                                {read, written}, origin.number);
+                                {read, written}, {element});
       continue;
     }
+    tensor = b.createOrFold<tensor::CastOp>(
+        cast<ShapedType>(use->get().getType()).clone(element), tensor);
     Operation *clone = b.clone(*op);
     clone->setOperand(0, tensor);
     tensor = clone->getResult(0);
-    tensor.setType(narrow);
+    tensor.setType(moved);
   }
+  return tensor;
+}
+
+/// The input in that type: moved as before, and converted last if at all.
+static Value rebuild(ImplicitLocOpBuilder &b, const Origin &origin, Type type) {
+  if (Value input = origin.path.front()->get();
+      getElementTypeOrSelf(input) == type)
+    return input;
+  Value tensor = repeatMoves(b, origin.path, origin.path.back()->get());
   if (type == origin.number.type)
     return tensor;
   AffineMap same =
@@ -191,42 +198,68 @@ static Value rebuild(ImplicitLocOpBuilder &b, const Origin &origin, Type type) {
                     {type, origin.number.isUnsigned});
 }
 
-static void buildProductSum(OpBuilder &b, Location loc, ValueRange x,
-                            bool isUnsigned) {
-  Type type = x[2].getType();
-  Value lhs = convertScalarToDtype(b, loc, x[0], type, isUnsigned);
-  Value rhs = convertScalarToDtype(b, loc, x[1], type, isUnsigned);
-  ArithBuilder arithmetic(b, loc);
-  linalg::YieldOp::create(b, loc,
-                          arithmetic.add(x[2], arithmetic.mul(lhs, rhs)));
+LinalgOp createProduct(ImplicitLocOpBuilder &b, LinalgOp like, ValueRange inputs,
+                       ArrayRef<AffineMap> maps, bool isUnsigned) {
+  auto body = [&](OpBuilder &b, Location loc, ValueRange x) {
+    Type type = x.back().getType();
+    Value lhs = convertScalarToDtype(b, loc, x[0], type, isUnsigned);
+    Value rhs = convertScalarToDtype(b, loc, x[1], type, isUnsigned);
+    ArithBuilder arithmetic(b, loc);
+    Value term = arithmetic.mul(lhs, rhs);
+    for (Value scale : x.drop_front(2).drop_back())
+      term = arithmetic.mul(term, scale);
+    linalg::YieldOp::create(b, loc, arithmetic.add(x.back(), term));
+  };
+  return linalg::GenericOp::create(b, like->getResultTypes(), inputs,
+                                   like.getDpsInits(), maps,
+                                   like.getIteratorTypesArray(), body);
+}
+
+static std::optional<std::array<Type, 2>>
+chooseTypes(const Contraction &contraction, bool isScaled) {
+  std::optional<Origin> lhs = findOrigin(contraction, 0),
+                        rhs = findOrigin(contraction, 1);
+  if (!lhs || !rhs)
+    return std::nullopt;
+  auto choose = [&](Type sum) {
+    return chooseTypes(lhs->number, rhs->number, sum,
+                       Target::of(contraction.op));
+  };
+  auto types = choose(contraction.getSumType());
+  if (!isScaled)
+    return types;
+  if (auto bytes = choose(IntegerType::get(contraction.op.getContext(), 32)))
+    return bytes;
+  return types && !(*types)[0].isF32() ? types : std::nullopt;
+}
+
+std::optional<NarrowInputs> buildNarrowInputs(ImplicitLocOpBuilder &b,
+                                              const Contraction &contraction,
+                                              bool isScaled) {
+  auto types = chooseTypes(contraction, isScaled);
+  if (!types)
+    return std::nullopt;
+  Origin lhs = *findOrigin(contraction, 0), rhs = *findOrigin(contraction, 1);
+  return NarrowInputs{
+      {rebuild(b, lhs, (*types)[0]), rebuild(b, rhs, (*types)[1])},
+      (*types)[0].isInteger() && lhs.number.isUnsigned};
 }
 
 bool narrowInputs(RewriterBase &rewriter, const Contraction &contraction) {
-  std::optional<Origin> lhs = findOrigin(contraction, 0),
-                        rhs = findOrigin(contraction, 1);
-  LinalgOp op = contraction.op;
   auto getType = [&](unsigned operand) {
-    return getElementTypeOrSelf(op->getOperand(operand));
+    return getElementTypeOrSelf(contraction.op->getOperand(operand));
   };
-  auto types = lhs && rhs ? chooseTypes(lhs->number, rhs->number, getType(2),
-                                        Target::of(op))
-                          : std::nullopt;
-  if (!types || *types == std::array{getType(0), getType(1)})
+  auto types = chooseTypes(contraction, /*isScaled=*/false);
+  if (!types || *types == std::array{getType(0), getType(1)} ||
+      !contraction.getScales().empty())
     return false;
 
-  op = raiseToTensors(rewriter, op);
-  lhs->path.front() = &op->getOpOperand(0);
-  rhs->path.front() = &op->getOpOperand(1);
+  Contraction raised = contraction;
+  LinalgOp op = raised.op = raiseToTensors(rewriter, contraction.op);
   ImplicitLocOpBuilder b(op.getLoc(), op);
-  SmallVector<Value> inputs = {rebuild(b, *lhs, (*types)[0]),
-                               rebuild(b, *rhs, (*types)[1])};
-  bool isUnsigned = getType(2).isInteger() && lhs->number.isUnsigned;
-  auto narrow = linalg::GenericOp::create(
-      b, op->getResultTypes(), inputs, op.getDpsInits(),
-      op.getIndexingMapsArray(), op.getIteratorTypesArray(),
-      [&](OpBuilder &b, Location loc, ValueRange x) {
-        buildProductSum(b, loc, x, isUnsigned);
-      });
+  auto [inputs, isUnsigned] = *buildNarrowInputs(b, raised, /*isScaled=*/false);
+  LinalgOp narrow =
+      createProduct(b, op, inputs, op.getIndexingMapsArray(), isUnsigned);
   // A script may match a named op, whose body follows from its types and from
   // whether it says that its casts are unsigned.
   if (isUnsigned != contraction.isUnsigned) {
@@ -234,8 +267,8 @@ bool narrowInputs(RewriterBase &rewriter, const Contraction &contraction) {
     return true;
   }
   op->setOperands(0, 2, inputs);
-  op->getRegion(0).takeBody(narrow.getRegion());
-  narrow.erase();
+  op->getRegion(0).takeBody(narrow->getRegion(0));
+  narrow->erase();
   return true;
 }
 

@@ -15,6 +15,31 @@ namespace heddle {
 /// Returns whether it has replaced the op. What widened the inputs stays.
 bool narrowInputs(mlir::RewriterBase &rewriter, const Contraction &contraction);
 
+struct NarrowInputs {
+  std::array<mlir::Value, 2> inputs;
+  bool isUnsigned;
+};
+
+/// Builds such inputs, and leaves the op alone. Nothing if there are none. With
+/// `isScaled`, bytes may stay bytes in a sum of floats, and TF32 does not count.
+std::optional<NarrowInputs> buildNarrowInputs(mlir::ImplicitLocOpBuilder &b,
+                                              const Contraction &contraction,
+                                              bool isScaled);
+
+/// A product with the loops and the initial value of `like`. Inputs after the
+/// second are scales.
+mlir::linalg::LinalgOp createProduct(mlir::ImplicitLocOpBuilder &b,
+                                     mlir::linalg::LinalgOp like,
+                                     mlir::ValueRange inputs,
+                                     llvm::ArrayRef<mlir::AffineMap> maps,
+                                     bool isUnsigned);
+
+/// Moves a tensor as the ops along `path` move another of its shape, whatever
+/// their casts. The path has their uses, from the contraction's own backwards.
+mlir::Value repeatMoves(mlir::ImplicitLocOpBuilder &b,
+                        llvm::ArrayRef<mlir::OpOperand *> path,
+                        mlir::Value tensor);
+
 /// The type that an input has before it is widened.
 mlir::Type findNarrowestType(const Contraction &contraction, unsigned input);
 

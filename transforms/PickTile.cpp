@@ -38,6 +38,9 @@ static constexpr double kElement = 5, kOperation = 0.3;
 /// Forming clusters, and launching the kernel that adds the parts of K.
 static constexpr double kClusters = 100e3, kSecondKernel = 160e3;
 
+/// A tile that spans two looked-up parts of an input makes a copy of all of it.
+static constexpr double kSpansLookups = 1e3;
+
 static constexpr int64_t kMaxParts = 64;
 /// A part that is shorter does not fill a pipeline.
 static constexpr int64_t kMinPartBytes = 1024;
@@ -86,6 +89,8 @@ static double estimateTime(const Workload &work, Candidate tile, int64_t parts,
   double earlyMemory = memory * earlyWaves * perWave / clusters;
   double time =
       std::hypot(early, earlyMemory) + std::hypot(whole, memory - earlyMemory);
+  if (work.lookups[0] % tile.rows || work.lookups[1] % tile.columns)
+    time *= kSpansLookups;
   if (tile.clusterBlocks > 1)
     time += kClusters;
   // Each partial sum is stored and loaded, in four bytes.

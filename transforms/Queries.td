@@ -70,7 +70,12 @@ def MatchUntiledOp : Query<"match_untiled"> {
     compute an input; transposes and reshapes do not count. With `paired`, it must or
     must not have a sibling, as `tile_to_blocks` defines one. With `convolution`, it must or must
     not be a flattened convolution. With `reduced`, `whole_rows` must or must not find a
-    reduction to fuse.
+    reduction to fuse. With `scaled`, it must or must not have the scales of `factor_scales`. With
+    `packed 0` or `packed 1`, that input must be computed mostly from integers, or from floats of
+    at most 8 bits.
+
+    An input that is only looked up, as an expert's weights are, does not count as computed if
+    each 256 of its rows or columns have one index.
 
     ```mlir
     transform.heddle.match_untiled %op inputs [f16, bf16] computed false : !op
@@ -80,10 +85,13 @@ def MatchUntiledOp : Query<"match_untiled"> {
   }];
   let arguments = (ins Handle:$target, OptionalAttr<TypeArrayAttr>:$inputs,
                        OptionalAttr<BoolAttr>:$computed, OptionalAttr<BoolAttr>:$paired,
-                       OptionalAttr<BoolAttr>:$convolution, OptionalAttr<BoolAttr>:$reduced);
+                       OptionalAttr<BoolAttr>:$convolution, OptionalAttr<BoolAttr>:$reduced,
+                       OptionalAttr<BoolAttr>:$scaled,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>>:$packed);
   let assemblyFormat = [{
     $target (`inputs` $inputs^)? (`computed` $computed^)? (`paired` $paired^)?
-    (`convolution` $convolution^)? (`reduced` $reduced^)? attr-dict `:` type(operands)
+    (`convolution` $convolution^)? (`reduced` $reduced^)? (`scaled` $scaled^)?
+    (`packed` $packed^)? attr-dict `:` type(operands)
   }];
 }
 
@@ -170,7 +178,8 @@ def PickTileOp : Query<"pick_tile"> {
     its products or its copies, whichever is slower. The two are level where its arithmetic
     intensity, rows x columns / (rows + columns), is `balance`. Copies of rows that start
     inside a cache line are slower, and a cluster shares those of the second input. The
-    epilogue comes on top, unless another team hides it. Of equal rows, the first wins.
+    epilogue comes on top, unless another team hides it. Of equal rows, the first wins. A tile
+    that would span two looked-up parts of an input is picked only if all would.
 
     A dynamic size counts as its bound in a variant, and else as large. Fails silenceably
     on an op that is not a contraction.

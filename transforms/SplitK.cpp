@@ -12,6 +12,7 @@
 #include "gpu/analysis/Reduction.h"
 #include "transforms/Flatten.h"
 #include "transforms/Step.h"
+#include "transforms/quantized/Inputs.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -35,9 +36,20 @@ unsigned getSplitLoop(LinalgOp op) {
   return loop == reduced.end() ? reduced.front() : *loop;
 }
 
+/// Where an input is packed or has scales, parts are multiples of this many
+/// elements, so that a step starts with a word and stays within a group.
+static constexpr int64_t kPackedPart = 128;
+
+static bool isQuantized(LinalgOp op) {
+  return Contraction::matches(op) &&
+         (op.getNumDpsInputs() > 2 || llvm::any_of(op.getDpsInputs(), isPacked));
+}
+
 /// The bytes that parts should be a multiple of, and those of an element. Only
 /// a loop that runs go along needs whole lines.
 static std::pair<int64_t, int64_t> getUnit(LinalgOp op, unsigned loop) {
+  if (isQuantized(op))
+    return {kPackedPart, 1};
   OpOperand *input =
       Contraction::matches(op) ? &op->getOpOperand(0) : getMainInput(op);
   bool isAlongRuns =
@@ -53,7 +65,9 @@ bool dividesEvenly(LinalgOp op, int64_t parts) {
   unsigned loop = getSplitLoop(op);
   int64_t whole = op.getStaticLoopRanges()[loop];
   return ShapedType::isStatic(whole) && whole % parts == 0 &&
-         whole / parts * getUnit(op, loop).second % tile::kChunkBytes == 0;
+         whole / parts * getUnit(op, loop).second %
+                 (isQuantized(op) ? kPackedPart : tile::kChunkBytes) ==
+             0;
 }
 
 llvm::Error checkCanSplit(Operation *any, int64_t parts) {
@@ -257,6 +271,7 @@ reduceParts(ImplicitLocOpBuilder &b, LinalgOp op, const Split &split,
   }
   auto parts = linalg::GenericOp::create(b, ValueRange(inits).getTypes(),
                                          inputs, inits, maps, loops);
+  copyScaledChoice(op, parts);
   IRMapping copies;
   op->getRegion(0).cloneInto(&parts.getRegion(), copies);
   if (std::ssize(starts) > op.getNumDpsInits()) {

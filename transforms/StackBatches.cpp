@@ -101,7 +101,8 @@ Value Regrouping::apply(ImplicitLocOpBuilder &b, Value tensor, int64_t dim,
 static bool canStack(const Contraction &contraction, int64_t count,
                      int64_t mostRows) {
   int batch = findBatch(contraction);
-  if (batch < 0 || !contraction.op.hasPureTensorSemantics())
+  if (batch < 0 || !contraction.op.hasPureTensorSemantics() ||
+      !contraction.getScales().empty())
     return false;
   int64_t rows =
       contraction.op.getStaticLoopRanges()[contraction.tileLoops[tile::kRows]];

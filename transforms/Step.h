@@ -105,6 +105,12 @@ StepResult recordChoice(mlir::Operation *step,
                         llvm::StringRef name, mlir::Attribute choice,
                         OpCheck checkOp, TargetCheck checkTarget = nullptr);
 
+/// For a step that rebuilds a contraction, which may have scales.
+inline void copyScaledChoice(mlir::Operation *from, mlir::Operation *to) {
+  if (auto choice = tile::getChoice<tile::ScaledChoiceAttr>(from))
+    to->setAttr(choice.kName, choice);
+}
+
 /// Whether the op has anything to tile.
 llvm::Error checkIsNotEmpty(mlir::linalg::LinalgOp op);
 

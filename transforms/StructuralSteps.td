@@ -45,6 +45,10 @@ def FlattenOp : StructuralStep<"heddle.flatten"> {
     outer loops stay batches once the inner ones fill their tiles. Two contractions with a
     softmax between them keep their longest loop for the rows, so that they can share a tile.
 
+    A body that also computes its two factors, as by dequantizing, leaves that to elementwise
+    producers. Bytes less their zero points, as in `linalg.quantized_matmul`, become a product of
+    the bytes, their sums, and an epilogue that corrects it.
+
     An op that sums several products becomes one for each, and a `linalg.softmax` its two
     reductions. Any other op stays as it is, a depthwise convolution too.
 
@@ -54,6 +58,30 @@ def FlattenOp : StructuralStep<"heddle.flatten"> {
   let arguments = (ins Handle:$target);
   let results = (outs Handle:$flattened);
   let assemblyFormat = "$target attr-dict `:` functional-type(operands, results)";
+}
+
+def FactorScalesOp : StructuralStep<"heddle.factor_scales"> {
+  let summary = "Takes scales out of a contraction's inputs, and applies them to each step's sum";
+  let description = [{
+    A scale is a factor that stays the same over groups along K, or over all of it. What is left
+    of the inputs is then multiplied in its own type, such as fp8 or i8, or else in 16 bits.
+    A scaled value is no longer [rounded to 16 bits](payloads.md#numbers).
+
+    ```mlir
+    %scaled = transform.heddle.factor_scales %mm : (!op) -> !op
+    ```
+
+    A group must be a multiple of 32 elements, or of `groups` if that is given. The scales become
+    further inputs of the contraction, and each thread holds a second set of accumulators.
+
+    Consumes its handle, and returns the contractions. One is unchanged if it has no such scales,
+    if its K is dynamic, or if no matrix unit could take what is left. Fails silenceably, before
+    any change, unless `tile_to_blocks` could take each op.
+  }];
+  let arguments = (ins Handle:$target,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>>:$groups);
+  let results = (outs Handle:$scaled);
+  let assemblyFormat = "$target (`groups` $groups^)? attr-dict `:` functional-type(operands, results)";
 }
 
 def SplitKOp : StructuralStep<"heddle.split_k"> {
@@ -219,7 +247,8 @@ def TileKOp : StructuralStep<"heddle.tile_k"> {
     Tiles the innermost reduced loop into an `scf.for`, or the outermost if the order of the
     elements shows, as in an argmax. The step need not divide it, and may be tiled again.
     With `bytes`, it counts bytes of the first input, so that one script serves several types.
-    Siblings in one block get one loop.
+    Siblings in one block get one loop. After `factor_scales`, the step is shortened until it
+    divides the scales' groups.
 
     ```mlir
     %step, %k = transform.heddle.tile_k %tile 64 : (!op) -> (!op, !op)

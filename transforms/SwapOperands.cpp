@@ -16,12 +16,14 @@ static Operation *swapInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
       rewriter, op.getLoc(), op->getResultTypes(), inputs, op.getDpsInits(),
       maps, op.getIteratorTypesArray(),
       [&](OpBuilder &b, Location, ValueRange x) {
+        SmallVector<Value> elements(x);
+        std::swap(elements[0], elements[1]);
         IRMapping mapping;
-        mapping.map(op.getBlock()->getArguments(),
-                    ValueRange{x[1], x[0], x[2]});
+        mapping.map(op.getBlock()->getArguments(), elements);
         for (Operation &inner : *op.getBlock())
           b.clone(inner, mapping);
       });
+  copyScaledChoice(op, swapped);
   rewriter.replaceAllUsesWith(op->getResults(), swapped.getResults());
   rewriter.eraseOp(op);
   return swapped;

@@ -11,6 +11,8 @@
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace heddle {
@@ -99,6 +101,9 @@ StepResult TileKOp::apply(transform::TransformRewriter &rewriter,
     int64_t unit =
         getInBytes() ? tile::getElementBytes(op->getOperandTypes()[0]) : 1;
     int64_t step = llvm::divideCeilSigned(all.front().sizes[0], unit);
+    if (auto scaled = tile::getChoice<tile::ScaledChoiceAttr>(op);
+        scaled && scaled.getGroup() < op.getStaticLoopRanges()[getSteppedLoop(op)])
+      step = std::gcd(step, scaled.getGroup());
     all.erase(all.begin());
     auto *sibling = llvm::find_if(all, [&](const Sized &other) {
       return other.op->getBlock() == op->getBlock() &&

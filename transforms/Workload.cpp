@@ -2,6 +2,7 @@
 
 #include "gpu/analysis/Sizes.h"
 #include "transforms/FusionGroup.h"
+#include "transforms/quantized/Inputs.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -92,8 +93,12 @@ Workload Workload::of(const Contraction &contraction) {
         size.value, isDynamic ? findBound(op, loop).value_or(kLarge) : range);
   }
   work.epilogue = countEpilogueOps(contraction);
-  for (unsigned input : {0, 1})
-    work.alignments[input] = getAlignment(op->getOperand(input));
+  for (unsigned input : {0, 1}) {
+    std::optional<Lookup> lookup = findLookup(contraction, input);
+    work.alignments[input] =
+        getAlignment(lookup ? lookup->table : op->getOperand(input));
+    work.lookups[input] = lookup ? lookup->side : 0;
+  }
   return work;
 }
 

@@ -30,6 +30,9 @@ struct Workload {
   /// For each input, the largest power of two up to a cache line that divides
   /// the bytes from one of its rows to the next.
   std::array<int64_t, 2> alignments;
+  /// For each input that is looked up, how many of its rows or columns share an
+  /// index. Otherwise 0.
+  std::array<int64_t, 2> lookups = {0, 0};
 };
 
 /// The tensor that `input` is a transpose, a slice or a reshape of, or itself.

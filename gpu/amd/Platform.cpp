@@ -110,6 +110,18 @@ struct Model : Platform::ExternalModel<Model, AmdAttr> {
     llvm::for_each(collect<gpu::GridDimOp>(kernel), lowerGridSize);
   }
 
+  /// V_PERM_B32. A selector has a byte for each byte of the result.
+  Value pickBytes(Attribute, ThreadBuilder &b, Value low, Value lowByte,
+                  Value high, Value highByte) const {
+    Value selector = arith::OrIOp::create(
+        b, arith::OrIOp::create(b, lowByte, b.i32(0x40000)),
+        arith::ShLIOp::create(b, highByte, b.i32(16)));
+    return LLVM::CallIntrinsicOp::create(b, b.getI32Type(),
+                                         b.getStringAttr("llvm.amdgcn.perm"),
+                                         ValueRange{high, low, selector})
+        .getResult(0);
+  }
+
   void finishKernel(Attribute, LLVM::LLVMFuncOp function,
                     LaunchAttr launch) const {
     Builder b(function.getContext());

@@ -36,12 +36,17 @@ static int64_t findLongest(linalg::LinalgOp op, unsigned loop) {
 
 bool isMultiplyAdd(Block &body, bool &isUnsigned) {
   Operation *add = body.getTerminator()->getOperand(0).getDefiningOp();
+  Value sum = body.getArguments().back();
   if (!isa_and_present<arith::AddFOp, arith::AddIOp>(add) ||
-      !llvm::is_contained(add->getOperands(), body.getArgument(2)))
+      !llvm::is_contained(add->getOperands(), sum))
     return false;
-  Operation *mul =
-      add->getOperand(add->getOperand(0) == body.getArgument(2) ? 1 : 0)
-          .getDefiningOp();
+  Operation *mul = add->getOperand(add->getOperand(0) == sum).getDefiningOp();
+  for (Value scale :
+       llvm::reverse(body.getArguments().drop_front(2).drop_back())) {
+    if (!isa_and_present<arith::MulFOp>(mul) || mul->getOperand(1) != scale)
+      return false;
+    mul = mul->getOperand(0).getDefiningOp();
+  }
   if (!isa_and_present<arith::MulFOp, arith::MulIOp>(mul))
     return false;
 
@@ -71,7 +76,10 @@ llvm::Expected<Contraction> Contraction::analyze(Operation *op) {
   result.op = dyn_cast<linalg::LinalgOp>(op);
   if (!result.op)
     return reject("is not a linalg op");
-  if (result.op.getNumDpsInputs() != 2 || result.op.getNumDpsInits() != 1)
+  int64_t inputs = result.op.getNumDpsInputs();
+  if ((tile::getChoice<tile::ScaledChoiceAttr>(op) ? inputs < 2
+                                                   : inputs != 2) ||
+      result.op.getNumDpsInits() != 1)
     return reject("does not have two inputs and one result");
   if (!isMultiplyAdd(*result.op.getBlock(), result.isUnsigned))
     return reject("does not add up products of its inputs");
@@ -83,6 +91,7 @@ llvm::Expected<Contraction> Contraction::analyze(Operation *op) {
                   "contraction of a convolution");
 
   SmallVector<AffineMap> maps = result.op.getIndexingMapsArray();
+  maps.erase(maps.begin() + 2, maps.end() - 1);
   SmallVector<unsigned> reductions;
   result.op.getReductionDims(reductions);
   if (reductions.size() != 1 || !maps[0].isFunctionOfDim(reductions[0]) ||
@@ -105,6 +114,14 @@ llvm::Expected<Contraction> Contraction::analyze(Operation *op) {
 bool Contraction::matches(Operation *op) {
   return isa_and_present<linalg::LinalgOp>(op) &&
          !llvm::errorToBool(analyze(op).takeError());
+}
+
+Type Contraction::getSumType() const {
+  bool scalesBytes = !getScales().empty() &&
+                     getElementTypeOrSelf(op->getOperand(0)).isInteger(8) &&
+                     getElementTypeOrSelf(op->getOperand(1)).isInteger(8);
+  return scalesBytes ? IntegerType::get(op->getContext(), 32)
+                     : getElementTypeOrSelf(op.getDpsInits()[0]);
 }
 
 bool followsProductInBlock(Value tensor) {
@@ -178,7 +195,7 @@ Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
   auto typeOf = [&](unsigned operand) {
     return getElementTypeOrSelf(op->getOperand(operand));
   };
-  return tile::MmaShape{rows, columns, k, typeOf(0), typeOf(1), typeOf(2)};
+  return tile::MmaShape{rows, columns, k, typeOf(0), typeOf(1), getSumType()};
 }
 
 } // namespace heddle

@@ -24,6 +24,14 @@ struct Contraction {
   /// The same if the op were given that instruction.
   llvm::Expected<tile::MmaShape> getStepShape(tile::MmaChoiceAttr mma) const;
 
+  /// The inputs after the second, by which `factor_scales` multiplies each term.
+  mlir::MutableArrayRef<mlir::OpOperand> getScales() const {
+    return op->getOpOperands().drop_front(2).drop_back();
+  }
+  /// The type in which one step's products are added up. With scales, it need
+  /// not be the result's.
+  mlir::Type getSumType() const;
+
   mutable mlir::linalg::LinalgOp op;
   /// The loops that become a tile's rows and columns: the innermost that only
   /// the first input has, and likewise for the second. -1 if there is none, as
@@ -34,8 +42,8 @@ struct Contraction {
   bool isUnsigned = false;
 };
 
-/// Whether a body of three arguments is `acc + widen(a) * widen(b)`, with both
-/// widened alike.
+/// Whether a body is `acc + widen(a) * widen(b)`, with both widened alike. Any
+/// arguments between `b` and `acc` must multiply the product, in their order.
 bool isMultiplyAdd(mlir::Block &body, bool &isUnsigned);
 
 /// Whether a contraction in the same block leads to this tensor.

@@ -12,8 +12,8 @@ namespace heddle::tile {
 
 static bool dependsOn(ValueRange indices, Value coord) {
   return llvm::any_of(indices, [&](Value index) {
-    auto apply = index.getDefiningOp<affine::AffineApplyOp>();
-    return index == coord || (apply && dependsOn(apply.getOperands(), coord));
+    Operation *op = index.getDefiningOp();
+    return index == coord || (op && dependsOn(op->getOperands(), coord));
   });
 }
 
@@ -46,7 +46,9 @@ static LogicalResult shareCopies(KernelOp kernel, ClusterChoiceAttr choice,
     ValueRange origin = copy.getWindow().getOrigin();
     bool byRows = !dependsOn(origin, coords[kRows]);
     int64_t blocks = byRows ? choice.getRows() : choice.getColumns();
-    if (blocks > 1 && (byRows || !dependsOn(origin, coords[kColumns])))
+    // A row of scales is too small to share out.
+    bool isSingle = getSharedLayout(copy.getTo()).getRuns() == 1;
+    if (blocks > 1 && !isSingle && (byRows || !dependsOn(origin, coords[kColumns])))
       copy.setMulticastAttr(MulticastAttr::get(kernel.getContext(), blocks,
                                                byRows ? 1 : choice.getRows(),
                                                choice.getStep()));

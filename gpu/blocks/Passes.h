@@ -36,6 +36,10 @@ mlir::LogicalResult persist(KernelOp kernel, const Target &target);
 mlir::LogicalResult exchangeBetweenWarps(KernelOp kernel, const Target &target);
 
 mlir::LogicalResult specializeWarps(KernelOp kernel, const Target &target);
+
+/// Loads a step's scales into registers while the step before it computes.
+mlir::LogicalResult carryScales(KernelOp kernel, const Target &target);
+
 mlir::LogicalResult pipeline(KernelOp kernel, const Target &target);
 mlir::LogicalResult overlapProducts(KernelOp kernel, const Target &target);
 mlir::LogicalResult alternateTiles(KernelOp kernel, const Target &target);
@@ -70,6 +74,10 @@ mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);
 /// Lets a sum's first product overwrite the accumulator, instead of clearing
 /// it.
 mlir::LogicalResult peelFirstStep(KernelOp kernel, const Target &target);
+
+/// The part of `roundOnce` that waits until `convertFields` has taken the
+/// integers that are small.
+mlir::LogicalResult roundIntegersOnce(KernelOp kernel, const Target &target);
 
 /// The most elements that a thread holds of products that are under way
 /// together.

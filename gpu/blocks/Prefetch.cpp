@@ -17,16 +17,23 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-/// Whether the op stores a product's operand, and needs nothing but global
-/// memory for it.
+/// Whether the op reads an operand from the buffer, or what one is unpacked
+/// from.
+static bool readsOperand(Operation &op, AllocOp buffer) {
+  auto load = dyn_cast<LoadOp>(op);
+  return (load ? load.getPositions().has_value() : isa<MmaOp>(op)) &&
+         llvm::is_contained(llvm::map_range(op.getOperands(), getBuffer),
+                            buffer);
+}
+
+/// Whether the op stores such a thing, and needs nothing but global memory for
+/// it.
 static bool canRunAhead(Operation *op) {
   auto store = dyn_cast<StoreOp>(op);
   auto loop = cast<scf::ForOp>(op->getParentOp());
   if (!store || !store.getSlot() ||
-      llvm::none_of(loop.getOps<MmaOp>(), [&](MmaOp mma) {
-        return llvm::is_contained(
-            {getBuffer(mma.getA()), getBuffer(mma.getB())},
-            getBuffer(store.getPlace()));
+      llvm::none_of(*loop.getBody(), [&](Operation &reader) {
+        return readsOperand(reader, getBuffer(store.getPlace()));
       }))
     return false;
   return llvm::none_of(

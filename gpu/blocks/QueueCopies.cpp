@@ -12,30 +12,31 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-/// The products that read what the copy has written.
-static SmallVector<MmaOp> findReaders(CopyOp copy) {
-  return llvm::filter_to_vector(
-      collect<MmaOp>(copy->getParentOp()), [&](MmaOp mma) {
-        return llvm::is_contained(
-            {getBuffer(mma.getA()), getBuffer(mma.getB())},
-            getBuffer(copy.getTo()));
-      });
+/// The uses by which products and loads read what the copies have written.
+static SmallVector<OpOperand *> findReads(ArrayRef<CopyOp> copies) {
+  SmallVector<OpOperand *> reads;
+  for (Operation *op : collect<Operation *>(copies[0]->getParentOp()))
+    for (OpOperand &place : op->getOpOperands())
+      if (isa<MmaOp, LoadOp>(op) && llvm::any_of(copies, [&](CopyOp copy) {
+            return getBuffer(copy.getTo()) == getBuffer(place.get());
+          }))
+        reads.push_back(&place);
+  return reads;
 }
 
-/// One ring for some asynchronous copies of a block, and the products that read
-/// them. Those may be in a loop of the block.
+static bool runsOn(OpOperand *read) {
+  auto mma = dyn_cast<MmaOp>(read->getOwner());
+  return mma && mma.getAsync();
+}
+
+/// One ring for some asynchronous copies of a block, and their readers. Those
+/// may be in a loop of the block.
 static LogicalResult queueOperands(KernelOp kernel,
                                    MutableArrayRef<CopyOp> copies) {
   Block *block = copies[0]->getBlock();
   auto buffers = llvm::map_to_vector(
       copies, [](CopyOp copy) -> Value { return getBuffer(copy.getTo()); });
-  auto isQueued = [&](Value place) {
-    return getBuffer(place) &&
-           llvm::is_contained(buffers, getBuffer(place).getResult());
-  };
-  auto products = llvm::filter_to_vector(
-      collect<MmaOp>(block->getParentOp()),
-      [&](MmaOp mma) { return isQueued(mma.getA()) || isQueued(mma.getB()); });
+  SmallVector<OpOperand *> reads = findReads(copies);
   CopyChoiceAttr choice = copies.back().getChoice();
   if (llvm::any_of(copies, [&](CopyOp copy) {
         return copy.getChoice().getEngine() != choice.getEngine();
@@ -48,10 +49,10 @@ static LogicalResult queueOperands(KernelOp kernel,
   OpBuilder b(&*getFirstWorkingOp(kernel));
   Value ring = RingOp::create(b, loc, buffers, choice.getEngine());
 
-  MmaOp latest = products.back();
-  Operation *first = block->findAncestorOpInBlock(*products.front());
+  Operation *latest = reads.back()->getOwner();
+  Operation *first = block->findAncestorOpInBlock(*reads.front()->getOwner());
   Operation *last = block->findAncestorOpInBlock(
-      latest.getAsync() ? **latest->user_begin() : *latest);
+      runsOn(reads.back()) ? **latest->user_begin() : *latest);
   auto moveToSlot = [&](OpOperand &place, Value index) {
     Operation *old = place.get().getDefiningOp();
     place.set(SlotOp::create(b, loc, getBuffer(place.get()), index));
@@ -69,24 +70,21 @@ static LogicalResult queueOperands(KernelOp kernel,
   CommitOp::create(b, loc, ring);
 
   Value full = AwaitOp::create(b, loc, ring);
-  for (MmaOp mma : products)
-    for (OpOperand *place : {&mma.getAMutable(), &mma.getBMutable()})
-      if (isQueued(place->get()))
-        moveToSlot(*place, full);
+  for (OpOperand *read : reads)
+    moveToSlot(*read, full);
   b.setInsertionPointAfter(last);
   ReleaseOp::create(b, loc, ring,
-                    /*after_loads=*/!llvm::all_of(products, [](MmaOp mma) {
-                      return mma.getAsync();
-                    }));
+                    /*after_loads=*/!llvm::all_of(reads, runsOn));
   return success();
 }
 
 /// Whether elementwise work lies between the products that read one copy and
 /// those that read another, as in a chain.
 static bool areApart(CopyOp earlier, CopyOp later) {
-  Operation *from = findReaders(earlier).back(),
-            *to = findReaders(later).front();
-  if (from->getBlock() != to->getBlock() || !from->isBeforeInBlock(to))
+  Operation *from = findReads(earlier).back()->getOwner(),
+            *to = findReads(later).front()->getOwner();
+  if (!isa<MmaOp>(from) || from->getBlock() != to->getBlock() ||
+      !from->isBeforeInBlock(to))
     return false;
   return llvm::any_of(llvm::make_range(from->getIterator(), to->getIterator()),
                       llvm::IsaPred<MapOp>);
@@ -95,7 +93,7 @@ static bool areApart(CopyOp earlier, CopyOp later) {
 LogicalResult queueCopies(KernelOp kernel, const Target &target) {
   llvm::MapVector<Block *, SmallVector<SmallVector<CopyOp>>> rings;
   for (CopyOp copy : collect<CopyOp>(kernel)) {
-    if (!fillsRing(copy) || findReaders(copy).empty())
+    if (!fillsRing(copy) || findReads(copy).empty())
       continue;
     if (failed(report(copy.getChoice().getStep(),
                       checkEngine(copy.getChoice().getEngine(), target))))

@@ -113,33 +113,44 @@ static Value expandFromInteger(Operation *op) {
   return b.convert(result, op->getResultTypes()[0]);
 }
 
-/// Whether no single instruction does it on every target.
-static bool needsCare(Operation *op) {
-  if (!isa<arith::TruncFOp, arith::SIToFPOp, arith::UIToFPOp>(op))
-    return false;
-  Type from = getElementTypeOrSelf(op->getOperand(0));
-  Type to = getElementTypeOrSelf(op->getResult(0));
-  if (auto truncation = dyn_cast<arith::TruncFOp>(op))
-    return truncation.getRoundingmode() || from.isF64();
-  return to.isBF16() && from.getIntOrFloatBitWidth() > kF32Digits;
+/// The conversions that `needsCare` picks, with those of vectors taken apart.
+static SmallVector<Operation *> findScalars(KernelOp kernel,
+                                            bool (*needsCare)(Operation *)) {
+  auto find = [&] {
+    return llvm::filter_to_vector(collect<Operation *>(kernel), needsCare);
+  };
+  llvm::for_each(find(), takeApart);
+  return find();
 }
 
 LogicalResult roundOnce(KernelOp kernel, const Target &) {
-  auto findConversions = [&] {
-    return llvm::filter_to_vector(collect<Operation *>(kernel), needsCare);
-  };
-  llvm::for_each(findConversions(), takeApart);
-  for (Operation *op : findConversions()) {
+  auto needsCare = [](Operation *op) {
     auto truncation = dyn_cast<arith::TruncFOp>(op);
-    if (truncation && truncation.getType().isFloat(8) &&
+    return truncation && (truncation.getRoundingmode() ||
+                          getElementTypeOrSelf(truncation.getIn()).isF64());
+  };
+  for (Operation *op : findScalars(kernel, needsCare)) {
+    auto truncation = cast<arith::TruncFOp>(op);
+    if (truncation.getType().isFloat(8) &&
         getMode(truncation) != RoundingMode::to_nearest_even)
       return emitError(op->getLoc())
              << "a conversion to " << truncation.getType()
              << " can only round to the nearest, ties to even; drop "
              << stringifyEnum(getMode(truncation));
-    replace(op,
-            truncation ? expandTruncation(truncation) : expandFromInteger(op));
+    replace(op, expandTruncation(truncation));
   }
+  return success();
+}
+
+LogicalResult roundIntegersOnce(KernelOp kernel, const Target &) {
+  auto needsCare = [](Operation *op) {
+    return isa<arith::SIToFPOp, arith::UIToFPOp>(op) &&
+           getElementTypeOrSelf(op->getResult(0)).isBF16() &&
+           getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth() >
+               kF32Digits;
+  };
+  for (Operation *op : findScalars(kernel, needsCare))
+    replace(op, expandFromInteger(op));
   return success();
 }
 

@@ -11,7 +11,8 @@ namespace heddle::tile {
 
 LogicalResult sumInParts(KernelOp kernel, const Target &target) {
   for (MmaOp mma : collect<MmaOp>(kernel)) {
-    if (!keepsFewBits(mma.getChoiceAttr(), getMmaShape(mma), target))
+    if (!keepsFewBits(mma.getChoiceAttr(), getMmaShape(mma), target) ||
+        isZeros(mma.getAccumulator()))
       continue;
     ImplicitLocOpBuilder b(mma.getLoc(), mma);
     Value total = mma.getAccumulator();

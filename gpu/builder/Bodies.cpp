@@ -10,6 +10,7 @@
 // So an embedding's rows are read by wide loads, and no elementwise op is
 // stored just so that a few of its elements can be picked.
 
+#include "gpu/analysis/LoopIndex.h"
 #include "gpu/builder/TileBuilder.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -88,9 +89,12 @@ void TileBuilder::BodyBuilder::add(Operation *inner, Slice &slice) const {
 }
 
 Value TileBuilder::BodyBuilder::fetch(tensor::ExtractOp extract) {
+  if (builder.isUnpacking(instance.frame))
+    if (std::optional<Element> element = builder.lookUp(instance, extract))
+      return builder.buildIndirect(*element, instance.frame);
   auto getLoop = [&](Value value) {
-    auto index = value.getDefiningOp<linalg::IndexOp>();
-    return index ? instance.loops[index.getDim()] : AffineExpr();
+    AffineExpr index = translateLoopIndex(value, instance.loops);
+    return index ? space.simplify(index) : index;
   };
   Element element = {extract.getTensor(), {}};
   for (auto [index, size] :

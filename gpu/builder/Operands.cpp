@@ -23,6 +23,12 @@ static std::optional<Element> findImage(Space &space, Element element) {
   return std::nullopt;
 }
 
+static bool canCopy(CopyEngine engine, ViewAttr view,
+                    std::optional<int> minor) {
+  return engine.canAccess(view) &&
+         view.getMinorDim() == minor.value_or(view.getMinorDim());
+}
+
 /// The window of the operand in its own storage if that suits the copy, and has
 /// its runs along `minor`. Otherwise in a repacked copy. With no `copy`, any
 /// window will do.
@@ -36,9 +42,7 @@ FailureOr<Window> TileBuilder::findWindow(const Element &operand, Frame frame,
     return failure();
   // Threads can transpose, and copy from anywhere.
   auto suits = [&](ViewAttr view) {
-    return !engine ||
-           (engine.canAccess(view) &&
-            view.getMinorDim() == minor.value_or(view.getMinorDim()));
+    return !engine || canCopy(engine, view, minor);
   };
   std::optional<Element> image = findImage(space, operand);
   std::optional<int> runs = engine ? minor : std::nullopt;
@@ -113,6 +117,35 @@ FailureOr<Window> TileBuilder::findWindow(const Element &operand, Frame frame,
                << "'vector'";
 }
 
+/// The window of an operand that is only looked up, if that suits the copy.
+std::optional<Window>
+TileBuilder::findLookedUpWindow(const Element &operand, Frame frame, int kDim,
+                                std::optional<int> minor, CopyChoiceAttr copy) {
+  std::optional<Element> source = traceThroughLookup(operand, frame);
+  if (!source || !program.isLoaded(source->tensor))
+    return std::nullopt;
+  FailureOr<Storage> storage = program.getStorage(source->tensor);
+  if (failed(storage)) {
+    hasFailedImport = true;
+    return std::nullopt;
+  }
+  // A compact tile has no zeros past the end, and those are needed along K.
+  std::optional<Compact> compact = space.compact(b, *storage, *source, frame);
+  if (!compact || !compact->positions.isIdentity() ||
+      compact->element.bounds != source->bounds ||
+      (compact->frame[kDim] != frame[kDim] && space[frame[kDim]].isRagged()))
+    compact = Compact{*storage, *source, frame, {}};
+  Window window =
+      space.getWindow(b, compact->storage, compact->element, compact->frame,
+                      /*isForEngine=*/true, minor.value_or(kColumns));
+  if (!isAsynchronous(copy))
+    return window;
+  auto engine =
+      llvm::expectedToOptional(getModel<CopyEngine>(copy.getEngine()));
+  return engine && canCopy(*engine, window.view, minor) ? std::optional(window)
+                                                        : std::nullopt;
+}
+
 Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
                                 MmaChoiceAttr mma) {
   Value input = operand.tensor;
@@ -165,6 +198,13 @@ Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
   auto copy = promoted ? getChoice<CopyChoiceAttr>(promoted) : nullptr;
   if (!copy)
     copy = b.getAttr<CopyChoiceAttr>(b.getAttr<VectorAttr>(), loc);
+  if (promoted && getChoice<UnpackChoiceAttr>(promoted) && !isFma) {
+    Value tile = isInGrid(source.tensor) ? build(operand, frame)
+                                         : buildPacked(operand, frame, copy);
+    return tile ? mask(tile, b.getZeroAttr(getElementTypeOrSelf(tile)), frame,
+                       kDim, operand.bounds)
+                : tile;
+  }
   // A ring's slot is held only within the loop that awaits it.
   for (const Copied &earlier : copied)
     if (earlier.source.element == source && earlier.source.frame == frame &&
@@ -188,12 +228,16 @@ Value TileBuilder::buildShared(const Element &operand, Frame frame, int kDim,
                                      minor.value_or(natural)));
   };
 
-  if (isAsynchronous(copy) ||
-      program.isLoaded(space.traceThroughZeros(operand).tensor) ||
-      findImage(space, operand)) {
-    FailureOr<Window> window = findWindow(operand, frame, kDim, minor, copy);
-    if (failed(window))
+  std::optional<Window> window =
+      findLookedUpWindow(operand, frame, kDim, minor, copy);
+  if (!window && (isAsynchronous(copy) ||
+                  program.isLoaded(space.traceThroughZeros(operand).tensor) ||
+                  findImage(space, operand))) {
+    window = findWindow(operand, frame, kDim, minor, copy);
+    if (!window)
       return {};
+  }
+  if (window) {
     Value slot = allocate(window->view.getMinorDim());
     CopyOp::create(b, operand.tensor.getLoc(), window->create(b, loc), slot,
                    copy, MulticastAttr());

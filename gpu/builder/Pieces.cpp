@@ -12,10 +12,10 @@ namespace heddle {
 using Values = TileBuilder::Values;
 
 /// The piece's first bounds are those of the whole. With nothing `under` it, it
-/// is the base.
-Value TileBuilder::layOver(const Element &piece, size_t sharedBounds,
+/// is the base. `read` is the same element wherever the bounds hold.
+Value TileBuilder::layOver(const Element &piece, const Element &read, size_t sharedBounds,
                            Value under, Frame frame) {
-  Value tile = buildIndirect(piece, frame);
+  Value tile = buildIndirect(read, frame);
   if (!tile || !under)
     return tile ? broadcast(b, tile, space.getShape(frame)) : tile;
   Location loc = piece.tensor.getLoc();
@@ -36,7 +36,8 @@ Value TileBuilder::buildPadding(tensor::PadOp op, const Element &result,
                                 Frame frame) {
   // A masked load gives zeros by itself.
   if (Element source = space.traceThroughZeros(result);
-      source.tensor != result.tensor && !isComputed(source.tensor))
+      source.tensor != result.tensor && !isComputed(source.tensor) &&
+      !isUnpacking(frame))
     return load(source, frame);
   Value padding = op.getConstantPaddingValue();
   std::optional<Element> piece = space.enterPadding(result);
@@ -54,7 +55,7 @@ Value TileBuilder::buildPadding(tensor::PadOp op, const Element &result,
       [&](const Point &, ValueRange) -> Values { return {scalar}; })[0];
   return isEmpty(op.getSource())
              ? base
-             : layOver(*piece, result.bounds.size(), base, frame);
+             : layOver(*piece, *piece, result.bounds.size(), base, frame);
 }
 
 Value TileBuilder::buildConcatenation(tensor::ConcatOp op,
@@ -70,8 +71,15 @@ Value TileBuilder::buildConcatenation(tensor::ConcatOp op,
           << "the sizes of these pieces are not known at launch";
       return {};
     }
-    tile = layOver(*space.enterPiece(result, input, starts),
-                   result.bounds.size(), tile, frame);
+    Element piece = *space.enterPiece(result, input, starts), read = piece;
+    // Pieces of one size, such as the two halves of some bytes, are read at the
+    // same places, and so share their loads.
+    if (isUnpacking(frame) && getConstant(size) &&
+        llvm::all_equal(op.getInputs().getTypes())) {
+      read.at[op.getDim()] = space.simplify(result.at[op.getDim()] % size);
+      read.bounds = result.bounds;
+    }
+    tile = layOver(piece, read, result.bounds.size(), tile, frame);
     if (!tile)
       return {};
     start = start + size;

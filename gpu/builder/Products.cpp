@@ -2,6 +2,8 @@
 
 #include "gpu/builder/TileBuilder.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 using namespace mlir;
 using namespace heddle::tile;
 
@@ -19,6 +21,50 @@ static bool liesAlong(const Contraction &contraction, const Coordinates &loops,
           contraction.op.getIndexingMapsArray()[1 - dim].isFunctionOfDim(loop))
         return false;
   return true;
+}
+
+Value TileBuilder::buildScale(const Contraction &contraction,
+                              const Instance &instance, const Step &k) {
+  Location loc = contraction.op.getLoc();
+  Frame alongK = {kNoAxis, k.axis};
+  AffineExpr position = space.getPosition(k.axis);
+  AffineExpr first = space.getCommon(
+      position.floorDiv(space[k.axis].step) * space[k.axis].step, alongK);
+  Values tiles;
+  Bounds bounds;
+  for (OpOperand &operand : contraction.getScales()) {
+    Element scale = space.traceThroughZeros(
+        space.getOperandElement(operand, instance.loops, instance.bounds));
+    for (AffineExpr &index : scale.at) {
+      index = space.getCommon(index, alongK);
+      if (index)
+        continue;
+      emitError(blame(contraction.op->getParentOp()))
+          << "a step along K that is made here spans more than one of the "
+             "scales' groups of "
+          << getChoice<ScaledChoiceAttr>(contraction.op).getGroup()
+          << "; use steps that divide that";
+      return {};
+    }
+    // A step of nothing but padding has no scale.
+    for (Bound &bound : scale.bounds)
+      if (position != 0)
+        bound.index = space.simplify(bound.index.replace(position, first));
+    bounds.append(scale.bounds);
+    if (!tiles.emplace_back(
+            buildPacked(scale, instance.frame, /*copy=*/nullptr)))
+      return {};
+  }
+  return createMap(
+      loc, instance.frame, b.getF32Type(), tiles, listIndices({{}, {}, bounds}),
+      [&](const Point &point, ValueRange x) -> Values {
+        Value product = x[0];
+        for (Value factor : x.drop_front())
+          product = arith::MulFOp::create(b, loc, product, factor);
+        return {b.createOrFold<arith::SelectOp>(
+            loc, point.isInside({}, bounds), product,
+            arith::ConstantOp::create(b, loc, b.getF32FloatAttr(0)))};
+      })[0];
 }
 
 Value TileBuilder::buildProduct(const Contraction &contraction,
@@ -55,8 +101,24 @@ Value TileBuilder::buildProduct(const Contraction &contraction,
       if (!operands[side])
         return {};
     }
-    return MmaOp::create(b, loc, operands[0], operands[1], accumulator, choice,
-                         contraction.isUnsigned, /*async=*/false);
+    auto add = [&](Value to) -> Value {
+      return MmaOp::create(b, loc, operands[0], operands[1], to, choice,
+                           contraction.isUnsigned, /*async=*/false);
+    };
+    if (contraction.getScales().empty())
+      return add(accumulator);
+    Value scale =
+        buildScale(contraction, {op, loops, result.bounds, frame}, k);
+    if (!scale)
+      return {};
+    Value sum = add(splat(loc, b.getZeroAttr(size->accumulator), frame));
+    return createMap(loc, frame, b.getF32Type(), {sum, scale, accumulator}, {},
+                     [&](const Point &, ValueRange x) -> Values {
+                       Value wide = convertScalarToDtype(
+                           b, loc, x[0], b.getF32Type(),
+                           /*isUnsignedCast=*/false);
+                       return {math::FmaOp::create(b, loc, wide, x[1], x[2])};
+                     })[0];
   };
   Value init = build({op.getDpsInits()[0], result.at, result.bounds}, frame);
   if (!init)

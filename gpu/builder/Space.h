@@ -18,7 +18,7 @@
 // one more axis.
 //
 // Space.cpp has the axes, Indices.cpp the indices, Tracing.cpp the way back,
-// and Windows.cpp the views.
+// Windows.cpp the views, and Compact.cpp those of packed tensors.
 
 #ifndef HEDDLE_GPU_BUILDER_SPACE_H
 #define HEDDLE_GPU_BUILDER_SPACE_H
@@ -86,6 +86,15 @@ struct Window {
   llvm::SmallVector<mlir::Value> origin, indices;
   llvm::SmallVector<bool, 2> inBounds;
   bool mayBeEmpty = false;
+};
+
+/// The part of a stored tensor that a tile reads, as a tile of its own.
+struct Compact {
+  Storage storage;
+  Element element;
+  Frame frame;
+  /// From a row and a column of the reading tile to those of this one.
+  mlir::AffineMap positions;
 };
 
 class Space : public IndexAlgebra {
@@ -189,7 +198,29 @@ public:
                    const Element &element, Frame frame,
                    bool isForEngine = false, int minor = tile::kColumns);
 
+  //===--- Packed tensors ---===//
+
+  /// The expression in a form that has none of the frame's axes. Null unless it
+  /// is the same for a whole tile.
+  mlir::AffineExpr getCommon(mlir::AffineExpr expr, Frame frame);
+  /// Where quotients make neighbours in the tile read the same stored element,
+  /// a smaller tile that has strides. Along such a side, it holds any values
+  /// past the end and where a bound fails. Nothing if there is no such tile.
+  std::optional<Compact> compact(mlir::OpBuilder &b, Storage storage,
+                                 const Element &element, Frame frame);
+
 private:
+  /// An index, as what a whole tile has in common, and what a position along
+  /// each side adds to that.
+  struct Parts {
+    mlir::AffineExpr common;
+    std::array<mlir::AffineExpr, 2> own;
+  };
+
+  std::optional<Parts> separate(mlir::AffineExpr index, Frame frame);
+  void joinSharedDims(Storage &storage, Coordinates &place, Frame frame);
+  int addClampedAxis(mlir::OpBuilder &b, mlir::AffineExpr start,
+                     mlir::AffineExpr extent, int64_t step);
   mlir::AffineExpr getDim(int axis) const;
   mlir::AffineExpr getExtent(unsigned axis) const override;
   bool absorb(const Bound &bound, Coordinates &place, Frame &frame);

@@ -26,11 +26,15 @@ void copyChoices(Operation *from, Operation *to) {
 
 Value Point::get(AffineExpr expr) const {
   std::map<int, Value> positions = indices;
-  for (int dim : {kRows, kColumns})
-    if (frame[dim] != kNoAxis && expr.isFunctionOfDim(frame[dim]))
-      positions[frame[dim]] =
-          materialize(b, loc, b.getAffineDimExpr(0) + b.getAffineDimExpr(1),
-                      {space.getOrigin(b, loc, frame[dim]), place[dim]});
+  for (int dim : {kRows, kColumns}) {
+    if (frame[dim] == kNoAxis || !expr.isFunctionOfDim(frame[dim]))
+      continue;
+    int64_t unit = showsAlignment ? space[frame[dim]].step : 1;
+    positions[frame[dim]] = materialize(
+        b, loc,
+        b.getAffineDimExpr(0).floorDiv(unit) * unit + b.getAffineDimExpr(1),
+        {space.getOrigin(b, loc, frame[dim]), place[dim]});
+  }
   return space.materialize(b, loc, expr, positions);
 }
 
@@ -73,10 +77,11 @@ Values TileBuilder::createMap(Location loc, Frame frame, TypeRange elementTypes,
     return RankedTensorType::get(size, type);
   });
   OpBuilder outside = b;
+  bool showsAlignment = isUnpacking(frame);
   return MapOp::create(
              b, loc, types, tiles,
              [&](ValueRange place, ValueRange elements) {
-               Point point = {space, b, outside, loc, frame, place, {}};
+               Point point = {space, b, outside, loc, frame, place, {}, showsAlignment};
                for (auto [axis, index] :
                     llvm::zip(indexed, elements.drop_front(inputs.size())))
                  point.indices[axis] = index;
@@ -239,6 +244,11 @@ Value TileBuilder::load(const Element &element, Frame frame) {
   FailureOr<Storage> storage = program.getStorage(element.tensor);
   if (failed(storage))
     return {};
+  if (Value tile = isUnpacking(frame)
+                       ? loadPacked(*storage, element,
+                                    space.narrow(frame, element))
+                       : Value())
+    return broadcast(b, tile, space.getShape(frame));
   Window window =
       space.getWindow(b, *storage, element, space.narrow(frame, element));
   Value tile = LoadOp::create(

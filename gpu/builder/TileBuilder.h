@@ -6,7 +6,8 @@
 //
 // TileBuilder.cpp has the walk. It hands the bodies of linalg ops to
 // Bodies.cpp, their reduced loops to Reductions.cpp, contractions to
-// Products.cpp and their inputs to Operands.cpp, paddings and concatenations to
+// Products.cpp and their inputs to Operands.cpp, packed inputs to Packed.cpp,
+// indices that a whole tile shares to Lookups.cpp, paddings and concatenations to
 // Pieces.cpp, loops to Loops.cpp, ragged ends to Masks.cpp, and single numbers
 // to Scalars.cpp.
 
@@ -41,6 +42,9 @@ public:
   mlir::ValueRange place;
   /// Its position along each axis that has a tile of indices.
   std::map<int, mlir::Value> indices;
+  /// Whether to spell out that the tile starts at a multiple of its size, so
+  /// that remainders fold.
+  bool showsAlignment = false;
 };
 
 /// A linalg op, at the points of its loops that a tile covers.
@@ -112,6 +116,16 @@ private:
     Bounds bounds;
   };
 
+  /// How loads reach their tiles while `buildPacked` runs.
+  struct Unpacking {
+    Frame frame;
+    /// Null if nothing goes through shared memory.
+    tile::CopyChoiceAttr copy;
+    mlir::Block *block;
+    /// The sources may take as much shared memory as the operand would.
+    int64_t bytesLeft;
+  };
+
   using MapFn =
       llvm::function_ref<Values(const Point &, mlir::ValueRange elements)>;
 
@@ -156,6 +170,29 @@ private:
                                    mlir::ValueRange wanted,
                                    mlir::ValueRange inits = {});
 
+  // Lookups.cpp
+  /// The element that a `tensor.extract` of the instance's body reads. Nothing,
+  /// and no ops, unless each index follows from the loops or is the same for
+  /// the whole tile.
+  std::optional<Element> lookUp(const Instance &instance,
+                                mlir::tensor::ExtractOp extract);
+  /// If an op only looks the element up in that way, the one that it reads.
+  std::optional<Element> traceThroughLookup(const Element &element,
+                                            Frame frame);
+  bool isCommon(const Instance &instance, mlir::Value value);
+  mlir::Value buildCommon(const Instance &instance, mlir::Value value,
+                          mlir::IRMapping &copies);
+
+  // Packed.cpp
+  /// As `build`, but each stored element is read once, however many of the
+  /// tile's need it. Past a ragged end, the tile may hold anything.
+  mlir::Value buildPacked(const Element &element, Frame frame,
+                          tile::CopyChoiceAttr copy);
+  bool isUnpacking(Frame frame) const;
+  /// Null, with no diagnostic, if the element has no compact tile.
+  mlir::Value loadPacked(const Storage &storage, const Element &element,
+                         Frame frame);
+
   // Reductions.cpp
   mlir::FailureOr<Values> reduce(const Instance &instance,
                                  mlir::ValueRange inits);
@@ -180,7 +217,7 @@ private:
                            Frame frame);
   mlir::Value buildConcatenation(mlir::tensor::ConcatOp op,
                                  const Element &result, Frame frame);
-  mlir::Value layOver(const Element &piece, size_t sharedBounds,
+  mlir::Value layOver(const Element &piece, const Element &read, size_t sharedBounds,
                       mlir::Value under, Frame frame);
 
   // Loops.cpp
@@ -205,6 +242,10 @@ private:
   // Products.cpp and Operands.cpp
   mlir::Value buildProduct(const Contraction &contraction,
                            const Element &result, Frame frame);
+  /// The product of the contraction's scales at these loop indices, for the
+  /// step along the axis `k`.
+  mlir::Value buildScale(const Contraction &contraction,
+                         const Instance &instance, const Step &k);
   /// A slot with the operand's tile, a window of global memory, or the tile
   /// itself.
   mlir::Value buildOperand(const Element &operand, Frame frame, int kDim,
@@ -214,6 +255,9 @@ private:
   mlir::FailureOr<Window> findWindow(const Element &operand, Frame frame,
                                      int kDim, std::optional<int> minor,
                                      tile::CopyChoiceAttr copy);
+  std::optional<Window> findLookedUpWindow(const Element &operand, Frame frame,
+                                           int kDim, std::optional<int> minor,
+                                           tile::CopyChoiceAttr copy);
 
   Program &program;
   Space &space;
@@ -231,6 +275,7 @@ private:
   Coordinates remainders;
   /// The tiles that are -inf past the end of that axis.
   llvm::DenseMap<mlir::Value, int> infinitePastEnd;
+  std::optional<Unpacking> unpacking;
   int indirections = 0;
   bool hasFailedImport = false;
 };

@@ -153,6 +153,11 @@ LogicalResult PipelineChoiceAttr::verify(EmitErrorFn emitError, int64_t stages,
   return verifyPositive(emitError, stages);
 }
 
+LogicalResult ScaledChoiceAttr::verify(EmitErrorFn emitError, int64_t group,
+                                       LocationAttr) {
+  return group > 0 ? success() : emitError() << "a group must be positive";
+}
+
 LogicalResult StageChoiceAttr::verify(EmitErrorFn emitError, Attribute engine,
                                       LocationAttr) {
   return verifyEngine(emitError, engine);

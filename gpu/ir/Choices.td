@@ -79,6 +79,16 @@ def Tile_CopyChoice : Tile_Choice<"Copy", "copy",
   let genVerifyDecl = 1;
 }
 
+def Tile_UnpackChoice : Tile_Choice<"Unpack", "unpack"> {
+  let summary = "On a promoted operand: its sources are copied, and it is computed in registers";
+}
+
+def Tile_ScaledChoice : Tile_Choice<"Scaled", "scaled", (ins "int64_t":$group)> {
+  let summary = "On a contraction: its further inputs multiply the sum of each step along K";
+  let description = [{ They change only after each `group` positions along K. }];
+  let genVerifyDecl = 1;
+}
+
 def Tile_PipelineChoice : Tile_Choice<"Pipeline", "pipeline", (ins "int64_t":$stages)> {
   let summary = "On a K loop: how many steps' operands shared memory holds";
   let genVerifyDecl = 1;

@@ -69,6 +69,12 @@ def Tile_Platform : Tile_Interface<"Platform"> {
         Replaces roles and barriers with per-thread IR, and any other op for which
         the vendor has something better than the generic lowering.
       }], "void", "lowerBlockOps", (ins "KernelOp":$kernel)>,
+    InterfaceMethod<[{
+        A word whose halves begin with a byte of `low` and a byte of `high`. The bytes' numbers
+        are from 0 to 3, and all four operands are i32. The other two bytes may be anything.
+      }], "::mlir::Value", "pickBytes",
+      (ins "ThreadBuilder &":$b, "::mlir::Value":$low, "::mlir::Value":$lowByte,
+           "::mlir::Value":$high, "::mlir::Value":$highByte)>,
     InterfaceMethod<
       "Makes a function a kernel, and replaces the `gpu` dialect's ids in it.",
       "void", "finishKernel",

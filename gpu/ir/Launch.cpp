@@ -58,6 +58,15 @@ std::optional<int64_t> getConstant(AffineExpr expr) {
   return std::nullopt;
 }
 
+SmallVector<int64_t> tabulate(AffineExpr expr, int64_t count) {
+  AffineMap map = getLaunchMap(expr);
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t value) {
+    SmallVector<AffineExpr> dims(
+        map.getNumDims(), getAffineConstantExpr(value, expr.getContext()));
+    return getConstant(expr.replaceDims(dims)).value_or(-1);
+  });
+}
+
 bool isMultiple(AffineExpr expr, int64_t factor) {
   return expr.getLargestKnownDivisor() % factor == 0;
 }

@@ -36,6 +36,10 @@ std::optional<int64_t> getConstant(mlir::AffineExpr expr);
 /// `AffineExpr::isMultipleOf`, which takes `(8 * x) ceildiv 64` for one of 8.
 bool isMultiple(mlir::AffineExpr expr, int64_t factor);
 
+/// The values of an expression as its one dimension counts from 0. -1 stands
+/// for a value that is not constant.
+llvm::SmallVector<int64_t> tabulate(mlir::AffineExpr expr, int64_t count);
+
 } // namespace heddle::tile
 
 #endif // HEDDLE_GPU_IR_LAUNCH_H

@@ -84,18 +84,28 @@ def Tile_LoadOp : Tile_AccessOp<"load", [AttrSizedOperandSegments, MemoryEffects
     A part's origin is a multiple of its size. `indices` give each element its position
     along the first dimensions of the view; a tile of one column gives it to a whole row.
 
+    With `positions`, the place is smaller than the tile, and the map gives each element's row
+    and column in it. So a byte that holds two weights is read for both:
+
+    ```mlir
+    %bytes = tile.load %slot at affine_map<(n, k) -> (n, k floordiv 2)>
+      : !tile.shared<64x64xi8, minor 1> -> tensor<64x128xi8>
+    ```
+
     If the kernel stores to the same place, the tile is `overwritten`: of the threads
     that share an element, only the one that stores it may load it.
   }];
   let arguments = (ins Tile_Place:$place, Variadic<Index>:$origin,
-                       Variadic<2DTensorOf<[Index]>>:$indices, UnitAttr:$overwritten);
+                       Variadic<2DTensorOf<[Index]>>:$indices,
+                       OptionalAttr<AffineMapAttr>:$positions, UnitAttr:$overwritten);
   let results = (outs Tile_Registers:$result);
-  let builders = [OpBuilder<(ins "::mlir::Type":$result, "::mlir::Value":$place), [{
-    build($_builder, $_state, result, place, ::mlir::ValueRange(), ::mlir::ValueRange());
+  let builders = [OpBuilder<(ins "::mlir::Type":$result, "::mlir::Value":$place,
+      CArg<"::mlir::ValueRange", "{}">:$origin, CArg<"::mlir::ValueRange", "{}">:$indices), [{
+    build($_builder, $_state, result, place, origin, indices, ::mlir::AffineMapAttr());
   }]>];
   let assemblyFormat = [{
-    $place (`[` $origin^ `]`)? (`indices` `(` $indices^ `:` type($indices) `)`)? attr-dict
-    `:` type($place) `->` type($result)
+    $place (`[` $origin^ `]`)? (`indices` `(` $indices^ `:` type($indices) `)`)?
+    (`at` $positions^)? attr-dict `:` type($place) `->` type($result)
   }];
 }
 

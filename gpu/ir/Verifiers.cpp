@@ -72,10 +72,28 @@ static bool broadcastsTo(Value source, RankedTensorType type) {
          getLayout(type).collapseTo(shape) == getLayout(source.getType());
 }
 
+/// Whether a row of the tile gives one of the place, and likewise a column.
+static bool staysWithin(AffineMap positions, Coord tile, Coord place) {
+  if (positions.getNumDims() != 2 || positions.getNumSymbols() ||
+      positions.getNumResults() != 2)
+    return false;
+  return llvm::all_of(std::array{kRows, kColumns}, [&](int dim) {
+    return !positions.getResult(dim).isFunctionOfDim(1 - dim) &&
+           llvm::all_of(tabulate(positions.getResult(dim), tile[dim]),
+                        [&](int64_t at) { return 0 <= at && at < place[dim]; });
+  });
+}
+
 LogicalResult LoadOp::verify() {
   if (failed(verifyPlaces(*this, getPlace())))
     return failure();
   Coord whole = getTileShape(getPlace()), part = getTileShape(getResult());
+  if (getPositions()) {
+    if (getNumOperands() > 1 || !staysWithin(*getPositions(), part, whole))
+      return emitOpError("needs positions within its place, for the rows and "
+                         "the columns apart, and no origin or indices");
+    whole = part;
+  }
   if (getElementTypeOrSelf(getPlace()) != getType().getElementType() ||
       (getOrigin().empty()
            ? whole != part

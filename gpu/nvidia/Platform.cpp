@@ -206,6 +206,16 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
     llvm::for_each(collect<RolesOp>(kernel), lowerRoles);
   }
 
+  /// PTX ISA, "prmt". A selector has four bits for each byte of the result.
+  Value pickBytes(Attribute, ThreadBuilder &b, Value low, Value lowByte,
+                  Value high, Value highByte) const {
+    Value selector = arith::OrIOp::create(
+        b, arith::OrIOp::create(b, lowByte, b.i32(0x400)),
+        arith::ShLIOp::create(b, highByte, b.i32(8)));
+    return NVVM::PermuteOp::create(b, b.getI32Type(), low, high, selector,
+                                   NVVM::PermuteMode::DEFAULT);
+  }
+
   void finishKernel(Attribute, LLVM::LLVMFuncOp function,
                     LaunchAttr launch) const {
     using NVVM::NVVMDialect;

@@ -282,7 +282,9 @@ static void computeInTurn(ArrayRef<Operation *> starts) {
 }
 
 LogicalResult distribute(KernelOp kernel, const Target &) {
-  llvm::for_each(collectGlobal<LoadOp>(kernel), widenUnalignedLoad);
+  for (LoadOp load : collectGlobal<LoadOp>(kernel))
+    if (!load.getPositions())
+      widenUnalignedLoad(load);
   SmallVector<Operation *> ops;
   kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);

@@ -10,7 +10,12 @@ namespace heddle::tile {
 
 GlobalTile::GlobalTile(ThreadBuilder &b, WindowOp window, const Layout &layout)
     : b(b), window(window), view(window.getView()), layout(layout) {
-  locate({});
+  locate(b.getOrigin(layout));
+}
+
+GlobalTile::GlobalTile(ThreadBuilder &b, WindowOp window, Position origin)
+    : b(b), window(window), view(window.getView()), layout({}, {}) {
+  locate(origin);
 }
 
 GlobalTile::GlobalTile(ThreadBuilder &b, LoadOp load)
@@ -18,10 +23,10 @@ GlobalTile::GlobalTile(ThreadBuilder &b, LoadOp load)
       layout(getLayout(load.getType())) {
   for (Value tile : load.getIndices())
     indices.emplace_back(getTileShape(tile), b.unpackByOffset(tile));
-  locate(load.getOrigin());
+  locate(b.getOrigin(layout), load.getOrigin());
 }
 
-void GlobalTile::locate(ValueRange part) {
+void GlobalTile::locate(Position inTile, ValueRange part) {
   ArrayRef<bool> inBounds = window.getInBounds();
   int minor = view.getMinorDim();
   runLength = std::gcd(layout.getRunLength(minor), view.getRunAlignment());
@@ -32,7 +37,6 @@ void GlobalTile::locate(ValueRange part) {
     runLength = shape[minor] == 1 ? runLength : 1;
 
   position = window.getOrigin();
-  Position inTile = b.getOrigin(layout);
   for (int dim : {kRows, kColumns}) {
     Value &index = position[view.getRank() - 2 + dim];
     if (!part.empty())

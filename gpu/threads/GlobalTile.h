@@ -13,6 +13,8 @@ public:
   GlobalTile(ThreadBuilder &b, WindowOp window, const Layout &layout);
   /// Of the load's own part of its window, at its indices.
   GlobalTile(ThreadBuilder &b, LoadOp load);
+  /// For a thread that takes single elements, from `origin` in the tile on.
+  GlobalTile(ThreadBuilder &b, WindowOp window, Position origin);
 
   /// How many consecutive elements one access can take: they are adjacent,
   /// aligned, and all inside the view or all outside.
@@ -30,7 +32,7 @@ public:
   mlir::Value getFirstAddress() const { return first; }
 
 private:
-  void locate(mlir::ValueRange part);
+  void locate(Position inTile, mlir::ValueRange part = {});
   /// A function of the position in the view, at one of the thread's elements.
   mlir::Value evaluate(mlir::AffineExpr expr, Coord offset);
 

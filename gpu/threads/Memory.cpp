@@ -145,6 +145,8 @@ static void storeShared(ThreadBuilder &b, StoreOp op) {
 }
 
 void lower(ThreadBuilder &b, LoadOp op) {
+  if (op.getPositions())
+    return lowerRepeatedLoad(b, op);
   op.getWindow() ? loadGlobal(b, op) : loadShared(b, op);
 }
 

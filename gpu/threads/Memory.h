@@ -12,6 +12,9 @@ void lower(ThreadBuilder &b, LoadOp op);
 void lower(ThreadBuilder &b, StoreOp op);
 void lower(ThreadBuilder &b, GatherOp op);
 
+/// Replaces a load that has positions: see RepeatedLoad.cpp.
+void lowerRepeatedLoad(ThreadBuilder &b, LoadOp op);
+
 /// Gives a load of long, unaligned runs a path of wide loads.
 void widenUnalignedLoad(LoadOp op);
 

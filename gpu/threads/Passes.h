@@ -15,6 +15,9 @@ mlir::LogicalResult lowerBlockOps(KernelOp kernel, const Target &target);
 /// Replaces each register tile with a thread's elements of it.
 mlir::LogicalResult distribute(KernelOp kernel, const Target &target);
 
+/// Converts integers of a few bits to floats with no conversion instruction.
+mlir::LogicalResult convertFields(KernelOp kernel, const Target &target);
+
 /// Replaces the kernel with an `llvm.func` that has a `tile.launch` attribute.
 mlir::LogicalResult makeFunction(KernelOp kernel, const Target &target);
 

@@ -11,6 +11,7 @@ module attributes {transform.with_named_sequence} {
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %short wmma warps [2, 4] : !op
     transform.heddle.pipeline %steps stages 2 : !op
+    transform.include @wmma_for_packed failures(propagate) (%root) : (!op) -> ()
     // f32 is multiplied exactly, even where TF32 is allowed.
     transform.tune.alternatives<"tf32"> {
       transform.yield

@@ -19,6 +19,8 @@ module attributes {transform.with_named_sequence} {
     %convolutions = transform.collect_matching @is_convolution in %root : (!op) -> !op
     transform.include @gather_patches failures(propagate) (%convolutions) : (!op) -> ()
 
+    transform.include @wgmma_for_packed failures(propagate) (%root) : (!op) -> ()
+
     // Siblings share a block only if one handle holds both, so their rules have no loop.
     %many = transform.collect_matching @is_tall_pair in %root : (!op) -> !op
     %grids = transform.include @pair failures(propagate) (%many) : (!op) -> !op
@@ -34,6 +36,17 @@ module attributes {transform.with_named_sequence} {
     // Repacking an input that is read only once would triple its traffic.
     %unaligned = transform.collect_matching @reads_unaligned_input_once in %root : (!op) -> !op
     transform.include @copy_narrowly failures(propagate) (%unaligned) : (!op) -> ()
+
+    // A step's sums take a second set of accumulators, and a tile should lie within a block of scales.
+    %scaled = transform.collect_matching @is_scaled in %root : (!op) -> !op
+    transform.foreach %scaled : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
+        [128, 128, 2, 8, 6], [128, 128, 1, 8, 6], [128, 64, 1, 8, 8], [64, 64, 1, 4, 12], [64, 16, 1, 4, 10]
+      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      %grid, %a = transform.include @wgmma failures(propagate)
+        (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
+    }
 
     // A product with few columns streams its first input from memory.
     %thin = transform.collect_matching @has_few_columns in %root : (!op) -> !op
@@ -108,6 +121,46 @@ module attributes {transform.with_named_sequence} {
     transform.include @overlap_chains failures(propagate) (%costly, %c32) : (!op, !n) -> ()
     %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
     transform.include @overlap_chains failures(propagate) (%wide, %c64) : (!op, !n) -> ()
+    transform.yield
+  }
+
+  // Schedules the products in %root that have a packed input. While one warpgroup unpacks, another
+  // has the tensor cores: the block's own second, or that of another small block.
+  transform.named_sequence @wgmma_for_packed(%root: !op {transform.readonly}) {
+    transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
+    transform.include @mma_sync_for_two_packed failures(propagate) (%root) : (!op) -> ()
+    %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %thin#0 wgmma warps [4, 1] : !op
+    transform.heddle.copy_with %thin#1 tma : !op
+    transform.heddle.pipeline %thin#2 stages 5 : !op
+    transform.heddle.overlap_launches %thin#3 : !op
+    %depth = transform.param.constant 128 : i64 -> !n
+    %scaled = transform.collect_matching @is_packed_and_scaled in %root : (!op) -> !op
+    %square:4 = transform.include @tile_wide_packed failures(propagate) (%scaled, %depth) : (!op, !n) -> (!op, !op, !op, !op)
+    transform.include @feed_packed failures(propagate) (%square#0, %square#1, %square#2, %square#3) : (!op, !op, !op, !op) -> ()
+    %rest = transform.collect_matching @has_packed_first_input in %root : (!op) -> !op
+    transform.foreach %rest : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster = transform.heddle.pick_tile %mm from [
+        [128, 256, 2], [128, 256, 1], [128, 128, 1]
+      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n)
+      %made:4 = transform.include @tile_packed failures(propagate)
+        (%mm, %parts, %rows, %columns, %depth) : (!op, !n, !n, !n, !n) -> (!op, !op, !op, !op)
+      transform.include @feed_packed failures(propagate) (%made#0, %made#1, %made#2, %made#3) : (!op, !op, !op, !op) -> ()
+      transform.heddle.cluster %made#3 [%cluster, 1] : !op, !n
+    }
+    transform.yield
+  }
+
+  transform.named_sequence @feed_packed(%op: !op {transform.readonly}, %inputs: !op {transform.readonly},
+                                        %k: !op {transform.readonly}, %grid: !op {transform.readonly}) {
+    transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+    transform.heddle.copy_with %inputs tma : !op
+    transform.heddle.pipeline %k stages 4 : !op
+    transform.heddle.specialize_warps %k : !op
+    transform.heddle.stage_result %grid tma : !op
+    transform.heddle.persist %grid group 8 : !op
+    transform.heddle.overlap_launches %grid : !op
     transform.yield
   }
 
@@ -231,6 +284,12 @@ module attributes {transform.with_named_sequence} {
     %first = transform.include @starts_online_chain failures(propagate) (%op) : (!op) -> !op
     transform.heddle.match_size %first epilogue at_least 4 : !op
     transform.yield %first : !op
+  }
+
+  transform.named_sequence @is_packed_and_scaled(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @has_packed_first_input failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_untiled %mm scaled true : !op
+    transform.yield %mm : !op
   }
 
   transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {

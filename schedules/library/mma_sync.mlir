@@ -30,6 +30,7 @@ module attributes {transform.with_named_sequence} {
   // steps must fit in shared memory.
   transform.named_sequence @mma_sync_for_common_types(%root: !op {transform.readonly},
                                                       %depth: !n {transform.readonly}) {
+    transform.include @mma_sync_for_quantized failures(propagate) (%root, %depth) : (!op, !n) -> ()
     // Siblings share a block only if one handle holds both, so this rule has no loop.
     %pairs = transform.collect_matching @has_sibling in %root : (!op) -> !op
     %tile, %grid = transform.heddle.tile_to_blocks %pairs [128, 128] : (!op) -> (!op, !op)
@@ -51,7 +52,44 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  // The same for fp8, from sm_89 on. Its partial sums take registers, so a warp's part stays
+  // The part of that for packed inputs, and for scales.
+  transform.named_sequence private @mma_sync_for_quantized(%root: !op {transform.readonly},
+                                                           %depth: !n {transform.readonly}) {
+    transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
+    transform.include @mma_sync_for_two_packed failures(propagate) (%root) : (!op) -> ()
+    %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %thin#0 mma_sync warps [4, 1] : !op
+    %rest = transform.collect_matching @has_packed_first_input in %root : (!op) -> !op
+    %wide:4 = transform.include @tile_wide_packed failures(propagate) (%rest, %depth) : (!op, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %wide#0 mma_sync warps [4, 2] : !op
+    transform.heddle.stage_result %wide#3 vector : !op
+    transform.heddle.copy_with %thin#1, %wide#1 cp_async : !op, !op
+    %loops = transform.merge_handles %thin#2, %wide#2 : !op
+    transform.heddle.pipeline %loops stages 3 : !op
+    // A step's sums take a second set of accumulators, so a warp's part stays at 64x32.
+    %scaled = transform.collect_matching @is_large_and_scaled in %root : (!op) -> !op
+    %tile, %grid = transform.heddle.tile_to_blocks %scaled [128, 128] : (!op) -> (!op, !op)
+    %step, %k = transform.heddle.tile_k %tile %depth bytes : (!op, !n) -> (!op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
+    transform.heddle.copy_with %a, %b cp_async : !op, !op
+    transform.heddle.pipeline %k stages 3 : !op
+    transform.heddle.stage_result %grid vector : !op
+    transform.yield
+  }
+
+  // Schedules the products in %root of two packed inputs.
+  transform.named_sequence @mma_sync_for_two_packed(%root: !op {transform.readonly}) {
+    %both = transform.collect_matching @has_two_packed_inputs in %root : (!op) -> !op
+    %depth = transform.param.constant 128 : i64 -> !n
+    %made:4 = transform.include @tile_wide_packed failures(propagate) (%both, %depth) : (!op, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %made#0 mma_sync warps [4, 2] : !op
+    transform.heddle.pipeline %made#2 stages 2 : !op
+    transform.heddle.stage_result %made#3 vector : !op
+    transform.yield
+  }
+
+  // Schedules the contractions of fp8, from sm_89 on. Its partial sums take registers, so a warp's part stays
   // at 64x32.
   transform.named_sequence @mma_sync_for_fp8(%root: !op {transform.readonly},
                                              %depth: !n {transform.readonly}) {
@@ -176,6 +214,12 @@ module attributes {transform.with_named_sequence} {
     %tiles, %medium, %large = transform.include @measure failures(propagate) (%op) : (!op) -> (!n, !n, !n)
     transform.match.param.cmpi ge %tiles, %medium : !n
     transform.yield %op : !op
+  }
+
+  transform.named_sequence private @is_large_and_scaled(%op: !op {transform.readonly}) -> !op {
+    %scaled = transform.include @is_scaled failures(propagate) (%op) : (!op) -> !op
+    %mm = transform.include @outgrows_small_tiles failures(propagate) (%scaled) : (!op) -> !op
+    transform.yield %mm : !op
   }
 
   transform.named_sequence private @fills_small_tiles(%op: !op {transform.readonly}) -> !op {

@@ -25,6 +25,20 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
+  // Schedules the products in %root that have a packed input.
+  transform.named_sequence @wmma_for_packed(%root: !op {transform.readonly}) {
+    transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
+    %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %thin#0 wmma warps [4, 1] : !op
+    %rest = transform.collect_matching @has_packed_first_input in %root : (!op) -> !op
+    %depth = transform.param.constant 128 : i64 -> !n
+    %wide:4 = transform.include @tile_wide_packed failures(propagate) (%rest, %depth) : (!op, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %wide#0 wmma warps [4, 2] : !op
+    %loops = transform.merge_handles %thin#2, %wide#2 : !op
+    transform.heddle.pipeline %loops stages 2 : !op
+    transform.yield
+  }
+
   // Schedules each of %contractions in tiles of %rows by %columns, for %down by 2 waves.
   // A step of 128 bytes along K spans the banks, and LDS holds one step.
   transform.named_sequence @wmma(%contractions: !op {transform.consumed},

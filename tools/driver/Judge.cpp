@@ -209,10 +209,15 @@ Verdict Judge::compare(size_t position, std::span<const Array> found) {
 }
 
 Verdict Judge::examine(func::FuncOp scheduled) {
-  if (int64_t step = findOnlineStep(scheduled);
-      reference && step != onlineStep) {
-    reference = reference::Reference::create(unscheduled, {.onlineStep = step});
-    onlineStep = step;
+  // Once allowed, scales stay so: a later step may drop the mark.
+  if (Losses now = {.onlineStep = findOnlineStep(scheduled),
+                    .factorsScales =
+                        losses.factorsScales || factorsScales(scheduled)};
+      reference && now != losses) {
+    reference = reference::Reference::create(
+        unscheduled,
+        {.onlineStep = now.onlineStep, .factorsScales = now.factorsScales});
+    losses = now;
     expectations.clear();
   }
   std::unique_ptr<CpuFunction> program;

@@ -70,7 +70,7 @@ private:
   std::vector<Problem> problems;
   size_t ordinaryCount;
   /// What the reference allows: see `reference::Options`.
-  int64_t onlineStep = 0;
+  Losses losses;
   std::map<size_t, reference::Expectation> expectations;
   std::map<size_t, std::optional<std::vector<runtime::Array>>> baselines;
 };

@@ -103,7 +103,8 @@ createReference(Compilation &compilation) {
       compilation.getUnscheduledFunction(),
       {.allowsTf32 = compilation.losses.usesTf32,
        .fp8Step = compilation.losses.fp8Step,
-       .onlineStep = compilation.losses.onlineStep});
+       .onlineStep = compilation.losses.onlineStep,
+ .factorsScales = compilation.losses.factorsScales});
   compilation.require(reference != nullptr);
   return reference;
 }

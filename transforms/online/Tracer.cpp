@@ -227,6 +227,8 @@ Expected<Value> Tracer::traceProduct(LinalgOp op, Coordinates loops,
     return reject(op,
                   "has no dimension for its rows or its columns, or the next "
                   "op has none; give a single query a dimension of 1");
+  if (!contraction.getScales().empty())
+    return reject(op, "has scales; leave out transform.heddle.factor_scales");
   if (llvm::any_of(op.getDpsInputs(), [&](Value input) {
         return isMember(input.getDefiningOp()) ||
                !DominanceInfo().properlyDominates(input, top);

@@ -3,6 +3,7 @@
 #include "verify/reference/FloatOps.h"
 
 #include "verify/reference/Online.h"
+#include "verify/reference/Scales.h"
 #include "verify/reference/Signature.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -394,12 +395,20 @@ ScalarFunction getFloatFunction(Operation *op, unsigned position) {
         return std::isfinite(y) && y != 0 ? Interval(y - error, y + error) : y;
       });
     };
+  if (auto share = op->getAttrOfType<FloatAttr>(kSubnormalError))
+    return [share = share.getValueAsDouble(),
+            least = getFloatFormat(*getBufferType(op->getOperand(0).getType()))
+                        .smallestNormal](Operands x) {
+      Interval size = abs(x[0]);
+      double error = size.high > 0 && size.low < least ? share * least : 0;
+      return error == 0 ? x[0] : x[0] + Interval(-error, error);
+    };
   ScalarFunction function = getRounded(op, position, *result);
   // What may skip its rounding lies anywhere between that and the true value.
   if (function && op->hasAttr(kMaySkipRounding))
     function = [rounded = function,
                 wide = getRounded(op, position,
-                                  isa<arith::DivFOp>(op) ? ElementType::F64
+                                  isa<arith::DivFOp, arith::MulFOp>(op) ? ElementType::F64
                                                          : ElementType::F32)](
                    Operands x) { return join(rounded(x), wide(x)); };
   if (!op->hasAttr(kRoundsShift))

@@ -7,6 +7,7 @@
 #include "verify/reference/Checkpoints.h"
 #include "verify/reference/Dataflow.h"
 #include "verify/reference/Online.h"
+#include "verify/reference/Scales.h"
 #include "verify/reference/PayloadCopy.h"
 #include "verify/reference/Samples.h"
 #include "verify/reference/Signature.h"
@@ -128,6 +129,8 @@ std::unique_ptr<Reference> Reference::create(func::FuncOp function,
     return nullptr;
   if (options.onlineStep)
     allowOnlineReductions(*copy.module);
+  if (options.factorsScales)
+    allowFactoredScales(*copy.module, options.fp8Step);
   return std::unique_ptr<Reference>(new Reference(std::make_unique<Payload>(
       std::move(copy), function.getFunctionType(), options)));
 }

@@ -27,6 +27,8 @@ struct Options {
   /// If not 0, reductions may run online (Online.h), in steps of at least so
   /// many terms.
   int64_t onlineStep = 0;
+  /// Whether scales may be applied to sums, and not to their terms (Scales.h).
+  bool factorsScales = false;
   /// A problem that takes more work than this is sampled. A multiply-add of a
   /// contraction counts 1, and any other element that is computed counts 64.
   int64_t wholeWorkLimit = int64_t{1} << 30;

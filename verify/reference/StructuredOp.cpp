@@ -4,6 +4,7 @@
 
 #include "support/Message.h"
 #include "verify/reference/Online.h"
+#include "verify/reference/Scales.h"
 #include "verify/reference/ScalarOps.h"
 #include "verify/reference/Signature.h"
 #include "verify/reference/Sum.h"
@@ -221,6 +222,7 @@ private:
     if (!isa<FloatType>(type) || factors.size() != 2)
       precision = {};
     precision.allowsTf32 &= type.isF32();
+    precision.isScaled = op->hasAttr(kIsScaled);
     auto floatType = isa<FloatType>(type) ? getBufferType(type) : std::nullopt;
     sources.push_back(init);
     double cost = Work::kBody + nest.turns;

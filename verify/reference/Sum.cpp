@@ -28,11 +28,13 @@ static bool mayBeFp8(Interval value) {
 
 Factors::Factors(std::span<const Interval> values, Precision precision)
     : middles(values.size()) {
-  if (precision.fp8Step > 0 && std::ranges::all_of(values, mayBeFp8))
+  if (precision.fp8Step > 0 &&
+      (precision.isScaled || std::ranges::all_of(values, mayBeFp8)))
     for (Interval value : values) {
       // No subnormal is below an eighth of its type's smallest normal number.
       double x = value.isFinite() ? abs(value).high : 0;
-      fp8Magnitudes.push_back(std::max(x, std::min(8 * x, 0x1p-6)));
+      fp8Magnitudes.push_back(
+          precision.isScaled ? x : std::max(x, std::min(8 * x, 0x1p-6)));
       largestFp8 = std::max(largestFp8, fp8Magnitudes.back());
     }
   for (size_t i = 0; i < values.size(); ++i) {
@@ -140,7 +142,7 @@ Interval Sum::getFloat(runtime::ElementType accumulator) const {
       std::min(step * largestFp8Product, fp8Magnitude) < 0x1p14 * quantum;
   double stepError = isStepExact && radius == 0
                          ? 0
-                         : (step * 18 / 16 + 2) * 0x1p-13 * fp8Magnitude;
+                         : getFp8StepLoss(step) * fp8Magnitude;
   if (isTotalExact() && stepError == 0 && rescalings == 0 &&
       quantum >= format.smallestNormal &&
       largestPartial < std::min(2 * quantum / format.epsilon, format.largest))

@@ -33,7 +33,14 @@ struct Precision {
   int64_t fp8Step = 0;
   /// After how many terms a sum that Online.h has marked may be rescaled.
   int64_t onlineStep = 0;
+  /// Whether the factors may be fp8 times a scale: see Scales.h.
+  bool isScaled = false;
 };
+
+/// The share of a step's products that an fp8 instruction may lose.
+inline double getFp8StepLoss(double step) {
+  return (step * 18 / 16 + 2) * 0x1p-13;
+}
 
 /// One side of a dot product, such as a row of a matrix.
 class Factors {

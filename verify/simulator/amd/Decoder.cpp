@@ -4,6 +4,7 @@
 #include "verify/simulator/amd/Decoder.h"
 
 #include "verify/simulator/Approximations.h"
+#include "verify/simulator/Permute.h"
 #include "verify/simulator/Barrier.h"
 #include "verify/simulator/Collective.h"
 #include "verify/simulator/Coordinates.h"
@@ -131,6 +132,8 @@ Decoded decode(Generation generation, Operation *op) {
     name = call.getIntrin();
   if (name == "llvm.amdgcn.rsq")
     return decodeApproximation(op, "rsq");
+  if (name == "llvm.amdgcn.perm" && op->getNumOperands() == 3)
+    return {permuteByBytes, op->getOperands()};
   if (!name.consume_front("rocdl."))
     return {};
 

@@ -2,6 +2,7 @@
 
 #include "support/Message.h"
 #include "verify/simulator/Approximations.h"
+#include "verify/simulator/Permute.h"
 #include "verify/simulator/Barrier.h"
 #include "verify/simulator/Coordinates.h"
 #include "verify/simulator/nvidia/CpAsync.h"
@@ -207,6 +208,11 @@ Decoded decodeAmpere(Operation *op) {
       .Case<ConvertFloatToTF32Op>(decodeRoundToTf32)
       .Case([](RcpApproxFtzF32Op op) -> Decoded {
         return {approximateReciprocal, op->getOperands()};
+      })
+      .Case([](PermuteOp op) {
+        return op.getMode() == PermuteMode::DEFAULT
+                   ? Decoded{permuteByNibbles, op->getOperands()}
+                   : Decoded{};
       })
       .Case<LLVM::CallIntrinsicOp>(decodeApproximation)
       .Case<LLVM::InlineAsmOp>(decodeTanh)

@@ -1,4 +1,5 @@
-// transform.heddle.copy_with
+// The hardware steps that take a promoted operand: transform.heddle.copy_with and
+// unpack_in_registers.
 
 #include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
@@ -42,6 +43,28 @@ StepResult CopyWithOp::apply(transform::TransformRewriter &rewriter,
                       [&](Operation *, const Target &target) {
                         return checkEngine(choice.getEngine(), target);
                       });
+}
+
+static llvm::Error checkSuitsRegisters(Operation *op) {
+  if (llvm::Error reason = checkIsPromotedInput(op))
+    return reason;
+  if (llvm::any_of(op->getUses(),
+                   [](OpOperand &use) { return use.getOperandNumber() != 0; }))
+    return refuse("only a contraction's first input can stay in registers; "
+                  "apply transform.heddle.swap_operands before tile_to_blocks");
+  if (Type type = getElementTypeOrSelf(op->getResult(0)); !type.isFloat(16))
+    return refuse("only f16 and bf16 can stay in registers, and this input is "
+                  "{0}",
+                  type);
+  return llvm::Error::success();
+}
+
+StepResult UnpackInRegistersOp::apply(transform::TransformRewriter &rewriter,
+                                      transform::TransformResults &,
+                                      transform::TransformState &state) {
+  auto choice = rewriter.getAttr<tile::UnpackChoiceAttr>(getLoc());
+  return recordChoice(*this, rewriter, state, choice.kName, choice,
+                      checkSuitsRegisters);
 }
 
 } // namespace heddle
