@@ -17,7 +17,9 @@ bool normalize(ModuleOp payload) {
       ->loadDialect<bufferization::BufferizationDialect,
                     linalg::LinalgDialect>();
   dropUnusedGlobals(payload);
+  unpackResources(payload);
   convertTensorArithmetic(payload);
+  expandScaling(payload);
   simplifyShapes(payload);
   bool hadEmptyOps = foldEmptyOps(payload);
   dropUnusedResults(payload);

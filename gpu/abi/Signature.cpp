@@ -4,6 +4,7 @@
 #include "gpu/abi/Launches.h"
 #include "gpu/abi/Problem.h"
 #include "gpu/abi/Requirements.h"
+#include "gpu/builder/Packing.h"
 #include "gpu/builder/Storage.h"
 
 using namespace mlir;
@@ -13,6 +14,23 @@ namespace heddle {
 using runtime::Expr;
 
 using Role = runtime::Buffer::Role;
+
+/// Elements that share bytes can only be read as they lie, or written whole.
+static LogicalResult checkPacked(Value value, Role role) {
+  Type type = value.getType();
+  auto memref = dyn_cast<MemRefType>(type);
+  StringRef remedy =
+      !isa<ShapedType>(type) ? "pass a tensor of rank 0, or a wider scalar"
+      : role == Role::InOut  ? "return a tensor instead of writing to it"
+      : memref && !memref.getLayout().isIdentity()
+          ? "pass all of it, with no strides or offset, and take a subview"
+          : "";
+  if (getPacking(type) == 1 || remedy.empty())
+    return success();
+  return emitError(value.getLoc())
+         << "a kernel cannot take this " << type << ", since elements of "
+         << getElementTypeOrSelf(type) << " are packed; " << remedy;
+}
 
 static LogicalResult addBuffer(runtime::Manifest &manifest, Value value,
                                Role role, const Sizes &sizes,
@@ -29,6 +47,8 @@ static LogicalResult addBuffer(runtime::Manifest &manifest, Value value,
            << "; use a ranked tensor"
            << (isArgument ? ", a strided memref or a scalar," : "")
            << " of floats or signless integers";
+  if (failed(checkPacked(value, role)))
+    return failure();
 
   Storage storage = Storage::getExternal(0, value, sizes);
   runtime::Buffer buffer;

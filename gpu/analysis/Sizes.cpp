@@ -262,6 +262,10 @@ Shape Sizes::inferShape(OpResult result) {
       })
       .Case<tensor::CastOp, memref::CastOp, bufferization::ToTensorOp>(
           [&](Operation *op) { return getShape(op->getOperand(0)); })
+      // The bytes of a packed argument: see gpu/builder/Packing.h.
+      .Case([&](UnrealizedConversionCastOp op) {
+        return getIndices(getAsOpFoldResult(op.getInputs().drop_front()));
+      })
       .Case([&](scf::ForOp op) {
         return getShape(op.getTiedLoopInit(result)->get());
       })

@@ -16,14 +16,15 @@ static bool isKnown(Type type) {
   return !isa<FloatType>(element) ||
          isa<Float16Type, BFloat16Type, Float32Type, Float64Type,
              Float8E4M3FNType, Float8E5M2Type, Float8E4M3FNUZType,
-             Float8E5M2FNUZType>(element);
+             Float8E5M2FNUZType, Float8E8M0FNUType, Float4E2M1FNType>(element);
 }
 
 static LogicalResult checkIsKnown(Operation *op) {
+  // A payload's normalization has expanded all that have a meaning.
   if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
     return emitError(op->getLoc())
            << "cannot compile " << op->getName()
-           << " for a GPU; convert, and multiply or divide by the scale";
+           << " with these types; convert, and multiply or divide by the scale";
   for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
                                       llvm::to_vector(op->getResultTypes())))
     if (!isKnown(type))

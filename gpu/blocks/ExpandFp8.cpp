@@ -1,7 +1,9 @@
 // LLVM has no fp8, so it is storage alone, and arithmetic happens in f32. Where
 // the target has instructions for a type, its conversions to and from f32 are
 // left for the platform. Elsewhere they are integer arithmetic on the bits.
+// The same goes for the two types of Microscaling.h.
 
+#include "gpu/blocks/Microscaling.h"
 #include "gpu/blocks/Passes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -136,32 +138,54 @@ Value Converter::truncate(Value wide) {
                               arith::OrIOp::create(b, code, sign)));
 }
 
-static bool isFp8(Type type) { return type.isFloat(8); }
+static bool isSmall(Type type) {
+  return isa<FloatType>(type) && type.getIntOrFloatBitWidth() <= 8;
+}
 
 static Value resize(OpBuilder &b, Value value, Type type) {
   return convertScalarToDtype(b, value.getLoc(), value, type,
                               /*isUnsignedCast=*/false);
 }
 
+/// An operand of `op` as an f32, or as the op's own result if that is cheaper.
+static Value extend(Operation *op, Value narrow, const Target &target) {
+  Type result = op->getResultTypes()[0];
+  FloatBuilder b(op, isa<arith::ExtFOp>(op) && result.isFloat(16) &&
+                             isa<Float4E2M1FNType>(narrow.getType())
+                         ? result
+                         : Float32Type::get(op->getContext()));
+  if (isa<Float4E2M1FNType>(narrow.getType()))
+    return extendF4(b, narrow);
+  if (isa<Float8E8M0FNUType>(narrow.getType()))
+    return extendScale(b, narrow);
+  return Converter(op, narrow.getType(), target).extend(narrow);
+}
+
+/// An f32 as the result of `op`.
+static Value truncate(Operation *op, Value wide, const Target &target) {
+  Type type = op->getResultTypes()[0];
+  FloatBuilder b(op, wide.getType());
+  if (isa<Float4E2M1FNType>(type))
+    return truncateToF4(b, wide);
+  if (isa<Float8E8M0FNUType>(type))
+    return truncateToScale(b, wide);
+  return Converter(op, type, target).truncate(wide);
+}
+
 static void expand(Operation *op, const Target &target) {
   OpBuilder b(op);
   for (OpOperand &operand : op->getOpOperands())
-    if (isFp8(operand.get().getType()))
-      operand.set(
-          Converter(op, operand.get().getType(), target).extend(operand.get()));
-  Value result = op->getResult(0);
-  Type type = result.getType();
+    if (isSmall(operand.get().getType()))
+      operand.set(extend(op, operand.get(), target));
+  Type type = op->getResultTypes()[0];
   if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
     Value wide =
-        resize(b, op->getOperand(0), isFp8(type) ? b.getF32Type() : type);
-    result.replaceAllUsesWith(
-        isFp8(type) ? Converter(op, type, target).truncate(wide) : wide);
-    op->erase();
-  } else if (isFp8(type)) {
+        resize(b, op->getOperand(0), isSmall(type) ? b.getF32Type() : type);
+    replace(op, isSmall(type) ? truncate(op, wide, target) : wide);
+  } else if (isSmall(type)) {
     Value wide = b.clone(*op)->getResult(0);
     wide.setType(b.getF32Type());
-    result.replaceAllUsesWith(Converter(op, type, target).truncate(wide));
-    op->erase();
+    replace(op, truncate(op, wide, target));
   }
 }
 
@@ -170,8 +194,8 @@ LogicalResult expandFp8(KernelOp kernel, const Target &target) {
     bool computes =
         isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
         !isa<arith::ConstantOp, arith::SelectOp, arith::BitcastOp>(op);
-    if (computes && (llvm::any_of(op->getOperandTypes(), isFp8) ||
-                     llvm::any_of(op->getResultTypes(), isFp8)))
+    if (computes && (llvm::any_of(op->getOperandTypes(), isSmall) ||
+                     llvm::any_of(op->getResultTypes(), isSmall)))
       expand(op, target);
   }
   return success();

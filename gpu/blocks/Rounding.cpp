@@ -74,7 +74,9 @@ static Value expandTruncation(arith::TruncFOp op) {
   Value x = op.getIn();
   FloatBuilder b(op, x.getType());
   auto type = cast<FloatType>(op.getType());
-  if (APFloat number(0.0); matchPattern(x, m_ConstantFloat(&number)) &&
+  // APFloat takes no NaN to a type that has none, nor a sign.
+  if (APFloat number(0.0); !isa<Float4E2M1FNType, Float8E8M0FNUType>(type) &&
+                           matchPattern(x, m_ConstantFloat(&number)) &&
                            getMode(op) == RoundingMode::to_nearest_even) {
     bool isInexact = false;
     number.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
@@ -85,8 +87,8 @@ static Value expandTruncation(arith::TruncFOp op) {
   return redirect(b, x, b.convert(near, type), getMode(op));
 }
 
-/// From an integer to a bf16. A narrower float overflows before an f32 loses
-/// bits.
+/// From an integer to a bf16 or an f8E8M0FNU. Any other narrow float overflows
+/// before an f32 loses bits.
 static Value expandFromInteger(Operation *op) {
   FloatBuilder b(op, Float32Type::get(op->getContext()));
   Value x = op->getOperand(0);
@@ -121,7 +123,8 @@ static bool needsCare(Operation *op) {
   Type to = getElementTypeOrSelf(op->getResult(0));
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))
     return truncation.getRoundingmode() || from.isF64();
-  return to.isBF16() && from.getIntOrFloatBitWidth() > kF32Digits;
+  return isa<BFloat16Type, Float8E8M0FNUType>(to) &&
+         from.getIntOrFloatBitWidth() > kF32Digits;
 }
 
 LogicalResult roundOnce(KernelOp kernel, const Target &) {
@@ -131,7 +134,7 @@ LogicalResult roundOnce(KernelOp kernel, const Target &) {
   llvm::for_each(findConversions(), takeApart);
   for (Operation *op : findConversions()) {
     auto truncation = dyn_cast<arith::TruncFOp>(op);
-    if (truncation && truncation.getType().isFloat(8) &&
+    if (truncation && truncation.getType().getIntOrFloatBitWidth() <= 8 &&
         getMode(truncation) != RoundingMode::to_nearest_even)
       return emitError(op->getLoc())
              << "a conversion to " << truncation.getType()

@@ -79,7 +79,8 @@ Value Masks::isNegativeInfinity(Value value) {
   else if (isa_and_present<AddFOp>(op))
     answer = ranges.either(is(0), is(1));
   else if (isa_and_present<SubFOp, ExtFOp>(op) ||
-           (isa_and_present<TruncFOp>(op) && !value.getType().isFloat(8)) ||
+           (isa_and_present<TruncFOp>(op) &&
+            getElementTypeOrSelf(value).getIntOrFloatBitWidth() > 8) ||
            (isa_and_present<MulFOp, DivFOp>(op) && isPositive(1)))
     answer = is(0);
   else if (isa_and_present<MulFOp>(op) && isPositive(0))

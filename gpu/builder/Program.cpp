@@ -2,6 +2,7 @@
 
 #include "gpu/analysis/Moves.h"
 #include "gpu/builder/Kernels.h"
+#include "gpu/builder/Packing.h"
 #include "gpu/builder/Reuse.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -180,6 +181,8 @@ FailureOr<Storage> Program::findStorage(Value value) {
     return allocate(value, {}, 1, elements);
   if (auto argument = dyn_cast<bufferization::ToTensorOp>(op))
     return getStorage(argument.getBuffer());
+  if (BlockArgument packed = getPackedArgument(value))
+    return Storage::getExternal(packed.getArgNumber(), value, sizes);
   if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
     return insertInPlace(insert);
 

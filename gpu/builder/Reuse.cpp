@@ -1,6 +1,7 @@
 #include "gpu/builder/Reuse.h"
 
 #include "gpu/analysis/Moves.h"
+#include "gpu/builder/Packing.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -84,7 +85,8 @@ DenseSet<Value> findValuesWorthStoring(func::FuncOp function) {
       all.insert_range(some);
       most = std::max<size_t>(most, some.size());
     }
-    if (all.size() > most && op.getNumResults() == 1)
+    if (all.size() > most && op.getNumResults() == 1 &&
+        !getPackedBytes(op.getResult(0)))
       forks.push_back(&op);
     readers[&op] = std::move(all);
   }

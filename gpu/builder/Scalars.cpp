@@ -3,6 +3,7 @@
 
 #include "gpu/analysis/IntegerOps.h"
 #include "gpu/builder/Overlay.h"
+#include "gpu/builder/Packing.h"
 #include "gpu/builder/TileBuilder.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -85,6 +86,13 @@ Value TileBuilder::gather(Value tensor, ValueRange indices) {
         space.getPosition(space.addAxis({.extent = size, .origin = clamped})));
   }
   element = space.traceBack(element);
+  if (Value bytes = getPackedBytes(element.tensor)) {
+    Coordinates shape = program.getSizes().getShape(element.tensor);
+    auto [position, shift] = locatePacked(element.at, shape, tensor.getType());
+    Value byte = gather(bytes, space.materialize(b, loc, position));
+    return takeFromByte(b, loc, byte, space.materialize(b, loc, shift),
+                        getElementTypeOrSelf(tensor));
+  }
   FailureOr<Storage> storage = program.getStorage(element.tensor);
   if (failed(storage))
     return {};

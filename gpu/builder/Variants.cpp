@@ -11,6 +11,7 @@
 // nothing. These have the same schedule: where an engine cannot take a view,
 // the builder repacks it.
 
+#include "gpu/builder/Packing.h"
 #include "gpu/builder/Program.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -36,8 +37,9 @@ static void assumeAligned(const Storage &storage, const Sizes &sizes,
     if (auto symbol = dyn_cast<AffineSymbolExpr>(start);
         symbol && !sizes.getAlgebra().getDefinition(symbol)) {
       int64_t &multiple = multiples[symbol.getPosition()];
-      multiple = std::max(multiple,
-                          kChunkBytes / getElementBytes(storage.elementType));
+      multiple =
+          std::max(multiple, kChunkBytes * getPacking(storage.elementType) /
+                                 getElementBytes(storage.elementType));
     }
   }
 }
@@ -153,7 +155,7 @@ LogicalResult VariantBuilder::buildBranches(func::FuncOp function,
 LogicalResult VariantBuilder::buildCases(func::FuncOp function,
                                          ArrayRef<AffineExpr> excluded) {
   FailureOr<SmallVector<Update>> updates = raiseToTensors(function);
-  if (failed(updates))
+  if (failed(updates) || failed(exposePacking(function)))
     return failure();
   FailureOr<Sizes> general = infer(function);
   if (failed(general))

@@ -127,7 +127,7 @@ void ThreadBuilder::replace(Operation *op, ValueRange elements) {
   op->erase();
 }
 
-/// LLVM has no type for fp8, and would pack `i1`s into bits.
+/// LLVM has no type for fp8, and would pack what is narrower than a byte.
 static Type getMemoryType(Type element) {
   if (!element.isIndex() && element.getIntOrFloatBitWidth() > 8)
     return element;
@@ -139,10 +139,15 @@ static Value convert(ImplicitLocOpBuilder &b, Value value, Type type) {
     return value;
   if (type.isIndex() || value.getType().isIndex())
     return arith::IndexCastOp::create(b, type, value);
-  if (isa<FloatType>(type) || isa<FloatType>(value.getType()))
-    return arith::BitcastOp::create(b, type, value);
-  return convertScalarToDtype(b, b.getLoc(), value, type,
-                              /*isUnsignedCast=*/true);
+  auto getBits = [&](Type of) {
+    return b.getIntegerType(of.getIntOrFloatBitWidth());
+  };
+  if (isa<FloatType>(value.getType()))
+    value = arith::BitcastOp::create(b, getBits(value.getType()), value);
+  value = convertScalarToDtype(b, b.getLoc(), value, getBits(type),
+                               /*isUnsignedCast=*/true);
+  return isa<FloatType>(type) ? arith::BitcastOp::create(b, type, value)
+                              : value;
 }
 
 Type ThreadBuilder::getRunType(Type element, int64_t length) {

@@ -30,6 +30,13 @@ LogicalResult applySignature(ModuleOp payload,
              << "the script has changed how many arguments or results this "
                 "function has; leave out the step that does, since the "
                 "kernel keeps the payload's signature";
+    for (const runtime::Buffer &buffer : manifest.buffers)
+      if (getPacking(buffer.type) > 1 && hasLaunch(payload))
+        return emitError(function.getLoc())
+               << "a gpu.launch cannot address '" << buffer.name
+               << "', whose elements of " << StringRef(getName(buffer.type))
+               << " are packed; pass its bytes as i8, or schedule with "
+                  "transform.heddle.tile_to_blocks";
     for (unsigned i = 0; i < function.getNumArguments(); ++i)
       function.setArgAttr(
           i, kInPlaceAttrName,

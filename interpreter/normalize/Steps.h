@@ -11,8 +11,17 @@ namespace heddle::interpreter {
 /// Erases each global that nothing names, such as an exporter's random seed.
 void dropUnusedGlobals(mlir::ModuleOp payload);
 
+/// Makes each `dense_resource` of i4, i2 or f4E2M1FN a `dense` constant. Its
+/// size tells whether it is packed, low bits first, or has a byte for each
+/// element.
+void unpackResources(mlir::ModuleOp payload);
+
 /// Makes a `linalg.generic` of each `arith` or `math` op on whole tensors.
 void convertTensorArithmetic(mlir::ModuleOp payload);
+
+/// Writes `arith.scaling_extf` and `scaling_truncf` as conversions, and a
+/// multiplication or a division.
+void expandScaling(mlir::ModuleOp payload);
 
 /// A linalg op with a size of 0 does nothing, and gives way to its initial
 /// values. Returns whether there was one.

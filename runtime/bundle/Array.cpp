@@ -69,8 +69,15 @@ uint16_t drawOutcome(uint64_t stream, uint64_t index) {
 double getValue(Distribution distribution, ElementType type, uint16_t outcome) {
   if (type == ElementType::I1)
     return outcome % 2;
-  if (distribution == Distribution::SmallIntegers)
+  bool isSmall = distribution == Distribution::SmallIntegers;
+  if (type == ElementType::F8E8M0FNU)
+    return std::ldexp(1, isSmall ? outcome % 2 : outcome % 5 - 2);
+  if (isSmall && type != ElementType::I2)
     return outcome % 5 - 2;
+  if (getBitWidth(type) < 8) {
+    auto bits = static_cast<std::byte>(outcome % (1 << getBitWidth(type)));
+    return loadElement(type, &bits);
+  }
   if (!isFloat(type))
     return outcome % 256 - 128;
   // Twelve uniform numbers sum to a variance of 1 and very nearly a normal

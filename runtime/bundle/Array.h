@@ -12,7 +12,7 @@
 
 namespace heddle::runtime {
 
-/// Dense, in row-major order.
+/// Dense, in row-major order. No two elements share a byte.
 struct Array {
   /// All zeros.
   Array(ElementType type, std::vector<int64_t> shape);
@@ -35,8 +35,11 @@ std::vector<int64_t> getCoordinates(const std::vector<int64_t> &shape,
 
 enum class Distribution {
   /// Mean 0 and variance 1; for an integer type, uniform over an i8's range.
+  /// A type narrower than a byte takes each of its values alike, and an
+  /// f8E8M0FNU is 1/4 to 4.
   Normal,
   /// -2 to 2. Products and their sums are then exact in f32, in any order.
+  /// An f8E8M0FNU is 1 or 2.
   SmallIntegers,
 };
 

@@ -24,6 +24,8 @@ struct SmallFloat {
     Finite,
     /// No infinity; the pattern of negative zero is NaN.
     FiniteUnsignedZero,
+    /// Every pattern is a number.
+    None,
   };
 
   uint32_t getSignBit() const { return 1U << (exponentBits + fractionBits); }
@@ -65,7 +67,7 @@ uint32_t SmallFloat::encode(double value) const {
   uint32_t nan =
       specials == FiniteUnsignedZero ? getSignBit() : sign | (getSignBit() - 1);
   if (std::isnan(value))
-    return nan;
+    return specials == None ? getLargestFinite() : nan;
 
   auto bits = std::bit_cast<uint64_t>(std::fabs(value));
   int exponent = static_cast<int>(bits >> 52) - 1023 + bias;
@@ -78,6 +80,8 @@ uint32_t SmallFloat::encode(double value) const {
   // The hidden bit, and any carry from rounding, add to the exponent field.
   uint64_t magnitude = ((std::max(exponent, 1) - 1) << fractionBits) + kept;
 
+  if (specials == None)
+    return sign | std::min<uint64_t>(magnitude, getLargestFinite());
   if (magnitude > getLargestFinite())
     return specials == Ieee ? sign | (getLargestFinite() + 1) : nan;
   if (magnitude == 0 && specials == FiniteUnsignedZero)
@@ -85,27 +89,46 @@ uint32_t SmallFloat::encode(double value) const {
   return sign | magnitude;
 }
 
+// An f8E8M0FNU is an exponent alone, with no sign and no zero.
+constexpr int kScaleBias = 127, kScaleNaN = 255;
+
+double decodeScale(uint8_t code) {
+  return code == kScaleNaN ? std::numeric_limits<double>::quiet_NaN()
+                           : std::ldexp(1, code - kScaleBias);
+}
+
+uint8_t encodeScale(double value) {
+  // Half of the fraction's range carries into the exponent from 1.5 upwards.
+  uint64_t bits = std::bit_cast<uint64_t>(std::fabs(value)) + (1ULL << 51);
+  return std::clamp(static_cast<int>(bits >> 52) - 1023 + kScaleBias, 0,
+                    kScaleNaN);
+}
+
 struct Description {
   std::string_view name;
-  int bytes;
+  int bits;
   SmallFloat format = {};
 };
 
 /// In the order of `ElementType`.
 constexpr Description kTypes[] = {
-    {"f16", 2, {5, 10, 15, Ieee}},
-    {"bf16", 2, {8, 7, 127, Ieee}},
-    {"f32", 4},
-    {"f64", 8},
-    {"f8E4M3FN", 1, {4, 3, 7, Finite}},
-    {"f8E5M2", 1, {5, 2, 15, Ieee}},
-    {"f8E4M3FNUZ", 1, {4, 3, 8, FiniteUnsignedZero}},
-    {"f8E5M2FNUZ", 1, {5, 2, 16, FiniteUnsignedZero}},
+    {"f16", 16, {5, 10, 15, Ieee}},
+    {"bf16", 16, {8, 7, 127, Ieee}},
+    {"f32", 32},
+    {"f64", 64},
+    {"f8E4M3FN", 8, {4, 3, 7, Finite}},
+    {"f8E5M2", 8, {5, 2, 15, Ieee}},
+    {"f8E4M3FNUZ", 8, {4, 3, 8, FiniteUnsignedZero}},
+    {"f8E5M2FNUZ", 8, {5, 2, 16, FiniteUnsignedZero}},
+    {"f8E8M0FNU", 8},
+    {"f4E2M1FN", 4, {2, 1, 1, None}},
     {"i1", 1},
-    {"i8", 1},
-    {"i16", 2},
-    {"i32", 4},
-    {"i64", 8},
+    {"i2", 2},
+    {"i4", 4},
+    {"i8", 8},
+    {"i16", 16},
+    {"i32", 32},
+    {"i64", 64},
 };
 
 const Description &describe(ElementType type) {
@@ -146,7 +169,13 @@ std::optional<ElementType> parseElementType(std::string_view name) {
   return std::nullopt;
 }
 
-int getByteWidth(ElementType type) { return describe(type).bytes; }
+int getByteWidth(ElementType type) { return (getBitWidth(type) + 7) / 8; }
+
+int getBitWidth(ElementType type) { return describe(type).bits; }
+
+int getPacking(ElementType type) {
+  return type == ElementType::I1 ? 1 : std::max(8 / getBitWidth(type), 1);
+}
 
 bool isFloat(ElementType type) { return type < ElementType::I1; }
 
@@ -159,9 +188,16 @@ double loadElement(ElementType type, const std::byte *from) {
     return load<float>(from);
   case ElementType::F64:
     return load<double>(from);
+  case ElementType::F8E8M0FNU:
+    return decodeScale(load<uint8_t>(from));
   case ElementType::I1:
     // The whole byte, so that poison does not read as true.
     return load<uint8_t>(from);
+  case ElementType::I2:
+  case ElementType::I4: {
+    int spare = 8 - getBitWidth(type);
+    return static_cast<int8_t>(load<uint8_t>(from) << spare) >> spare;
+  }
   case ElementType::I8:
     return load<int8_t>(from);
   case ElementType::I16:
@@ -184,8 +220,16 @@ void storeElement(ElementType type, std::byte *to, double value) {
     return store<float>(to, value);
   case ElementType::F64:
     return store(to, value);
+  case ElementType::F8E8M0FNU:
+    return store(to, encodeScale(value));
   case ElementType::I1:
     return store<uint8_t>(to, value > 0.5);
+  case ElementType::I2:
+  case ElementType::I4: {
+    int half = 1 << (getBitWidth(type) - 1);
+    int number = std::clamp(roundToInteger<int32_t>(value), -half, half - 1);
+    return store<uint8_t>(to, number & (2 * half - 1));
+  }
   case ElementType::I8:
     return store(to, roundToInteger<int8_t>(value));
   case ElementType::I16:

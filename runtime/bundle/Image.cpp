@@ -4,6 +4,7 @@
 
 #include "support/Message.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace heddle::runtime {
@@ -44,10 +45,30 @@ Expr getExtreme(const Buffer &buffer, Expr::Op which) {
   return position;
 }
 
+/// An element of a packed image, in the low bits of a byte.
+std::byte getPackedBits(const ImageLayout &layout,
+                        std::span<const std::byte> image, int64_t index) {
+  int bits = getBitWidth(layout.type);
+  return image[index / layout.packing] >> index % layout.packing * bits &
+         static_cast<std::byte>((1 << bits) - 1);
+}
+
 } // namespace
+
+int getPacking(const Buffer &buffer) {
+  bool isAdded = buffer.role == Buffer::Role::Scratch ||
+                 buffer.role == Buffer::Role::Constant;
+  return isAdded ? 1 : getPacking(buffer.type);
+}
 
 Expr getImageBytes(const Buffer &buffer) {
   using enum Expr::Op;
+  if (int packing = getPacking(buffer); packing > 1) {
+    Expr count = 1;
+    for (const Expr &size : buffer.shape)
+      count = Expr(Mul, count, size);
+    return {CeilDiv, count, packing};
+  }
   if (buffer.strides == std::vector<Expr>{1} && buffer.offset == 0)
     return {Mul, buffer.shape[0], getByteWidth(buffer.type)};
   Expr bytes(Mul, Expr(Add, getExtreme(buffer, Max), 1),
@@ -67,7 +88,8 @@ std::vector<int64_t> evaluate(std::span<const Expr> exprs,
 }
 
 ImageLayout::ImageLayout(const Buffer &buffer, const Bindings &bindings)
-    : type(buffer.type), shape(evaluate(buffer.shape, bindings)),
+    : type(buffer.type), packing(getPacking(buffer)),
+      shape(evaluate(buffer.shape, bindings)),
       strides(evaluate(buffer.strides, bindings)),
       offset(buffer.offset.evaluate(bindings)),
       bytes(getImageBytes(buffer).evaluate(bindings)) {
@@ -75,6 +97,10 @@ ImageLayout::ImageLayout(const Buffer &buffer, const Bindings &bindings)
       getExtreme(buffer, Expr::Op::Min).evaluate(bindings) < 0)
     fail("with strides ", formatList(strides), " and offset ", offset, ", '",
          buffer.name, "' has elements before its address");
+  if (packing > 1 && !isDense())
+    fail("'", buffer.name, "' is of ", getName(type),
+         " and so must be dense, but has strides ", formatList(strides),
+         " and offset ", offset);
 }
 
 bool ImageLayout::isDense() const {
@@ -96,7 +122,23 @@ int64_t ImageLayout::getPosition(int64_t index) const {
   return position;
 }
 
+double ImageLayout::get(std::span<const std::byte> image, int64_t index) const {
+  if (packing == 1)
+    return loadElement(type, &image[getPosition(index) * getByteWidth(type)]);
+  std::byte bits = getPackedBits(*this, image, index);
+  return loadElement(type, &bits);
+}
+
 void ImageLayout::pack(const Array &array, std::span<std::byte> image) const {
+  if (packing > 1) {
+    int bits = getBitWidth(type);
+    auto mask = static_cast<std::byte>((1 << bits) - 1);
+    std::ranges::fill(image.first(bytes), std::byte{0});
+    for (int64_t index = 0; index < std::ssize(array.bytes); ++index)
+      image[index / packing] |= (array.bytes[index] & mask)
+                                << index % packing * bits;
+    return;
+  }
   forEachRun(*this, [&](int64_t arrayByte, int64_t imageByte, int64_t bytes) {
     std::memcpy(&image[imageByte], &array.bytes[arrayByte], bytes);
   });
@@ -104,6 +146,11 @@ void ImageLayout::pack(const Array &array, std::span<std::byte> image) const {
 
 Array ImageLayout::unpack(std::span<const std::byte> image) const {
   Array array(type, shape);
+  if (packing > 1) {
+    for (int64_t index = 0; index < std::ssize(array.bytes); ++index)
+      array.bytes[index] = getPackedBits(*this, image, index);
+    return array;
+  }
   forEachRun(*this, [&](int64_t arrayByte, int64_t imageByte, int64_t bytes) {
     std::memcpy(&array.bytes[arrayByte], &image[imageByte], bytes);
   });

@@ -6,6 +6,9 @@
 //     ? a b c ? d e f
 //
 // where each `?` is poison.
+//
+// An argument or a result of i4, i2 or f4E2M1FN is dense and *packed*, low bits
+// first. The image of the 3x1 array [[1], [2], [3]] of i4 is 0x21, 0x03.
 
 #ifndef HEDDLE_RUNTIME_BUNDLE_IMAGE_H
 #define HEDDLE_RUNTIME_BUNDLE_IMAGE_H
@@ -17,16 +20,23 @@
 
 namespace heddle::runtime {
 
+/// How many of the buffer's elements share a byte. Those of the buffers that
+/// the compiler adds never do.
+int getPacking(const Buffer &buffer);
+
 /// A `Buffer`, once the sizes are known.
 struct ImageLayout {
   /// Throws if an element would lie before the buffer's address.
   ImageLayout(const Buffer &buffer, const Bindings &bindings);
 
-  /// Whether the image has just the bytes of the dense array.
+  /// Whether the image has the elements in row-major order, with no gaps.
   bool isDense() const;
 
   /// Where the element of a row-major index lies, in elements.
   int64_t getPosition(int64_t index) const;
+
+  /// The element of a row-major index.
+  double get(std::span<const std::byte> image, int64_t index) const;
 
   /// Leaves the gaps as they were.
   void pack(const Array &array, std::span<std::byte> image) const;
@@ -35,6 +45,7 @@ struct ImageLayout {
   auto operator<=>(const ImageLayout &) const = default;
 
   ElementType type;
+  int packing;
   std::vector<int64_t> shape;
   /// In elements, as is `offset`.
   std::vector<int64_t> strides;

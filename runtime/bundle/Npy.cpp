@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <set>
 
@@ -160,7 +161,7 @@ public:
     for (const auto &[numpyName, type] : kSharedTypes)
       if (name == numpyName)
         stored = type;
-    // The ml_dtypes package saves bf16 and fp8 as plain bytes.
+    // The ml_dtypes package saves the types that NumPy lacks as plain bytes.
     if ((!getNumpyName(wanted) && name == concat("V", getByteWidth(wanted))) ||
         (wanted == ElementType::F8E5M2 && name == "f1"))
       stored = wanted;
@@ -177,7 +178,9 @@ public:
            getName(wanted), "; save floats, integers or booleans");
   }
 
-  bool isVerbatim() const { return stored == wanted && !isBigEndian; }
+  bool isVerbatim() const {
+    return stored == wanted && !isBigEndian && getPacking(wanted) == 1;
+  }
 
   void convert(const char *from, std::byte *to) const {
     std::byte element[16] = {};
@@ -188,6 +191,9 @@ public:
     if (stored == wanted ||
         (isUnsigned && !isFloat(wanted) && wanted != ElementType::I1 &&
          width == getByteWidth(wanted))) {
+      if (getPacking(wanted) > 1 &&
+          (element[0] >> getBitWidth(wanted)) != std::byte{0})
+        refuse(std::to_integer<int>(element[0]));
       std::memcpy(to, element, width);
       return;
     }
@@ -195,14 +201,37 @@ public:
                    : isUnsigned ? load<uint64_t>(element)
                                 : load<long double>(element);
     storeElement(wanted, to, value);
-    if (!isFloat(wanted) &&
-        (loadElement(wanted, to) != value || value >= 0x1p63))
-      fail("it holds ", value, ", which is not an ", getName(wanted));
+    if (!mayRound(value) && (loadElement(wanted, to) != value ||
+                             (!isFloat(wanted) && value >= 0x1p63)))
+      refuse(value);
   }
 
   int64_t width = 0;
 
 private:
+  /// An f4E2M1FN or an f8E8M0FNU is often kept as an integer with its bits, and
+  /// rounding that integer would hide the slip.
+  bool mayRound(double value) const {
+    bool isInteger = isUnsigned || (stored && !isFloat(*stored));
+    if (wanted == ElementType::F4E2M1FN)
+      return !isInteger && !std::isnan(value);
+    if (wanted == ElementType::F8E8M0FNU)
+      return !isInteger && (value > 0 || std::isnan(value));
+    return isFloat(wanted);
+  }
+
+  [[noreturn]] void refuse(double value) const {
+    std::string remedy;
+    if (isFloat(wanted)) {
+      remedy = "; save each element's value as a float, not its bits";
+    } else if (getPacking(wanted) > 1) {
+      int half = 1 << (getBitWidth(wanted) - 1);
+      remedy = concat("; save one in each element, as an int8 from ", -half,
+                      " to ", half - 1, " or a uint8 from 0 to ", 2 * half - 1);
+    }
+    fail("it holds ", value, ", which is not an ", getName(wanted), remedy);
+  }
+
   template <typename T>
   static double load(const std::byte *from) {
     T value;
@@ -255,7 +284,8 @@ Array parseNpy(std::string_view contents, ElementType type) {
 std::string printNpy(const Array &array) {
   std::optional<std::string_view> name = getNumpyName(array.type);
   if (!name) {
-    Array widened(ElementType::F32, array.shape);
+    Array widened(isFloat(array.type) ? ElementType::F32 : ElementType::I8,
+                  array.shape);
     for (int64_t index = 0; index < array.size(); ++index)
       widened.set(index, array.get(index));
     return printNpy(widened);

@@ -57,7 +57,10 @@ std::string Interface::describeArguments() const {
                            : buffer.role == Role::Output ? "written"
                                                          : "read and written",
                            ", aligned to ", buffer.alignment, " bytes"));
-    if (!buffer.shape.empty() || buffer.offset != 0)
+    if (int packing = getPacking(buffer.type); packing > 1)
+      lines.push_back(concat("//     packed in row-major order, ", packing,
+                             " to a byte, low bits first"));
+    else if (!buffer.shape.empty() || buffer.offset != 0)
       lines.push_back(
           concat("//     strides ", formatList(buffer.strides),
                  buffer.offset == 0 ? "" : concat(", offset ", buffer.offset)));

@@ -125,6 +125,7 @@ private:
         .add("isWritten", describe(buffer.isWritten))
         .add("mayBeOverwritten", describe(buffer.mayBeOverwritten))
         .add("elementBytes", describe(buffer.elementBytes))
+        .add("packing", describe(buffer.packing))
         .add("alignment", describe(buffer.alignment))
         .add("rank", describe(buffer.rank))
         .add("shape", list(buffer.shape, buffer.rank, "Size"))

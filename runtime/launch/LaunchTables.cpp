@@ -2,6 +2,7 @@
 
 #include "runtime/launch/LaunchTables.h"
 
+#include "runtime/bundle/Image.h"
 #include "runtime/bundle/Workspace.h"
 #include "support/Message.h"
 
@@ -160,6 +161,7 @@ private:
                buffer.role == Role::Output || buffer.role == Role::InOut,
            .mayBeOverwritten = buffer.role == Role::Input && !isOperand,
            .elementBytes = getByteWidth(buffer.type),
+           .packing = getPacking(buffer) > 1 ? getPacking(buffer) : 0,
            .alignment = buffer.alignment,
            .rank = static_cast<int>(buffer.shape.size()),
            .shape = translateEach(buffer.shape),

@@ -79,7 +79,7 @@ static double drawExtreme(ElementType type, std::mt19937_64 &random) {
   double sign = random() % 2 ? -1 : 1;
   double fraction = 1 + std::ldexp(double(random() >> 40), -24);
   if (!isFloat(type)) {
-    int bits = std::min(8 * int(getByteWidth(type)), 32) - 1;
+    int bits = std::min(getBitWidth(type), 32) - 1;
     return sign * std::floor(std::ldexp(fraction, int(random() % bits)));
   }
   if (random() % 3 == 0)

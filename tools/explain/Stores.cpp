@@ -8,8 +8,8 @@ namespace json = llvm::json;
 
 namespace heddle::explain {
 
-std::vector<int64_t> StoreMap::getCoordinates(int64_t byte) const {
-  int64_t rest = byte / runtime::getByteWidth(layout->type) - layout->offset;
+std::vector<int64_t> StoreMap::getCoordinates(int64_t position) const {
+  int64_t rest = position - layout->offset;
   std::vector<int64_t> at(layout->shape.size());
   for (size_t dim : order) {
     at[dim] = rest / layout->strides[dim];
@@ -34,9 +34,15 @@ void StoreMap::add(const simulator::Touch &touch) {
     std::ranges::sort(order, std::greater(),
                       [&](size_t dim) { return layout->strides[dim]; });
   }
-  for (int64_t done = 0; done < touch.bytes;
-       done += runtime::getByteWidth(layout->type)) {
-    std::vector<int64_t> batch = getCoordinates(touch.offset + done);
+  auto getPosition = [&](int64_t byte) {
+    return byte * layout->packing / runtime::getByteWidth(layout->type);
+  };
+  int64_t end = getPosition(touch.offset + touch.bytes);
+  if (layout->packing > 1)
+    end = std::min(end, runtime::countElements(layout->shape));
+  for (int64_t position = getPosition(touch.offset); position < end;
+       ++position) {
+    std::vector<int64_t> batch = getCoordinates(position);
     Coord at = {batch.end()[-2], batch.back()};
     batch.resize(batch.size() - 2);
     Box &box = boxes.try_emplace(touch.block, Box{batch, at, at}).first->second;

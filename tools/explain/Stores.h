@@ -34,7 +34,7 @@ private:
   };
 
   /// With at least two dimensions.
-  std::vector<int64_t> getCoordinates(int64_t byte) const;
+  std::vector<int64_t> getCoordinates(int64_t position) const;
   Coord getTileShape() const;
 
   const runtime::Manifest &manifest;

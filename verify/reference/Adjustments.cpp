@@ -321,7 +321,9 @@ private:
     for (OpOperand *factor : op.getDpsInputOperands()) {
       SetVector<Value> sources = findSources(factor->get(), isMoved);
       SmallVector<int> inputs = getRandomInputs(sources);
-      if (inputs.size() != 1 || !llvm::all_of(sources, isMoved))
+      // An f8E8M0FNU has no zero to be thinned with.
+      if (inputs.size() != 1 || !llvm::all_of(sources, isMoved) ||
+          types[inputs[0]].element == runtime::ElementType::F8E8M0FNU)
         continue;
       double terms = 1, sums = 1;
       for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))

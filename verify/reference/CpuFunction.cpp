@@ -96,10 +96,10 @@ Array copyOut(const int64_t *words, Type type) {
   std::byte *to = array.bytes.data();
   descriptor.forEachElement(
       width, [&](const std::byte *from) { to = std::copy_n(from, width, to); });
-  // LLVM leaves the other bits of a stored i1 unspecified.
-  if (array.type == runtime::ElementType::I1)
+  // LLVM leaves the other bits of a narrow element's byte unspecified.
+  if (int bits = runtime::getBitWidth(array.type); bits < 8)
     for (std::byte &byte : array.bytes)
-      byte &= std::byte(1);
+      byte &= std::byte((1 << bits) - 1);
   return array;
 }
 

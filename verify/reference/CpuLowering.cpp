@@ -149,7 +149,7 @@ FailureOr<std::vector<std::string>> lowerForCpu(PayloadCopy &payload,
     return failure();
   hoistStackSlots(module);
   prepareMath(module);
-  emulateFloat8(module);
+  emulateSmallFloats(module);
   if (failed(callLibm(module)) || failed(run(module, addConversionToLLVM)) ||
       failed(verifyLowered(module)))
     return failure();

@@ -57,7 +57,7 @@ static void roundOnHost(ImplicitLocOpBuilder &b, arith::TruncFOp op) {
   if (mode == arith::RoundingMode::to_nearest_even)
     op.removeRoundingmodeAttr();
   if (!op.getRoundingmode() || !isa<FloatType>(op.getType()) ||
-      op.getType().isFloat(8) || !getBufferType(op.getType()))
+      op.getType().getIntOrFloatBitWidth() <= 8 || !getBufferType(op.getType()))
     return;
   auto get = [&](auto number) -> Value {
     return arith::ConstantIntOp::create(b, int(number), 32);

@@ -136,68 +136,71 @@ void hoistStackSlots(ModuleOp module) {
   });
 }
 
-static bool isFloat8(Type type) {
-  return getElementTypeOrSelf(type).isFloat(8) && getBufferType(type);
+static bool isSmallFloat(Type type) {
+  auto element = dyn_cast<FloatType>(getElementTypeOrSelf(type));
+  return element && element.getWidth() <= 8 && getBufferType(type);
 }
 
-/// `value` with elements of type `to`, where one of the two types is an 8-bit
+/// `value` with elements of type `to`, where one of the two types is a small
 /// float and the other is f64.
-static Value convertFloat8(ImplicitLocOpBuilder &builder, Operation *place,
-                           Value value, Type to) {
+static Value convertSmallFloat(ImplicitLocOpBuilder &builder, Operation *place,
+                               Value value, Type to) {
   if (auto vector = dyn_cast<VectorType>(value.getType())) {
     SmallVector<Value> elements;
     for (Value element :
          vector::ToElementsOp::create(builder, value).getElements())
-      elements.push_back(convertFloat8(builder, place, element, to));
+      elements.push_back(convertSmallFloat(builder, place, element, to));
     return vector::FromElementsOp::create(builder, vector.clone(to), elements);
   }
-  Type i8 = builder.getI8Type(), i32 = builder.getI32Type();
-  Value kind = arith::ConstantIntOp::create(
-      builder, int(*getBufferType(to.isF64() ? value.getType() : to)), 32);
+  Type small = to.isF64() ? value.getType() : to, i32 = builder.getI32Type();
+  Type code = builder.getIntegerType(small.getIntOrFloatBitWidth());
+  Value kind =
+      arith::ConstantIntOp::create(builder, int(*getBufferType(small)), 32);
   if (to.isF64()) {
     Value bits = arith::ExtUIOp::create(
-        builder, i32, arith::BitcastOp::create(builder, i8, value));
+        builder, i32, arith::BitcastOp::create(builder, code, value));
     return callHost(builder, place, kDecode, to, {kind, bits}).getResult(0);
   }
   Value bits =
       callHost(builder, place, kEncode, i32, {kind, value}).getResult(0);
   return arith::BitcastOp::create(builder, to,
-                                  arith::TruncIOp::create(builder, i8, bits));
+                                  arith::TruncIOp::create(builder, code, bits));
 }
 
-void emulateFloat8(ModuleOp module) {
+void emulateSmallFloats(ModuleOp module) {
   module.walk([](Operation *op) {
     if (!isa_and_present<arith::ArithDialect, math::MathDialect>(
             op->getDialect()) ||
         isa<arith::ConstantOp, arith::BitcastOp, arith::SelectOp>(op) ||
-        (llvm::none_of(op->getOperandTypes(), isFloat8) &&
-         llvm::none_of(op->getResultTypes(), isFloat8)))
+        (llvm::none_of(op->getOperandTypes(), isSmallFloat) &&
+         llvm::none_of(op->getResultTypes(), isSmallFloat)))
       return;
     ImplicitLocOpBuilder builder(op->getLoc(), op);
     Type f64 = builder.getF64Type();
     for (OpOperand &operand : op->getOpOperands())
-      if (isFloat8(operand.get().getType()))
-        operand.set(convertFloat8(builder, op, operand.get(), f64));
+      if (isSmallFloat(operand.get().getType()))
+        operand.set(convertSmallFloat(builder, op, operand.get(), f64));
 
     builder.setInsertionPointAfter(op);
     Value result = op->getResult(0);
     auto uses = llvm::to_vector(llvm::make_pointer_range(result.getUses()));
     Type type = result.getType();
     auto vector = dyn_cast<VectorType>(type);
-    if (isFloat8(type))
+    if (isSmallFloat(type))
       result.setType(vector ? vector.clone(f64) : f64);
     // One side of a cast has become f64, which may change its direction.
     if (isa<arith::ExtFOp, arith::TruncFOp>(op)) {
       Value from = op->getOperand(0);
       if (from.getType() == result.getType())
         result = from;
-      else if (isFloat8(type))
+      else if (isSmallFloat(type))
         result = arith::ExtFOp::create(builder, result.getType(), from);
       else
         result = arith::TruncFOp::create(builder, type, from);
     }
-    if (isFloat8(type))
-      result = convertFloat8(builder, op, result, getElementTypeOrSelf(type));
+    if (isSmallFloat(type))
+      result =
+          convertSmallFloat(builder, op, result, getElementTypeOrSelf(type));
     for (OpOperand *use : uses)
       use->set(result);
     if (op->use_empty())

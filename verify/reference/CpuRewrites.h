@@ -33,8 +33,9 @@ void orderLoops(mlir::ModuleOp module);
 /// Moves stack slots out of loops, where each turn would take a new one.
 void hoistStackSlots(mlir::ModuleOp module);
 
-/// Computes on 8-bit floats in f64, between calls of `kDecode` and `kEncode`.
-void emulateFloat8(mlir::ModuleOp module);
+/// Computes on floats of up to 8 bits in f64, between calls of `kDecode` and
+/// `kEncode`.
+void emulateSmallFloats(mlir::ModuleOp module);
 
 } // namespace heddle::reference
 

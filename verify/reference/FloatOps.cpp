@@ -340,6 +340,11 @@ static ScalarFunction getRounded(Operation *op, unsigned position,
       Interval product = x[0] * x[1];
       return join(product, roundTo(type, product));
     };
+  // An f8E8M0FNU has no sign, and a wider range than some wider types.
+  if (isa<arith::ExtFOp, arith::NegFOp>(op) &&
+      (type == ElementType::F8E8M0FNU ||
+       getBufferType(op->getOperand(0).getType()) == ElementType::F8E8M0FNU))
+    return [=](Operands x) { return roundTo(type, x[0]); };
   // These two let an unrounded product through.
   if (isa<arith::ExtFOp>(op))
     return [](Operands x) { return x[0]; };

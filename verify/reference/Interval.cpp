@@ -58,6 +58,9 @@ Interval abs(Interval a) {
 }
 
 Interval roundTo(ElementType type, Interval a) {
+  // It has no sign, so its rounding keeps the order only of magnitudes.
+  if (type == ElementType::F8E8M0FNU)
+    a = abs(a);
   Interval rounded = mapEnds(a, [&](double x) {
     std::byte bits[sizeof(double)];
     runtime::storeElement(type, bits, x);
@@ -121,6 +124,10 @@ FloatFormat getFloatFormat(ElementType type) {
     return {0x1p-3, 0x1p-7, 240};
   case ElementType::F8E5M2FNUZ:
     return {0x1p-2, 0x1p-15, 57344};
+  case ElementType::F8E8M0FNU:
+    return {1, 0x1p-127, 0x1p127};
+  case ElementType::F4E2M1FN:
+    return {0.5, 1, 6};
   default:
     throw std::logic_error("an integer type has no float format");
   }

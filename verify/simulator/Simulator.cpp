@@ -47,12 +47,21 @@ void checkSharing(const runtime::Manifest &manifest,
   }
 }
 
-/// The row-major indices of the elements at these sorted places of an image.
+/// The row-major indices of the elements at these sorted places of an image. A
+/// place in a packed one is a byte.
 std::vector<int64_t> findElements(const runtime::ImageLayout &layout,
                                   const std::vector<int64_t> &positions) {
+  std::vector<int64_t> indices;
+  if (layout.packing > 1) {
+    int64_t count = runtime::countElements(layout.shape);
+    for (int64_t byte : positions)
+      llvm::append_range(
+          indices, llvm::seq(byte * layout.packing,
+                             std::min((byte + 1) * layout.packing, count)));
+    return indices;
+  }
   if (layout.isDense())
     return positions;
-  std::vector<int64_t> indices;
   for (int64_t index : llvm::seq(runtime::countElements(layout.shape)))
     if (std::ranges::binary_search(positions, layout.getPosition(index)))
       indices.push_back(index);
@@ -205,11 +214,7 @@ Sample JitSimulator::sample(std::span<const runtime::Array> inputs,
         layouts.emplace_back(manifest.buffers[output], call->bindings),
         written);
   sample.read = [=](int position, int64_t index) {
-    const runtime::ImageLayout &layout = layouts[position];
-    return runtime::loadElement(
-        layout.type,
-        &call->images[outputs[position]][layout.getPosition(index) *
-                                         runtime::getByteWidth(layout.type)]);
+    return layouts[position].get(call->images[outputs[position]], index);
   };
   return sample;
 }

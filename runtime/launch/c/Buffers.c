@@ -57,6 +57,8 @@ static Place measure(Call *call, const Buffer *buffer) {
                   "%s has elements before its address: its offset is %" PRId64,
                   buffer->name, offset);
   place.end = compute(kMul, compute(kAdd, last, 1), buffer->elementBytes);
+  if (buffer->packing)
+    place.end = compute(kCeilDiv, place.end, buffer->packing);
   if (holds(call, place.end))
     place.begin = first * buffer->elementBytes;
   return place;
@@ -70,6 +72,8 @@ HEDDLE_SHARED bool launcherMeasureBuffers(Call *call) {
 }
 
 // From here on, buffers are measured and not empty, so nothing overflows.
+// The steps of a packed buffer are counted as if each element had a byte. That
+// only makes it seem wider, and it has no gaps for another buffer to lie in.
 
 // In bytes, between neighbours along a dimension. 0 if there are none.
 static int64_t getStep(const int64_t *slots, const Buffer *buffer, int dim) {
@@ -105,7 +109,8 @@ static uintptr_t getStart(const Place *place) {
 static bool coincide(const int64_t *slots, const Place *a, const Place *b) {
   const Buffer *x = a->buffer, *y = b->buffer;
   bool areAlike = getStart(a) == getStart(b) && x->rank == y->rank &&
-                  x->elementBytes == y->elementBytes;
+                  x->elementBytes == y->elementBytes &&
+                  x->packing == y->packing;
   for (int dim = 0; areAlike && dim < x->rank; ++dim) {
     int64_t size = getValue(slots, x->shape[dim]);
     areAlike = size == getValue(slots, y->shape[dim]) &&

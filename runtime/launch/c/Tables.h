@@ -44,6 +44,8 @@ typedef struct {
   // Whether a written buffer may lie exactly on it.
   bool mayBeOverwritten;
   int elementBytes;
+  // If it is not 0, the buffer is dense and this many elements share each byte.
+  int packing;
   int64_t alignment;
   int rank;
   // In elements, as is `offset`.
