@@ -5,10 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from heddle._frameworks import Framework
+from heddle._frameworks import Framework, NumPy
+from heddle._packing import pack_elements
 from heddle._runner import Runner
-from heddle._signature import Parameter, check_dtype, refuse
-from heddle._view import HOST, View
+from heddle._signature import Parameter, check_dtype, count_per_byte, get_array_dtype, refuse
+from heddle._view import HOST, View, dense_view
+
+
+def _is_unpacked(framework: Framework, parameter: Parameter, array: Any) -> bool:
+    """Whether this input is of one of ml_dtypes' types, which give each element a byte."""
+    return (
+        isinstance(framework, NumPy)
+        and count_per_byte(parameter) > 1
+        and not parameter.written
+        and framework.dtype(array).removeprefix("u") == parameter.dtype
+    )
 
 
 def call(
@@ -23,7 +34,11 @@ def call(
     parameters = signature.inputs + signature.results
     arrays = [*inputs, *results]
 
-    def describe(parameter: Parameter, array: Any) -> View:
+    def describe(i: int, parameter: Parameter, array: Any) -> View:
+        if _is_unpacked(framework, parameter, array):
+            arrays[i] = pack_elements(framework.module, parameter, array)
+            address = framework.view(arrays[i], False).address
+            return dense_view(HOST, address, array.shape)._replace(counts_elements=True)
         check_dtype(parameter, framework.dtype(array))
         try:
             return framework.view(array, parameter.written)
@@ -31,7 +46,7 @@ def call(
             raise refuse(parameter, f"cannot be passed: {error}") from None
 
     views = {
-        i: describe(parameters[i], array)
+        i: describe(i, parameters[i], array)
         for i, array in enumerate(arrays)
         if array is not None and not isinstance(array, (int, float))
     }
@@ -48,7 +63,7 @@ def call(
         shapes, size = runner.function.plan([views[i] for i in range(len(inputs))], device)
         for i, shape in zip(range(len(inputs), len(arrays)), shapes):
             if i not in views:
-                supply(i, framework.empty(shape, parameters[i].dtype, device))
+                supply(i, framework.empty(shape, get_array_dtype(parameters[i]), device))
 
         ordered = [views[i] for i in range(len(arrays))]
         if device == HOST:

@@ -101,8 +101,9 @@ class PyTorch(Framework):
         if array.is_neg():
             raise BufferError("its negation is still to be done; call resolve_neg()")
         try:
-            # Older versions have no fp8 in their DLPack.
-            plain = array.view(torch.uint8) if "float8" in self.dtype(array) else array
+            # Older versions have no fp8 or fp4 in their DLPack.
+            is_small = self.dtype(array).startswith(("float8", "float4"))
+            plain = array.view(torch.uint8) if is_small else array
             return read_dlpack(torch.utils.dlpack.to_dlpack(plain))
         except (RuntimeError, ValueError) as error:
             raise BufferError(str(error)) from error

@@ -16,7 +16,7 @@ import jax
 
 from heddle._errors import Error
 from heddle._runner import Runner
-from heddle._signature import Parameter, check_dtype, refuse
+from heddle._signature import Parameter, check_dtype, get_array_dtype, refuse
 from heddle._view import HOST, Device, dense_view, read_dlpack
 
 try:
@@ -34,7 +34,8 @@ def stage(runner: Runner) -> Callable[[Sequence[Any], str | None], list[Any]]:
 
     def call(inputs: Sequence[Any], place: str | None) -> list[Any]:
         for parameter in signature.inputs + signature.results:
-            if jax.dtypes.canonicalize_dtype(jax.numpy.dtype(parameter.dtype)) != parameter.dtype:
+            dtype = get_array_dtype(parameter)
+            if jax.dtypes.canonicalize_dtype(jax.numpy.dtype(dtype)) != dtype:
                 raise refuse(
                     parameter, f"is of {parameter.dtype}, for which JAX needs jax_enable_x64"
                 )
@@ -80,7 +81,7 @@ def _trace(runner: Runner, device: Device, place: str | None, *inputs: Any) -> A
     signature = runner.signature
     shapes, size = runner.function.plan([dense_view(device, 0, x.shape) for x in inputs], device)
     types = [
-        jax.ShapeDtypeStruct(shape, output.dtype)
+        jax.ShapeDtypeStruct(shape, get_array_dtype(output))
         for output, shape in zip(signature.outputs, shapes)
     ]
     written = [i for i, parameter in enumerate(signature.inputs) if parameter.written]

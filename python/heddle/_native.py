@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from heddle._errors import ArgumentError, Error
+from heddle._packing import pack_shape, view_elements, view_inputs
 from heddle._signature import Signature
 from heddle._view import HOST, Device, View
 
@@ -81,9 +82,27 @@ class Function:
         _call("heddleCheckGpu", self._handle)
 
     def plan(self, views: Sequence[View], device: Device) -> tuple[list[tuple[int, ...]], int]:
-        """Checks the inputs, and gives each output's shape and the bytes of workspace."""
+        """Checks the inputs, and gives the shape of each output's array and the workspace's bytes."""
+        if not self.signature.has_packing:
+            return self._plan_elements(views, device)
+        shapes, size = self._plan_elements(view_inputs(self.signature.inputs, views), device)
+        return list(map(pack_shape, self.signature.outputs, shapes)), size
+
+    def _plan_elements(
+        self, views: Sequence[View], device: Device
+    ) -> tuple[list[tuple[int, ...]], int]:
         # Of an address, only its alignment matters.
         return self._recall_plan(_encode(views, _ALIGNMENT - 1), device)
+
+    def _describe(self, views: Sequence[View]) -> bytes:
+        """The runtime counts the elements of a packed array, not its bytes."""
+        signature = self.signature
+        if not signature.has_packing:
+            return _encode(views)
+        inputs = view_inputs(signature.inputs, views)
+        shapes, _ = self._plan_elements(inputs, HOST)
+        results = map(view_elements, signature.results, views[len(inputs) :], shapes)
+        return _encode([*inputs, *results])
 
     def _make_plan(self, arrays: bytes, device: Device) -> tuple[list[tuple[int, ...]], int]:
         ranks = [len(output.shape) for output in self.signature.outputs]
@@ -96,13 +115,21 @@ class Function:
     def launch(
         self, views: Sequence[View], device: Device, workspace: int, size: int, stream: int
     ) -> None:
-        _call("heddleLaunch", self._handle, _encode(views), device.ordinal, workspace, size, stream)
+        _call(
+            "heddleLaunch",
+            self._handle,
+            self._describe(views),
+            device.ordinal,
+            workspace,
+            size,
+            stream,
+        )
 
     def run_from_host(self, views: Sequence[View]) -> None:
-        _call("heddleRunFromHost", self._handle, _encode(views))
+        _call("heddleRunFromHost", self._handle, self._describe(views))
 
     def save_inputs(self, views: Sequence[View], files: Sequence[Path]) -> None:
-        _call("heddleSaveInputs", self._handle, _encode(views), _encode_paths(files))
+        _call("heddleSaveInputs", self._handle, self._describe(views), _encode_paths(files))
 
     def load_outputs(self, views: Sequence[View], files: Sequence[Path]) -> None:
-        _call("heddleLoadOutputs", self._handle, _encode(views), _encode_paths(files))
+        _call("heddleLoadOutputs", self._handle, self._describe(views), _encode_paths(files))

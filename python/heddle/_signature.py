@@ -20,11 +20,26 @@ _DTYPES = {
     "f8E5M2": "float8_e5m2",
     "f8E4M3FNUZ": "float8_e4m3fnuz",
     "f8E5M2FNUZ": "float8_e5m2fnuz",
+    "f8E8M0FNU": "float8_e8m0fnu",
+    "f4E2M1FN": "float4_e2m1fn",
     "i1": "bool",
+    "i2": "int2",
+    "i4": "int4",
     "i8": "int8",
     "i16": "int16",
     "i32": "int32",
     "i64": "int64",
+}
+
+# How many elements share a byte.
+_PACKING = {"int2": 4, "int4": 2, "float4_e2m1fn": 2}
+
+# The types of array that may hold a parameter, if not just its own. A result gets the first.
+_CARRIERS = {
+    "int2": ("uint8", "int8"),
+    "int4": ("uint8", "int8"),
+    "float4_e2m1fn": ("uint8", "int8", "float4_e2m1fn_x2"),
+    "float8_e8m0fnu": ("float8_e8m0fnu", "uint8"),
 }
 
 # The largest finite values.
@@ -37,6 +52,7 @@ _FLOAT_LIMITS = {
     "float8_e5m2": 57344.0,
     "float8_e4m3fnuz": 240.0,
     "float8_e5m2fnuz": 57344.0,
+    "float8_e8m0fnu": 2.0**127,
 }
 
 
@@ -46,7 +62,7 @@ class Parameter:
 
     name: str
     dtype: str
-    """Such as "float16", "bfloat16" or "float8_e4m3fn"."""
+    """Such as "float16", "float8_e4m3fn" or "int4". The last travels as packed bytes."""
     shape: tuple[int | str, ...]
     """A string is a dynamic size: a name, or an expression of names."""
     written: bool
@@ -61,22 +77,38 @@ def refuse(parameter: Parameter, reason: str) -> ArgumentError:
     return ArgumentError(f"{parameter._label} {reason}")
 
 
+def count_per_byte(parameter: Parameter) -> int:
+    """More than 1 if the elements are packed."""
+    return _PACKING.get(parameter.dtype, 1)
+
+
+def get_array_dtype(parameter: Parameter) -> str:
+    """Of an array that is made for the parameter."""
+    return _CARRIERS.get(parameter.dtype, (parameter.dtype,))[0]
+
+
 def check_dtype(parameter: Parameter, dtype: str) -> None:
-    if dtype != parameter.dtype:
-        raise refuse(parameter, f"must be of {parameter.dtype}, but is of {dtype}")
+    allowed = _CARRIERS.get(parameter.dtype, (parameter.dtype,))
+    if dtype in allowed:
+        return
+    wanted = " or ".join(allowed)
+    if count_per_byte(parameter) > 1:
+        wanted += f", with {count_per_byte(parameter)} elements of {parameter.dtype} in each byte"
+    raise refuse(parameter, f"must be of {wanted}, but is of {dtype}")
 
 
 def check_scalar(parameter: Parameter, value: object) -> bool | int | float:
     """The Python number in a value that stands for a scalar input."""
     if type(value).__module__ in ("numpy", "ml_dtypes") and hasattr(value, "item"):
         value = value.item()
-    takes_number = not parameter.shape and not parameter.written
+    takes_number = not parameter.shape and not parameter.written and count_per_byte(parameter) == 1
     if not takes_number or not isinstance(value, numbers.Real):
         wanted = "a number, or an array" if takes_number else "an array"
         raise refuse(parameter, f"must be {wanted} of {parameter}, but is {type(value).__name__}")
     if parameter.dtype in _FLOAT_LIMITS:
         size = abs(cast(float, value))  # Not float(value), which a large integer overflows.
-        if not _FLOAT_LIMITS[parameter.dtype] < size < math.inf:
+        lacks_sign = parameter.dtype == "float8_e8m0fnu" and cast(float, value) <= 0
+        if not _FLOAT_LIMITS[parameter.dtype] < size < math.inf and not lacks_sign:
             return float(value)
     elif isinstance(value, numbers.Integral):
         if parameter.dtype == "bool":
@@ -107,4 +139,5 @@ class Signature:
         self.platform = "hip" if self.target.startswith("gfx") else "cuda"
         self.inputs = select("input", "input", "inout")
         self.results = select("output", "output")
+        self.has_packing = any(count_per_byte(each) > 1 for each in self.inputs + self.results)
         self.outputs = self.results + tuple(each for each in self.inputs if each.written)

@@ -27,6 +27,8 @@ class View(NamedTuple):
     shape: Sequence[int]
     strides: Sequence[int]
     """In elements."""
+    counts_elements: bool = False
+    """Of a packed array: whether the shape and the strides count its elements, not its bytes."""
 
 
 def dense_view(device: Device, address: int, shape: Sequence[int]) -> View:

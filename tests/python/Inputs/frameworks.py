@@ -39,6 +39,13 @@ class PyTorch(Case):
             self.assertEqual(y.dtype, x.dtype)
             assert_array_equal(y.float(), x.float().T)
 
+    def test_microscaling_floats(self):
+        codes = self.torch.tensor([0x7D, 0x81], dtype=self.torch.uint8)
+        widen = build(payloads.convert("4", "f4E2M1FN", "extf", "f32"))
+        assert_array_equal(widen(codes.view(self.torch.float4_e2m1fn_x2)), [-3, 6, 0.5, 0])
+        widen = build(payloads.convert("2", "f8E8M0FNU", "extf", "f32"))
+        assert_array_equal(widen(codes.view(self.torch.float8_e8m0fnu)), [0.25, 4])
+
     def test_views_and_scalars(self):
         y = self.torch.zeros(3, 3)
         build(payloads.scale())(self.x[:, 1:], 0.5, self.torch.tensor(2).char(), y.T)
@@ -73,6 +80,12 @@ class Jax(Case):
     def setUp(self):
         self.jax = importlib.import_module("jax")
         self.x = self.jax.numpy.asarray(ROWS)
+
+    def test_packed_bytes(self):
+        x = self.jax.numpy.array([[0x21, 0x43], [0x65, 0x87]], "uint8")
+        wide = build(payloads.convert("?x4", "i4", "extui", "i8"))(x)
+        assert_array_equal(wide, [[1, 2, 3, 4], [5, 6, 7, 8]])
+        assert_array_equal(build(payloads.convert("?x4", "i8", "trunci", "i4"))(wide), x)
 
     def test_narrow_floats_in_jax_and_in_numpy(self):
         for element, name in NARROW.items():

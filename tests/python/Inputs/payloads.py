@@ -43,6 +43,15 @@ def transpose(element):
     }}"""
 
 
+def convert(shape, source, op, target):
+    x, y = f"tensor<{shape}x{source}>", f"tensor<{shape}x{target}>"
+    return f"""
+    func.func @convert(%x: {x}) -> {y} {{
+      %y = arith.{op} %x : {x} to {y}
+      return %y : {y}
+    }}"""
+
+
 def scale(source="memref<?x?xf32, strided<[?, 1], offset: ?>>"):
     """y += x * factor + shift, in place."""
     target = "memref<?x?xf32, strided<[?, ?]>>"
