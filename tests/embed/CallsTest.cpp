@@ -101,6 +101,26 @@ TEST_P(Calls, AStrideOfZeroInTheTypeExcusesNoOther) {
       HasSubstr("dimension 1 of input 0 ('a') needs a positive stride"));
 }
 
+TEST_P(Calls, PackedBuffersEndWithTheirLastByte) {
+  Expr m = Expr::name("M");
+  Embedded packed(makeBundle("g", GetParam(),
+                             {makeBuffer("a", Role::Input, I4, {m, 3}),
+                              makeBuffer("d", Role::Output, I2, {m, 3})}));
+  ASSERT_EQ(packed.load(), kOk);
+  // The 63 elements of `a` have 32 bytes, and 66 would have 33.
+  Request adjacent = packed.makeRequest({{"M", 21}});
+  adjacent.pointers[1] = adjacent.pointers[0] + 32;
+  EXPECT_EQ(packed.launch(adjacent), kOk) << packed.getError();
+  adjacent.sizes["M"] = 22;
+  EXPECT_EQ(packed.launch(adjacent), kInvalidArgument);
+  adjacent.pointers[1] = adjacent.pointers[0];
+  EXPECT_EQ(packed.launch(adjacent), kInvalidArgument);
+  EXPECT_THAT(packed.getError(), HasSubstr("shares memory with input 0"));
+  adjacent.pointers[1] = 0;
+  EXPECT_EQ(packed.launch(adjacent), kInvalidArgument);
+  EXPECT_THAT(packed.getError(), HasSubstr("must hold 17 bytes"));
+}
+
 TEST_P(Calls, WrongPointersLaunchNothing) {
   request.pointers[1] += 8;
   EXPECT_STATUS(c.launch(request), kInvalidArgument,

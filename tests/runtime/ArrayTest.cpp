@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cmath>
+#include <set>
 
 namespace heddle::testing {
 namespace {
@@ -55,12 +56,32 @@ TEST(ElementType, RangesEndWhereTheFormatsSay) {
   EXPECT_EQ(roundTo(I8, -300), -128);
 }
 
+TEST(ElementType, MicroscalingFloatsHaveTheValuesOfTheirSpecification) {
+  constexpr double kValues[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+  for (uint16_t code = 0; code < 16; ++code)
+    EXPECT_EQ(decode(F4E2M1FN, code), kValues[code % 8] * (code < 8 ? 1 : -1));
+  EXPECT_EQ(roundTo(F4E2M1FN, 2.5), 2);
+  EXPECT_EQ(roundTo(F4E2M1FN, 3.5), 4);
+  EXPECT_EQ(roundTo(F4E2M1FN, -INFINITY), -6);
+  EXPECT_EQ(roundTo(F4E2M1FN, -NAN), 6);
+
+  for (uint16_t code = 0; code < 255; ++code) {
+    double scale = std::ldexp(1, code - 127);
+    EXPECT_EQ(decode(F8E8M0FNU, code), scale);
+    EXPECT_EQ(roundTo(F8E8M0FNU, 0.75 * scale), scale);
+    EXPECT_EQ(roundTo(F8E8M0FNU, -std::nextafter(1.5 * scale, 0)), scale);
+  }
+  EXPECT_EQ(roundTo(F8E8M0FNU, 0), 0x1p-127);
+  EXPECT_TRUE(std::isnan(roundTo(F8E8M0FNU, 0x1.8p127)));
+}
+
 TEST(ElementType, NamesReadBackAndPoisonIsNan) {
   for (int i = 0; i <= static_cast<int>(I64); ++i) {
     auto type = static_cast<ElementType>(i);
     EXPECT_EQ(parseElementType(getName(type)), type);
     std::vector<std::byte> poison(8, getPoisonByte(type));
-    EXPECT_EQ(std::isnan(loadElement(type, poison.data())), isFloat(type));
+    EXPECT_EQ(std::isnan(loadElement(type, poison.data())),
+              isFloat(type) && type != F4E2M1FN);
   }
   EXPECT_FALSE(parseElementType("f17"));
 }
@@ -73,7 +94,7 @@ TEST(Array, RefusesImpossibleShapes) {
 
 TEST(RandomInputs, AnElementIsTheSameAloneAndInAnArrayOfAnySize) {
   RandomInputs random = {3};
-  for (ElementType type : {F8E5M2, F16, F32, I64})
+  for (ElementType type : {F4E2M1FN, F8E8M0FNU, F8E5M2, F16, F32, I2, I64})
     for (int64_t size : {1001, 70003}) {
       Array array = random.getArray(1, type, {size});
       for (int64_t index = size - 1; index >= 0; index -= 97)
@@ -96,6 +117,21 @@ TEST(RandomInputs, HaveTheStatedDistributions) {
 }
 
 // The checks of stored bundles were computed from these very numbers.
+TEST(RandomInputs, TakeEveryNarrowValueAndKeepScalesNearOne) {
+  auto draw = [](ElementType type, Distribution distribution) {
+    std::vector<double> values =
+        getValues(RandomInputs{1, distribution}.getArray(0, type, {1000}));
+    return std::set(values.begin(), values.end());
+  };
+  using enum Distribution;
+  EXPECT_EQ(draw(I4, Normal).size(), 16);
+  // The two zeros are equal.
+  EXPECT_EQ(draw(F4E2M1FN, Normal).size(), 15);
+  EXPECT_THAT(draw(I2, SmallIntegers), ElementsAre(-2, -1, 0, 1));
+  EXPECT_THAT(draw(F8E8M0FNU, Normal), ElementsAre(0.25, 0.5, 1, 2, 4));
+  EXPECT_THAT(draw(F8E8M0FNU, SmallIntegers), ElementsAre(1, 2));
+}
+
 TEST(RandomInputs, FollowTheirAdjustments) {
   constexpr int64_t kSize = 100000, kHighest = 1000000;
   RandomInputs plain = {5}, adjusted = plain;

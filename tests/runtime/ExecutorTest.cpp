@@ -65,6 +65,25 @@ TEST(Image, LeavesGapsAlone) {
   EXPECT_ERROR(ImageLayout(buffer, {}), "elements before its address");
 }
 
+TEST(Image, PacksAcrossRowsLowBitsFirst) {
+  Buffer buffer = {"x", Role::Output, I4, {3, 1}, {1, 1}, 0};
+  ImageLayout layout(buffer, {});
+  Array array = makeArray(I4, {3, 1}, {1, -2, 7});
+  std::vector image(layout.bytes, std::byte{0xff});
+  layout.pack(array, image);
+  EXPECT_THAT(image, ElementsAre(std::byte{0xe1}, std::byte{0x07}));
+  image[1] |= std::byte{0xf0};
+  EXPECT_EQ(layout.unpack(image).bytes, array.bytes);
+  EXPECT_EQ(layout.get(image, 1), -2);
+
+  buffer.type = I2;
+  EXPECT_THAT(getValues(ImageLayout(buffer, {}).unpack(image)),
+              ElementsAre(1, 0, -2));
+  buffer.strides = {2, 1};
+  EXPECT_ERROR(ImageLayout(buffer, {}), "is of i2 and so must be dense");
+  EXPECT_EQ(ImageLayout({"t", Role::Scratch, I4, {3}, {1}, 0}, {}).bytes, 3);
+}
+
 TEST(Execute, BindsSizesAndShowsWhatWasNotWritten) {
   Copier copier;
   copier.skipped = 1;

@@ -43,6 +43,35 @@ TEST(Npy, ReadsEveryWayOfSavingAsEveryType) {
     }
 }
 
+TEST(Npy, HoldsOneNarrowIntegerInEachElement) {
+  auto read = [](const std::string &name, const std::string &bytes,
+                 ElementType type) {
+    return parseNpy(makeNpy("'|" + name + "'", "(2,)", bytes), type);
+  };
+  EXPECT_THAT(getValues(read("i1", "\xf8\x07", I4)), ElementsAre(-8, 7));
+  EXPECT_THAT(getValues(read("u1", "\x08\x0f", I4)), ElementsAre(-8, -1));
+  EXPECT_THAT(getValues(read("V1", "\x01\x03", I2)), ElementsAre(1, -1));
+  EXPECT_ERROR(read("i1", "\x01\x08", I4), "holds 8, which is not an i4");
+  EXPECT_ERROR(read("i1", "\x01\xfd", I2), "an int8 from -2 to 1");
+  EXPECT_ERROR(read("u1", "\x01\x10", I4), "holds 16");
+  EXPECT_ERROR(read("u1", "\x01\x04", I2), "a uint8 from 0 to 3");
+  EXPECT_EQ(printNpy(makeArray(I4, {2}, {-8, 7})),
+            printNpy(makeArray(I8, {2}, {-8, 7})));
+}
+
+TEST(Npy, DoesNotTakeTheBitsOfMicroscalingFloatsForValues) {
+  auto read = [](ElementType from, double value, ElementType type) {
+    return parseNpy(printNpy(makeArray(from, {}, {value})), type).get(0);
+  };
+  EXPECT_EQ(read(I8, 6, F4E2M1FN), 6);
+  EXPECT_EQ(read(F32, 5, F4E2M1FN), 4);
+  EXPECT_EQ(read(F32, 127, F8E8M0FNU), 128);
+  EXPECT_ERROR(read(I8, 5, F4E2M1FN), "as a float, not its bits");
+  EXPECT_ERROR(read(I8, 127, F8E8M0FNU), "as a float, not its bits");
+  EXPECT_ERROR(read(F32, NAN, F4E2M1FN), "which is not an f4E2M1FN");
+  EXPECT_ERROR(read(F32, 0, F8E8M0FNU), "which is not an f8E8M0FNU");
+}
+
 TEST(Npy, WritesTheBytesThatNumpyDoes) {
   EXPECT_EQ(printNpy(getRange(F32)), readFile(getPath("f32")));
   EXPECT_EQ(printNpy(getRange(F16)), readFile(getPath("f16")));

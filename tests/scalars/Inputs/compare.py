@@ -1,4 +1,7 @@
-"""Runs the table's ops in the simulator, for the target that is given, and judges each result."""
+"""Runs the table's ops in the simulator, for the target that is given, and judges each result.
+
+The second argument picks the operands' types: `narrow` for those of up to 8 bits, else `wide`.
+"""
 
 import re
 import shutil
@@ -13,7 +16,8 @@ from formats import COUNT, F32, F64, I32, INDEX, Float, random
 from table import CASES
 
 np.seterr(all="ignore")
-TARGET = sys.argv.pop(1)
+TARGET, GROUP = sys.argv.pop(1), sys.argv.pop(1)
+CHOSEN = {t: cases for t, cases in CASES.items() if (t.width <= 8) == (GROUP == "narrow")}
 TENSOR = f"tensor<{COUNT}xi64>"
 
 
@@ -98,8 +102,11 @@ def judge_floats(found, wanted, t, case):
         t.round(np.where(is_special, wanted, wanted + e), case.mode) for e in (-error, error)
     )
     may_be_nan = np.isnan(wanted) | (not t.has_infinity) & (np.isinf(low) | np.isinf(high))
-    has_sign = (np.signbit(found) == np.signbit(wanted)) | (not t.has_negative_zero) & (found == 0)
-    return np.where(np.isnan(found), may_be_nan, (low <= found) & (found <= high) & has_sign)
+    has_sign = np.signbit(found) == np.signbit(t.round(wanted))
+    has_sign |= (not t.has_negative_zero) & (found == 0)
+    # A type with no sign turns the ends of a negative range round.
+    is_within = (np.minimum(low, high) <= found) & (found <= np.maximum(low, high))
+    return np.where(np.isnan(found), may_be_nan, is_within & has_sign)
 
 
 class Ops(unittest.TestCase):
@@ -119,7 +126,7 @@ class Ops(unittest.TestCase):
         self.assertFalse(faults[:4], f"{len(faults)} elements are wrong")
 
     def test_results(self):
-        for t, cases in CASES.items():
+        for t, cases in CHOSEN.items():
             cases = [case for case in cases if case.expect]
             types, operands = get_types(t), draw_operands(t)
             values = {name: types[name].decode(bits) for name, bits in operands.items()}
@@ -135,7 +142,7 @@ class Ops(unittest.TestCase):
                             self.judge(case, to, next(results), part, arguments)
 
     def test_refusals(self):
-        for case in (case for cases in CASES.values() for case in cases if not case.expect):
+        for case in (case for cases in CHOSEN.values() for case in cases if not case.expect):
             with self.subTest(case.text):
                 payload = write_payload([case], get_types(case.operand))
                 command = ["heddle", "compile", "-", "--target", TARGET, "--emit=asm"]

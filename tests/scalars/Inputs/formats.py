@@ -63,6 +63,9 @@ class Float:
             size[(sign == 1) & (magnitude == 0)] = np.nan
         return np.where(sign == 1, -size, size).astype(np.float64)
 
+    def get_least_normal(self):
+        return 2.0 ** (bool(self.fraction) - self.bias)
+
     def get_ulp(self, x):
         exponent = np.where(x == 0, -self.bias, np.frexp(x)[1] - 1)
         return np.ldexp(np.longdouble(1), np.maximum(exponent, 1 - self.bias) - self.fraction)
@@ -83,7 +86,7 @@ class Float:
             return np.uint64(np.array(values, dtype).view(f"u{dtype.itemsize}"))
         every = self.decode(np.arange(2**self.width, dtype=np.uint64))
         patterns = {repr(value): bits for bits, value in enumerate(every)}
-        return np.uint64([patterns.get(repr(x), patterns["nan"]) for x in self.round(values)])
+        return np.uint64([patterns.get(repr(x), patterns.get("nan")) for x in self.round(values)])
 
     def draw(self):
         tiny = 2.0 ** (1 - self.bias)
@@ -109,6 +112,27 @@ class Float:
         return mix(self.encode(ends + [-float(x) for x in ends]), np.concatenate(others))
 
 
+class Saturating(Float):
+    """f4E2M1FN. It has no NaN, and takes one for its largest number."""
+
+    def round(self, x, mode="to_nearest_even"):
+        rounded = np.clip(super().round(x, mode), -self.largest, self.largest)
+        return np.where(np.isnan(rounded), self.largest, rounded)
+
+
+class Scale(Float):
+    """f8E8M0FNU: an exponent alone. Ties go up, since 2 is the even multiple of an ulp."""
+
+    def decode(self, bits):
+        return np.where(bits == 255, np.nan, np.ldexp(1.0, np.int64(bits) - self.bias))
+
+    def get_ulp(self, x):
+        return np.ldexp(np.longdouble(1), np.maximum(np.frexp(x)[1] - 1, -self.bias))
+
+    def round(self, x, mode="to_nearest_even"):
+        return super().round(np.maximum(np.abs(np.longdouble(x)), 2.0**-self.bias), mode)
+
+
 MODES = {
     "to_nearest_even": np.rint,
     "to_nearest_away": lambda x: np.copysign(np.floor(np.abs(x) + 0.5), x),
@@ -119,7 +143,7 @@ MODES = {
 
 I1, I32, I64 = Integer("i1", 1), Integer("i32", 32), Integer("i64", 64)
 INDEX = Integer("index", 64)
-INTEGERS = [I1, Integer("i5", 5), Integer("i8", 8), Integer("i16", 16), I32, I64]
+INTEGERS = [I1, Integer("i4", 4), Integer("i5", 5), Integer("i8", 8), Integer("i16", 16), I32, I64]
 
 F32 = Float("f32", 32, 23, 127, float(np.finfo(np.float32).max))
 F64 = Float("f64", 64, 52, 1023, float(np.finfo(np.float64).max))
@@ -128,6 +152,8 @@ FLOATS = [
     Float("f8E5M2", 8, 2, 15, 57344),
     Float("f8E4M3FNUZ", 8, 3, 8, 240, has_infinity=False, has_negative_zero=False),
     Float("f8E5M2FNUZ", 8, 2, 16, 57344, has_infinity=False, has_negative_zero=False),
+    Scale("f8E8M0FNU", 8, 0, 127, 2.0**127, has_infinity=False, has_negative_zero=False),
+    Saturating("f4E2M1FN", 4, 1, 1, 6, has_infinity=False),
     Float("f16", 16, 10, 15, 65504),
     Float("bf16", 16, 7, 127, 255 * 2.0**120),
     F32,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from formats import F64, FLOATS, I1, INDEX, INTEGERS, MODES, Float, Integer
+from formats import F32, F64, FLOATS, I1, INDEX, INTEGERS, MODES, Float, Integer
 
 libm = ctypes.CDLL("libm.so.6")
 
@@ -94,7 +94,7 @@ def list_float_cases(t):
     yield Case(f"arith.select %is, %x, %y{of}", t, (t,), np.where)
 
     def is_normal(x):
-        return np.isfinite(x) & (np.abs(x) >= 2.0 ** (1 - t.bias))
+        return np.isfinite(x) & (np.abs(x) >= t.get_least_normal())
 
     classes = {"nan": np.isnan, "inf": np.isinf, "finite": np.isfinite, "normal": is_normal}
     for name, expect in classes.items():
@@ -108,6 +108,12 @@ def list_float_cases(t):
             yield Case(f"arith.cmpf {prefix}{name}, %x, %y" + of, t, (I1,), compare)
     yield Case("arith.cmpf uno, %x, %y" + of, t, (I1,), lambda x, y: np.isnan(x) | np.isnan(y))
     yield Case("arith.cmpf ord, %x, %y" + of, t, (I1,), lambda x, y: ~np.isnan(x) & ~np.isnan(y))
+
+
+def as_scale(x):
+    """The f8E8M0FNU with the exponent that `x` has as an f32."""
+    power = np.where(x == 0, -127, np.maximum(np.frexp(x)[1] - 1, -127))
+    return np.where(np.isfinite(x), 2.0**power, np.nan)
 
 
 def list_float_conversions(t):
@@ -127,10 +133,15 @@ def list_float_conversions(t):
 
         yield Case(f"arith.{name} %x : {t.name} to {to.name}", t, (to,), cut)
     if t.width == 16:
-        to = FLOATS[-2]
-        yield Case(f"arith.scaling_extf %x, %y : {t.name}, {t.name} to f32", t, (to,), None)
-        to = FLOATS[1]
-        yield Case(f"arith.scaling_truncf %x, %y : {t.name}, {t.name} to f8E5M2", t, (to,), None)
+        types = f"%x, %y : {t.name}, {t.name}"
+        yield Case(f"arith.scaling_extf {types} to f32", t, (F32,), lambda x, y: x * as_scale(y))
+
+        def scale_down(x, y):
+            return t.round(x / t.round(as_scale(y)))
+
+        yield Case(f"arith.scaling_truncf {types} to f8E5M2", t, (FLOATS[1],), scale_down)
+    if t == FLOATS[0]:
+        yield Case(f"arith.scaling_extf %x, %y : {t.name}, {t.name} to f32", t, (F32,), None)
 
 
 def list_integer_cases(t):

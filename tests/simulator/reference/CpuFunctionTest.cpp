@@ -116,6 +116,25 @@ TEST_F(CpuFunctionTest, RoundsToNarrowFloats) {
   EXPECT_THAT(getValues(outputs[2]), ElementsAre(256, -20, IsNan()));
 }
 
+TEST_F(CpuFunctionTest, ComputesOnLessThanAByte) {
+  auto outputs = run(R"(
+    func.func @f(%n: tensor<3xi4>, %x: tensor<3xf4E2M1FN>, %s: f8E8M0FNU)
+        -> (tensor<3xi4>, tensor<3xf4E2M1FN>, f32) {
+      %ns = arith.constant dense<[1, -2, 7]> : tensor<3xi4>
+      %xs = arith.constant dense<[0.5, -3.0, 6.0]> : tensor<3xf4E2M1FN>
+      %m = linalg.add ins(%n, %ns : tensor<3xi4>, tensor<3xi4>) outs(%n : tensor<3xi4>) -> tensor<3xi4>
+      %y = linalg.add ins(%x, %xs : tensor<3xf4E2M1FN>, tensor<3xf4E2M1FN>) outs(%x : tensor<3xf4E2M1FN>) -> tensor<3xf4E2M1FN>
+      %wide = arith.extf %s : f8E8M0FNU to f32
+      return %m, %y, %wide : tensor<3xi4>, tensor<3xf4E2M1FN>, f32
+    })",
+                     {makeArray(I4, {3}, {-8, -1, 1}),
+                      makeArray(F4E2M1FN, {3}, {1, -2, 4}),
+                      makeArray(F8E8M0FNU, {}, {0x1p-127})});
+  EXPECT_THAT(getValues(outputs[0]), ElementsAre(-7, -3, -8));
+  EXPECT_THAT(getValues(outputs[1]), ElementsAre(1.5, -4, 6));
+  EXPECT_THAT(getValues(outputs[2]), ElementsAre(0x1p-127));
+}
+
 TEST_F(CpuFunctionTest, KeepsSubnormalsInBF16) {
   auto outputs = run(R"(
     func.func @f(%x: tensor<2xf32>) -> tensor<2xbf16> {
