@@ -82,7 +82,7 @@ class Function:
         _call("heddleCheckGpu", self._handle)
 
     def plan(self, views: Sequence[View], device: Device) -> tuple[list[tuple[int, ...]], int]:
-        """Checks the inputs, and gives the shape of each output's array and the workspace's bytes."""
+        """Checks the inputs, and gives each output array's shape and the bytes of workspace."""
         if not self.signature.has_packing:
             return self._plan_elements(views, device)
         shapes, size = self._plan_elements(view_inputs(self.signature.inputs, views), device)

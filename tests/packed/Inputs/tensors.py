@@ -162,6 +162,10 @@ class Files(unittest.TestCase):
             x = np.arange(count, dtype="u1")
             assert_same(run(elementwise([count], [element], ["i8"], body), x), np.int8(x))
 
+    def test_heddle_check_takes_files(self):
+        done = heddle("check", both_ways(["?"], "i4"), [np.uint8([15, 0, 8])])
+        self.assertEqual(done.returncode, 0, done.stderr)
+
     def test_out_of_range(self):
         payload = both_ways([1], "i4")
         for x in (np.int8([8]), np.int8([-9]), np.uint8([16])):

@@ -54,6 +54,13 @@ class Cuda(Case):
         self.check_no_copy(self.matmul, self.torch)
         self.check_no_copy(self.matmul, self.cupy)
 
+    def test_packed_bytes_go_in_as_they_lie(self):
+        widen = load(payloads.convert("?x8", "i2", "extsi", "i4"), "sm_90a")
+        x = self.torch.make((3, 2), "uint8", 0)
+        y = widen(x)
+        self.assertEqual((y.data.shape, y.name), ((3, 4), "uint8"))
+        self.assertEqual([arguments()["arg0"], arguments()["result0"]], [x.address, y.address])
+
     def test_any_thread_may_call_and_keeps_its_context(self):
         def call():
             self.matmul(*self.operands(self.torch, 8, 8, 8, 1))
