@@ -34,17 +34,30 @@ AffineExpr IndexAlgebra::simplify(AffineExpr expr) const {
   return sumTerms(splitTerms(sum), expr.getContext());
 }
 
-bool IndexAlgebra::isSurelyBelow(AffineExpr expr, AffineExpr limit) const {
-  AffineExpr room = limit - 1;
+AffineExpr IndexAlgebra::findLargest(AffineExpr expr) const {
+  AffineExpr sum = getAffineConstantExpr(0, expr.getContext());
   for (auto [atom, coefficient] : splitTerms(expr)) {
-    auto position = dyn_cast<AffineDimExpr>(atom);
-    AffineExpr extent =
-        position ? getExtent(position.getPosition()) : AffineExpr();
-    if ((!extent && atom != 1) || getConstant(coefficient).value_or(-1) < 0)
-      return false;
-    room = room - coefficient * (extent ? extent - 1 : atom);
+    AffineExpr largest = atom;
+    if (auto position = dyn_cast<AffineDimExpr>(atom)) {
+      largest = getExtent(position.getPosition());
+      largest = largest ? largest - 1 : largest;
+    } else if (auto quotient = dyn_cast<AffineBinaryOpExpr>(atom)) {
+      largest = quotient.getKind() == AffineExprKind::FloorDiv &&
+                        getConstant(quotient.getRHS()) > 0
+                    ? findLargest(quotient.getLHS())
+                    : AffineExpr();
+      largest = largest ? largest.floorDiv(quotient.getRHS()) : largest;
+    }
+    if (!largest || getConstant(coefficient).value_or(-1) < 0)
+      return {};
+    sum = sum + coefficient * largest;
   }
-  return getConstant(Polynomial::normalize(room)).value_or(-1) >= 0;
+  return sum;
+}
+
+bool IndexAlgebra::isSurelyBelow(AffineExpr expr, AffineExpr limit) const {
+  AffineExpr largest = findLargest(expr);
+  return largest && getConstant(Polynomial::normalize(limit - largest)) > 0;
 }
 
 AffineExpr IndexAlgebra::divide(AffineExpr dividend, AffineExpr divisor) const {

@@ -46,6 +46,8 @@ private:
   /// What the affine dimension of that number is always below, or null.
   virtual mlir::AffineExpr getExtent(unsigned position) const = 0;
 
+  /// Null unless the expression rises with every position, from 0 or more.
+  mlir::AffineExpr findLargest(mlir::AffineExpr expr) const;
   mlir::AffineExpr divide(mlir::AffineExpr dividend,
                           mlir::AffineExpr divisor) const;
 };

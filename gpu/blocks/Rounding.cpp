@@ -74,7 +74,9 @@ static Value expandTruncation(arith::TruncFOp op) {
   Value x = op.getIn();
   FloatBuilder b(op, x.getType());
   auto type = cast<FloatType>(op.getType());
-  if (APFloat number(0.0); matchPattern(x, m_ConstantFloat(&number)) &&
+  // APFloat takes no NaN to a type that has none, nor a sign.
+  if (APFloat number(0.0); !isa<Float4E2M1FNType, Float8E8M0FNUType>(type) &&
+                           matchPattern(x, m_ConstantFloat(&number)) &&
                            getMode(op) == RoundingMode::to_nearest_even) {
     bool isInexact = false;
     number.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven,
@@ -85,8 +87,8 @@ static Value expandTruncation(arith::TruncFOp op) {
   return redirect(b, x, b.convert(near, type), getMode(op));
 }
 
-/// From an integer to a bf16. A narrower float overflows before an f32 loses
-/// bits.
+/// From an integer to a bf16 or an f8E8M0FNU. Any other narrow float overflows
+/// before an f32 loses bits.
 static Value expandFromInteger(Operation *op) {
   FloatBuilder b(op, Float32Type::get(op->getContext()));
   Value x = op->getOperand(0);
@@ -123,6 +125,18 @@ static SmallVector<Operation *> findScalars(KernelOp kernel,
   return find();
 }
 
+template <typename Float>
+static void roundIntegersTo(KernelOp kernel) {
+  auto needsCare = [](Operation *op) {
+    return isa<arith::SIToFPOp, arith::UIToFPOp>(op) &&
+           isa<Float>(getElementTypeOrSelf(op->getResult(0))) &&
+           getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth() >
+               kF32Digits;
+  };
+  for (Operation *op : findScalars(kernel, needsCare))
+    replace(op, expandFromInteger(op));
+}
+
 LogicalResult roundOnce(KernelOp kernel, const Target &) {
   auto needsCare = [](Operation *op) {
     auto truncation = dyn_cast<arith::TruncFOp>(op);
@@ -131,7 +145,7 @@ LogicalResult roundOnce(KernelOp kernel, const Target &) {
   };
   for (Operation *op : findScalars(kernel, needsCare)) {
     auto truncation = cast<arith::TruncFOp>(op);
-    if (truncation.getType().isFloat(8) &&
+    if (truncation.getType().getIntOrFloatBitWidth() <= 8 &&
         getMode(truncation) != RoundingMode::to_nearest_even)
       return emitError(op->getLoc())
              << "a conversion to " << truncation.getType()
@@ -139,18 +153,12 @@ LogicalResult roundOnce(KernelOp kernel, const Target &) {
              << stringifyEnum(getMode(truncation));
     replace(op, expandTruncation(truncation));
   }
+  roundIntegersTo<Float8E8M0FNUType>(kernel);
   return success();
 }
 
 LogicalResult roundIntegersOnce(KernelOp kernel, const Target &) {
-  auto needsCare = [](Operation *op) {
-    return isa<arith::SIToFPOp, arith::UIToFPOp>(op) &&
-           getElementTypeOrSelf(op->getResult(0)).isBF16() &&
-           getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth() >
-               kF32Digits;
-  };
-  for (Operation *op : findScalars(kernel, needsCare))
-    replace(op, expandFromInteger(op));
+  roundIntegersTo<BFloat16Type>(kernel);
   return success();
 }
 

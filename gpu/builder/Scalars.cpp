@@ -3,6 +3,7 @@
 
 #include "gpu/analysis/IntegerOps.h"
 #include "gpu/builder/Overlay.h"
+#include "gpu/builder/Packing.h"
 #include "gpu/builder/TileBuilder.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -85,6 +86,15 @@ Value TileBuilder::gather(Value tensor, ValueRange indices) {
         space.getPosition(space.addAxis({.extent = size, .origin = clamped})));
   }
   element = space.traceBack(element);
+  if (Value bytes = getPackedBytes(element.tensor)) {
+    Coordinates shape = program.getSizes().getShape(element.tensor);
+    auto [position, shift] = locatePacked(element.at, shape, element.tensor.getType());
+    Value byte = gather(bytes, llvm::map_to_vector(position, [&](AffineExpr index) {
+                          return space.materialize(b, loc, index);
+                        }));
+    return takeFromByte(b, loc, byte, space.materialize(b, loc, shift),
+                        getElementTypeOrSelf(tensor));
+  }
   FailureOr<Storage> storage = program.getStorage(element.tensor);
   if (failed(storage))
     return {};

@@ -12,6 +12,7 @@
 #ifndef HEDDLE_TOOLS_DRIVER_JUDGE_H
 #define HEDDLE_TOOLS_DRIVER_JUDGE_H
 
+#include "gpu/Compiler.h"
 #include "tools/driver/Problems.h"
 
 namespace heddle::driver {

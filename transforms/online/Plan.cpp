@@ -30,6 +30,9 @@ llvm::Error Plan::checkSum(Operation *any) {
     return refuse("expected a contraction or another reduction on tensors, "
                   "with one result and one reduced loop, but found {0}",
                   any->getName().getStringRef());
+  if (tile::getChoice<tile::ScaledChoiceAttr>(op))
+    return refuse("no op can join a contraction that has scales; leave out "
+                  "transform.heddle.factor_scales");
   if (Contraction::matches(op))
     return llvm::Error::success();
   llvm::Expected<Reduction> reduction = Reduction::analyze(op);
