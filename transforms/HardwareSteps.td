@@ -171,7 +171,8 @@ def PersistOp : HardwareStep<"persist"> {
   let summary = "Launches one block for each multiprocessor, to take tiles in turn";
   let description = [{
     Tiles are taken in bands of `group` rows of clusters, column by column, so that
-    those in flight share operands in L2.
+    those in flight share operands in L2. Where each batch has one row or one column of
+    them, as the blocks of a layer of experts have, a band is of `group` batches.
 
     ```mlir
     transform.heddle.persist %grid group 8 : !op

@@ -14,16 +14,24 @@ using namespace mlir;
 
 namespace heddle {
 
-/// No default has a tile that is longer, or that fails to divide this.
-static constexpr int64_t kLongestSide = 256;
+/// Whether a copy engine can read a looked-up input where it lies.
+static bool isReadInPlace(const Contraction &contraction, unsigned input) {
+  std::optional<Lookup> lookup = findLookup(contraction, input);
+  Value table = lookup ? skipRearrangements(lookup->table) : Value();
+  return table && lookup->depth == 0 && lookup->side % Lookup::kLongestTile == 0 &&
+         (isa<BlockArgument>(table) || matchPattern(table, m_Constant())) &&
+         Workload::of(contraction).alignments[input] >= tile::kChunkBytes;
+}
 
 static bool isComputed(const Contraction &contraction, unsigned input) {
   if (std::optional<Lookup> lookup = findLookup(contraction, input);
       lookup && lookup->depth == 0) {
-    Value table = skipRearrangements(lookup->table);
-    if (isa<BlockArgument>(table) || matchPattern(table, m_Constant()))
-      return lookup->side % kLongestSide != 0 ||
-             Workload::of(contraction).alignments[input] < tile::kChunkBytes;
+    // The few rows that go with an expert's weights are worth a copy.
+    Workload work = Workload::of(contraction);
+    std::array sides = {work.rows.value, work.columns.value};
+    return !isReadInPlace(contraction, input) &&
+           (sides[input] > sides[1 - input] ||
+            !isReadInPlace(contraction, 1 - input));
   }
   auto op = skipRearrangements(contraction.op->getOperand(input))
                 .getDefiningOp<linalg::LinalgOp>();

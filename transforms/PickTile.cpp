@@ -89,15 +89,15 @@ static double estimateTime(const Workload &work, Candidate tile, int64_t parts,
   double earlyMemory = memory * earlyWaves * perWave / clusters;
   double time =
       std::hypot(early, earlyMemory) + std::hypot(whole, memory - earlyMemory);
-  if (work.lookups[0] % tile.rows || work.lookups[1] % tile.columns)
-    time *= kSpansLookups;
   if (tile.clusterBlocks > 1)
     time += kClusters;
   // Each partial sum is stored and loaded, in four bytes.
   if (parts > 1)
     time += kSecondKernel +
             share * rows * columns * double(parts) * 2 * 4 * kMemoryByte;
-  return time;
+  return work.lookups[0] % tile.rows || work.lookups[1] % tile.columns
+             ? time * kSpansLookups
+             : time;
 }
 
 static SmallVector<int64_t> getNumbers(Attribute row) {

@@ -84,6 +84,27 @@ def FactorScalesOp : StructuralStep<"heddle.factor_scales"> {
   let assemblyFormat = "$target (`groups` $groups^)? attr-dict `:` functional-type(operands, results)";
 }
 
+def SplitColumnsOp : StructuralStep<"heddle.split_columns"> {
+  let summary = "Makes a batch of the blocks of columns that an epilogue reduces";
+  let description = [{
+    To quantize a result with a scale for each block of a row, a payload splits its columns by a
+    reshape, and reduces each block. This step moves that reshape above the contraction. A block
+    is then a whole row, and `tile_to_blocks` with `whole_rows` fuses all of it.
+
+    ```mlir
+    %blocks = transform.heddle.split_columns %mm at_least 128 : (!op) -> !op
+    ```
+
+    Consumes its handle, and returns the contractions. One is unchanged if it has scales, or no such
+    blocks of at most 256 columns, and of `at_least` if that is given. Invalidates the handles to
+    the consumers that it moves. Fails silenceably, before any change, unless `tile_to_blocks`
+    could take each op.
+  }];
+  let arguments = (ins Handle:$target, OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$least);
+  let results = (outs Handle:$split);
+  let assemblyFormat = "$target (`at_least` $least^)? attr-dict `:` functional-type(operands, results)";
+}
+
 def SplitKOp : StructuralStep<"heddle.split_k"> {
   let summary = "Gives parts of a reduction to different blocks";
   let description = [{

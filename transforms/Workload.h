@@ -30,8 +30,8 @@ struct Workload {
   /// For each input, the largest power of two up to a cache line that divides
   /// the bytes from one of its rows to the next.
   std::array<int64_t, 2> alignments;
-  /// For each input that is looked up, how many of its rows or columns share an
-  /// index. Otherwise 0.
+  /// For each input that tiles can look up in place, how many of its rows or
+  /// columns share an index. Otherwise 0.
   std::array<int64_t, 2> lookups = {0, 0};
 };
 

@@ -111,15 +111,16 @@ struct Model : Platform::ExternalModel<Model, AmdAttr> {
   }
 
   /// V_PERM_B32. A selector has a byte for each byte of the result.
-  Value pickBytes(Attribute, ThreadBuilder &b, Value low, Value lowByte,
-                  Value high, Value highByte) const {
+  Value pickFields(Attribute, ThreadBuilder &b, ValueRange words,
+                   ValueRange bytes, Value mask, Value flip) const {
     Value selector = arith::OrIOp::create(
-        b, arith::OrIOp::create(b, lowByte, b.i32(0x40000)),
-        arith::ShLIOp::create(b, highByte, b.i32(16)));
-    return LLVM::CallIntrinsicOp::create(b, b.getI32Type(),
-                                         b.getStringAttr("llvm.amdgcn.perm"),
-                                         ValueRange{high, low, selector})
-        .getResult(0);
+        b, arith::OrIOp::create(b, bytes[0], b.i32(0x40000)),
+        arith::ShLIOp::create(b, bytes[1], b.i32(16)));
+    Value both = LLVM::CallIntrinsicOp::create(
+                     b, b.getI32Type(), b.getStringAttr("llvm.amdgcn.perm"),
+                     ValueRange{words[1], words[0], selector})
+                     .getResult(0);
+    return arith::XOrIOp::create(b, arith::AndIOp::create(b, both, mask), flip);
   }
 
   void finishKernel(Attribute, LLVM::LLVMFuncOp function,

@@ -109,7 +109,7 @@ std::optional<Compact> Space::compact(OpBuilder &b, Storage storage,
   // A side that no index divides needs nothing new.
   Frame divided = {kNoAxis, kNoAxis};
   for (AffineExpr index : place)
-    for (AffineExpr atom : llvm::make_first_range(splitTerms(index)))
+    for (auto [atom, coefficient] : splitTerms(index))
       for (int dim : {kRows, kColumns})
         if (frame[dim] != kNoAxis && isa<AffineBinaryOpExpr>(atom) &&
             atom.isFunctionOfDim(frame[dim]))

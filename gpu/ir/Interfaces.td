@@ -70,11 +70,11 @@ def Tile_Platform : Tile_Interface<"Platform"> {
         the vendor has something better than the generic lowering.
       }], "void", "lowerBlockOps", (ins "KernelOp":$kernel)>,
     InterfaceMethod<[{
-        A word whose halves begin with a byte of `low` and a byte of `high`. The bytes' numbers
-        are from 0 to 3, and all four operands are i32. The other two bytes may be anything.
-      }], "::mlir::Value", "pickBytes",
-      (ins "ThreadBuilder &":$b, "::mlir::Value":$low, "::mlir::Value":$lowByte,
-           "::mlir::Value":$high, "::mlir::Value":$highByte)>,
+        `(x & mask) ^ flip`, where each half of `x` begins with a byte of one of `words`. The
+        `bytes` are numbers from 0 to 3, the mask has no bit outside them, and all are i32.
+      }], "::mlir::Value", "pickFields",
+      (ins "ThreadBuilder &":$b, "::mlir::ValueRange":$words, "::mlir::ValueRange":$bytes,
+           "::mlir::Value":$mask, "::mlir::Value":$flip)>,
     InterfaceMethod<
       "Makes a function a kernel, and replaces the `gpu` dialect's ids in it.",
       "void", "finishKernel",

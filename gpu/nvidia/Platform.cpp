@@ -206,14 +206,21 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
     llvm::for_each(collect<RolesOp>(kernel), lowerRoles);
   }
 
-  /// PTX ISA, "prmt". A selector has four bits for each byte of the result.
-  Value pickBytes(Attribute, ThreadBuilder &b, Value low, Value lowByte,
-                  Value high, Value highByte) const {
+  /// PTX ISA, "prmt", whose selector has four bits for each byte of the result,
+  /// and "lop3". Left to itself, ptxas spends an instruction on each constant.
+  Value pickFields(Attribute, ThreadBuilder &b, ValueRange words,
+                   ValueRange bytes, Value mask, Value flip) const {
     Value selector = arith::OrIOp::create(
-        b, arith::OrIOp::create(b, lowByte, b.i32(0x400)),
-        arith::ShLIOp::create(b, highByte, b.i32(8)));
-    return NVVM::PermuteOp::create(b, b.getI32Type(), low, high, selector,
-                                   NVVM::PermuteMode::DEFAULT);
+        b, arith::OrIOp::create(b, bytes[0], b.i32(0x400)),
+        arith::ShLIOp::create(b, bytes[1], b.i32(8)));
+    Value both = NVVM::PermuteOp::create(b, b.getI32Type(), words[0], words[1],
+                                         selector, NVVM::PermuteMode::DEFAULT);
+    return LLVM::InlineAsmOp::create(
+               b, b.getI32Type(), ValueRange{both, mask, flip},
+               "lop3.b32 $0, $1, $2, $3, 0x6a;", "=r,r,r,r",
+               /*has_side_effects=*/false, /*is_align_stack=*/false,
+               LLVM::TailCallKind::None, nullptr, nullptr)
+        .getRes();
   }
 
   void finishKernel(Attribute, LLVM::LLVMFuncOp function,

@@ -13,6 +13,8 @@
 #include "gpu/threads/Fields.h"
 #include "gpu/threads/Passes.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 
 namespace heddle::tile {
@@ -111,30 +113,32 @@ Value Converter::convertOne(const Field &field) {
 
 SmallVector<Value> Converter::convertPair(ArrayRef<Field> fields,
                                           FloatType type) {
-  SmallVector<Value> operands, excesses;
+  SmallVector<Value> words, bytes, excesses;
   Value mask = b.i32(0), flip = b.i32(0);
   for (auto [half, field] : llvm::enumerate(fields)) {
     BitPlace place = finder.locate(b, field.holder, field.width);
-    Value inByte = make<And>(place.shift, b.i32(CHAR_BIT - 1));
-    auto top = int64_t(place.knownShift.trunc(3).getMaxValue().getZExtValue() +
-                       field.width);
+    llvm::KnownBits known = place.knownShift.trunc(3);
+    auto highest = int64_t(known.getMaxValue().getZExtValue());
+    Value inByte = known.isConstant()
+                       ? b.i32(highest)
+                       : make<And>(place.shift, b.i32(CHAR_BIT - 1));
     // It must lie within one byte, and within the fraction.
-    if (top > std::min<int64_t>(CHAR_BIT, getFractionBits(type))) {
+    if (highest + field.width > std::min<int64_t>(CHAR_BIT, getFractionBits(type))) {
       place.word = make<Right>(place.word, inByte);
       inByte = b.i32(0);
     }
-    operands.append({place.word, make<Right>(place.shift, b.i32(3))});
+    words.push_back(place.word);
+    bytes.push_back(make<Right>(place.shift, b.i32(3)));
     Pattern pattern = getPattern(field, type, inByte);
     Value up = b.i32(int64_t(half * type.getWidth()));
     mask = make<Or>(mask, make<Left>(pattern.mask, up));
     flip = make<Or>(flip, make<Left>(pattern.flip, up));
     excesses.push_back(pattern.excess);
   }
-  Value bytes =
+  Value pair = LLVM::BitcastOp::create(
+      b, b.getRunType(type, 2),
       llvm::cantFail(getPlatform(b.getContext(), b.getTarget()))
-          .pickBytes(b, operands[0], operands[1], operands[2], operands[3]);
-  Value pair = LLVM::BitcastOp::create(b, b.getRunType(type, 2),
-                                       make<Xor>(make<And>(bytes, mask), flip));
+          .pickFields(b, words, bytes, mask, flip));
   return b.splitRun(arith::SubFOp::create(b, pair, b.joinRun(excesses)), type);
 }
 
@@ -151,7 +155,18 @@ SmallVector<Value> Converter::convert(ArrayRef<Field> fields, FloatType type) {
   return b.splitRun(wide, type);
 }
 
+/// The field that the op converts, with any whole number that it then takes off.
 static std::optional<Field> matchConversion(Operation *op) {
+  if (APFloat number(0.0); isa_and_present<arith::SubFOp>(op) &&
+                           matchPattern(op->getOperand(1), m_ConstantFloat(&number))) {
+    std::optional<Field> field =
+        matchConversion(op->getOperand(0).getDefiningOp());
+    if (!field || field->bias || field->zero || !number.isInteger() ||
+        std::abs(number.convertToDouble()) > Field::kLargestBias)
+      return std::nullopt;
+    field->bias = int64_t(number.convertToDouble());
+    return field;
+  }
   if (!isa_and_present<arith::SIToFPOp, arith::UIToFPOp>(op))
     return std::nullopt;
   Type type = op->getResultTypes()[0];
@@ -162,27 +177,28 @@ static std::optional<Field> matchConversion(Operation *op) {
 
 LogicalResult convertFields(KernelOp kernel, const Target &) {
   FieldFinder finder(int64_t(kernel.getThreads() * kernel.getTeams()));
-  SmallVector<Operation *> all = llvm::filter_to_vector(
-      collect<Operation *>(kernel),
-      [](Operation *op) { return matchConversion(op).has_value(); });
+  SmallVector<Operation *> all =
+      llvm::filter_to_vector(collect<Operation *>(kernel), [](Operation *op) {
+        return matchConversion(op) &&
+               !llvm::all_of(op->getUsers(), matchConversion);
+      });
+  auto fields = llvm::map_to_vector(
+      all, [](Operation *op) { return *matchConversion(op); });
   // `distribute` puts an op's copies for two neighbouring elements side by
   // side.
-  for (ArrayRef<Operation *> rest = all; !rest.empty();) {
-    Type type = rest[0]->getResultTypes()[0];
-    bool isPair = rest.size() > 1 && rest[0]->getNextNode() == rest[1] &&
-                  rest[1]->getResultTypes()[0] == type && !type.isF32();
-    ArrayRef<Operation *> ops = rest.take_front(isPair ? 2 : 1);
-    rest = rest.drop_front(ops.size());
-    ThreadBuilder b(ops[0]);
-    SmallVector<Value> floats = Converter(b, finder).convert(
-        llvm::map_to_vector(ops,
-                            [](Operation *op) { return *matchConversion(op); }),
-        cast<FloatType>(type));
-    for (auto [op, value] : llvm::zip(ops, floats))
-      op->getResult(0).replaceAllUsesWith(value);
+  for (size_t i = 0; i < all.size();) {
+    Type type = all[i]->getResultTypes()[0];
+    bool isPair = i + 1 < all.size() && all[i]->getNextNode() == all[i + 1] &&
+                  all[i + 1]->getResultTypes()[0] == type && !type.isF32();
+    ThreadBuilder b(all[i]);
+    for (Value value : Converter(b, finder).convert(
+             ArrayRef(fields).slice(i, isPair ? 2 : 1), cast<FloatType>(type)))
+      all[i++]->getResult(0).replaceAllUsesWith(value);
   }
-  for (Operation *op : all)
-    op->erase();
+  all = collect<Operation *>(kernel);
+  for (Operation *op : llvm::reverse(all))
+    if (op->use_empty() && matchConversion(op))
+      op->erase();
   return success();
 }
 

@@ -169,8 +169,14 @@ static void lower(ThreadBuilder &b, MapOp op) {
 }
 
 static void lower(ThreadBuilder &b, CoordsOp op) {
+  SmallVector<AffineExpr> sizes(op.getCounts().getResults());
+  // Where a side has one tile, the last batch takes its part in the bands.
+  auto *single = llvm::find(MutableArrayRef(sizes).take_back(2), 1);
+  size_t skipped = single - sizes.begin();
+  if (op.getGroup() > 1 && sizes.size() > 2 && single != sizes.end())
+    sizes.erase(single);
   Values counts, coords;
-  for (AffineExpr count : op.getCounts().getResults())
+  for (AffineExpr count : sizes)
     counts.push_back(b.apply(count));
   auto divide = [&](Value lhs, Value rhs) {
     return std::pair(b.createOrFold<arith::DivUIOp>(lhs, rhs),
@@ -190,12 +196,14 @@ static void lower(ThreadBuilder &b, CoordsOp op) {
   auto [band, inBand] =
       divide(index, b.createOrFold<arith::MulIOp>(group, columns));
   Value top = b.createOrFold<arith::MulIOp>(band, group);
-  if (!isMultiple(op.getCounts().getResults().drop_back().back(),
+  if (!isMultiple(sizes.end()[-2],
                   int64_t(op.getGroup())))
     height =
         arith::MinUIOp::create(b, group, arith::SubIOp::create(b, rows, top));
   auto [column, row] = divide(inBand, height);
   coords.append({b.createOrFold<arith::AddIOp>(top, row), column});
+  if (coords.size() < op.getNumResults())
+    coords.insert(coords.begin() + skipped, b.index(0));
   op.replaceAllUsesWith(coords);
   op.erase();
 }

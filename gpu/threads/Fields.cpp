@@ -8,8 +8,6 @@ using llvm::KnownBits;
 namespace heddle::tile {
 
 static constexpr unsigned kWordBits = 32, kWidestField = 8;
-/// A larger constant is no zero point.
-static constexpr int64_t kLargestBias = 256;
 
 /// An index has at least 32 bits.
 static unsigned getWidth(Value value) {
@@ -70,7 +68,7 @@ static std::optional<Field> matchBits(Operation *op) {
   }
   std::optional<Field> field =
       isa<arith::AddIOp, arith::SubIOp>(op) ? either(0) : std::nullopt;
-  if (field && number >= -kLargestBias && number <= kLargestBias) {
+  if (field && number >= -Field::kLargestBias && number <= Field::kLargestBias) {
     field->bias += isa<arith::SubIOp>(op) ? *number : -*number;
     return field;
   }
@@ -101,28 +99,34 @@ std::optional<Field> FieldFinder::match(Value value, bool isSigned) {
 // Shifts
 //===----------------------------------------------------------------------===//
 
-/// Tries each thread, if the value depends on nothing else.
-KnownBits FieldFinder::findKnownBits(affine::AffineApplyOp op) const {
+/// Knows nothing unless the value depends on the thread alone. Equal functions of
+/// that are then written alike, so that they take one register.
+KnownBits FieldFinder::tryEachThread(affine::AffineApplyOp op) {
   AffineMap map = op.getMap();
   SmallVector<Value> operands = op.getOperands();
   affine::fullyComposeAffineMapAndOperands(&map, &operands);
   map = simplifyAffineMap(map);
   affine::canonicalizeMapAndOperands(&map, &operands);
-  op.setMap(map);
-  op->setOperands(operands);
-
   KnownBits bits(kWordBits);
   if (!llvm::all_of(operands, [](Value operand) {
         auto thread = operand.getDefiningOp<gpu::ThreadIdOp>();
         return thread && thread.getDimension() == gpu::Dimension::x;
       }))
     return bits;
+
   AffineExpr thread = getAffineDimExpr(0, op.getContext());
   SmallVector<AffineExpr> dims(map.getNumDims(), thread),
       symbols(map.getNumSymbols(), thread);
+  AffineExpr function = map.getResult(0).replaceDimsAndSymbols(dims, symbols);
+  SmallVector<int64_t> values = tabulate(function, threads);
+  if (llvm::all_equal(values))
+    function = getAffineConstantExpr(values[0], op.getContext());
+  operands.truncate(!operands.empty());
+  op.setMap(AffineMap::get(operands.size(), 0,
+                           functions.try_emplace(values, function).first->second));
+  op->setOperands(operands);
   bits.setAllConflict();
-  for (int64_t value :
-       tabulate(map.getResult(0).replaceDimsAndSymbols(dims, symbols), threads))
+  for (int64_t value : values)
     bits = bits.intersectWith(
         KnownBits::makeConstant(APInt(64, value).trunc(kWordBits)));
   return bits;
@@ -133,7 +137,7 @@ KnownBits FieldFinder::findKnownBits(Operation *op) {
     return getKnownBits(op->getOperand(number));
   };
   if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
-    return findKnownBits(apply);
+    return tryEachThread(apply);
   if (isa<arith::TruncIOp, arith::ExtUIOp, arith::IndexCastUIOp>(op))
     return get(0);
   if (isa<arith::ExtSIOp, arith::IndexCastOp>(op))

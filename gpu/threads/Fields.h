@@ -19,6 +19,9 @@ namespace heddle::tile {
 
 /// An integer that is the low bits of another, less a number that is small too.
 struct Field {
+  /// A larger constant is no zero point.
+  static constexpr int64_t kLargestBias = 256;
+
   mlir::Value holder;
   unsigned width;
   bool isSigned;
@@ -50,10 +53,12 @@ private:
   /// Of the value's low 32 bits. What it lacks of those counts as zeros.
   llvm::KnownBits getKnownBits(mlir::Value value);
   llvm::KnownBits findKnownBits(mlir::Operation *op);
-  llvm::KnownBits findKnownBits(mlir::affine::AffineApplyOp op) const;
+  llvm::KnownBits tryEachThread(mlir::affine::AffineApplyOp op);
 
   int64_t threads;
   llvm::DenseMap<mlir::Value, llvm::KnownBits> known;
+  /// The first function of the thread's number that gave these values.
+  std::map<llvm::SmallVector<int64_t>, mlir::AffineExpr> functions;
 };
 
 } // namespace heddle::tile

@@ -9,6 +9,8 @@ module attributes {transform.with_named_sequence} {
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
     transform.include @wgmma_for_online_chains failures(propagate) (%root) : (!op) -> ()
 
+    transform.include @wgmma_for_quantized failures(propagate) (%root) : (!op) -> ()
+
     // A reduction or a second product shares the kernel of a product whose rows fit a tile.
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %short wgmma warps [4, 1] : !op
@@ -18,8 +20,6 @@ module attributes {transform.with_named_sequence} {
     // TMA reads boxes, and a convolution's patches are none.
     %convolutions = transform.collect_matching @is_convolution in %root : (!op) -> !op
     transform.include @gather_patches failures(propagate) (%convolutions) : (!op) -> ()
-
-    transform.include @wgmma_for_packed failures(propagate) (%root) : (!op) -> ()
 
     // Siblings share a block only if one handle holds both, so their rules have no loop.
     %many = transform.collect_matching @is_tall_pair in %root : (!op) -> !op
@@ -124,15 +124,30 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  // Schedules the products in %root that have a packed input. While one warpgroup unpacks, another
-  // has the tensor cores: the block's own second, or that of another small block.
-  transform.named_sequence @wgmma_for_packed(%root: !op {transform.readonly}) {
+  // Schedules the products in %root that quantize their result in blocks, or have a packed input.
+  transform.named_sequence @wgmma_for_quantized(%root: !op {transform.readonly}) {
+    %all = transform.collect_matching @is_untiled in %root : (!op) -> !op
+    transform.heddle.split_columns %all at_least 128 : (!op) -> !op
     transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
+    %reduced = transform.collect_matching @has_many_reduced_blocks in %root : (!op) -> !op
+    %bytes = transform.collect_matching @has_reduced_blocks_of_fp8 in %root : (!op) -> !op
+    %blocks = transform.merge_handles deduplicate %reduced, %bytes : !op
+    transform.foreach %blocks : !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] whole_rows : (!op) -> (!op, !op)
+      %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
+      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+      transform.heddle.pipeline %k stages 4 : !op
+    }
+
+    // While one warpgroup unpacks, another has the tensor cores: the block's own second, or that
+    // of another small block.
     transform.include @mma_sync_for_two_packed failures(propagate) (%root) : (!op) -> ()
     %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
     transform.heddle.map_to_mma %thin#0 wgmma warps [4, 1] : !op
     transform.heddle.copy_with %thin#1 tma : !op
-    transform.heddle.pipeline %thin#2 stages 5 : !op
+    transform.heddle.pipeline %thin#2 stages 6 : !op
+    transform.heddle.specialize_warps %thin#2 : !op
     transform.heddle.overlap_launches %thin#3 : !op
     %depth = transform.param.constant 128 : i64 -> !n
     %scaled = transform.collect_matching @is_packed_and_scaled in %root : (!op) -> !op
@@ -289,6 +304,29 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @is_packed_and_scaled(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @has_packed_first_input failures(propagate) (%op) : (!op) -> !op
     transform.heddle.match_untiled %mm scaled true : !op
+    transform.yield %mm : !op
+  }
+
+  transform.named_sequence @has_reduced_blocks(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_size %op columns at_most 128 : !op
+    transform.heddle.match_size %op columns at_least 65 : !op
+    transform.heddle.match_size %op columns static : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false reduced true : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence @has_many_reduced_blocks(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @has_reduced_blocks failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %mm rows at_least 128 : !op
+    %tiles = transform.heddle.count_tiles %mm [128, 128] : (!op) -> !n
+    %wave = transform.param.constant 132 : i64 -> !n
+    transform.match.param.cmpi ge %tiles, %wave : !n
+    transform.yield %mm : !op
+  }
+
+  transform.named_sequence @has_reduced_blocks_of_fp8(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @has_reduced_blocks failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_untiled %mm inputs [f8E4M3FN, f8E5M2] : !op
     transform.yield %mm : !op
   }
 

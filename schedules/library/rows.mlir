@@ -64,6 +64,9 @@ module attributes {transform.with_named_sequence} {
       %op, %inputs, %k = transform.include @tile_chain failures(propagate) (%first) : (!op) -> (!op, !op, !op)
       transform.yield %op, %inputs, %k : !op, !op, !op
     }
+    // Narrow tiles pay only where a second launch would take longer.
+    %small = transform.collect_matching @has_few_tiles in %root : (!op) -> !op
+    transform.heddle.split_columns %small at_least 16 : (!op) -> !op
     %reduced = transform.collect_matching @has_reduced_rows in %root : (!op) -> !op
     %singles:3 = transform.foreach %reduced : !op -> !op, !op, !op {
     ^bb0(%mm: !op):
@@ -76,12 +79,20 @@ module attributes {transform.with_named_sequence} {
     transform.yield %ops, %inputs, %loops : !op, !op, !op
   }
 
+  transform.named_sequence private @has_few_tiles(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false convolution false : !op
+    %tiles = transform.heddle.count_tiles %op [128, 128] : (!op) -> !n
+    %many = transform.param.constant 132 : i64 -> !n
+    transform.match.param.cmpi lt %tiles, %many : !n
+    transform.yield %op : !op
+  }
+
   // A product whose rows fit a tile, and are then reduced.
   transform.named_sequence @has_reduced_rows(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_size %op columns at_most 256 : !op
     transform.heddle.match_size %op columns static : !op
     transform.heddle.match_size %op depth at_most 8192 : !op
-    transform.heddle.match_untiled %op inputs [f16, bf16] computed false convolution false reduced true : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false convolution false reduced true scaled false : !op
     transform.yield %op : !op
   }
 

@@ -25,6 +25,12 @@ module attributes {transform.with_named_sequence} {
     ^bb0(%mm: !op):
       transform.include @gather_patches failures(propagate) (%mm) : (!op) -> ()
     }
+    transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
+    %packed = transform.collect_matching @has_packed_first_input in %root : (!op) -> !op
+    transform.foreach %packed : !op {
+    ^bb0(%mm: !op):
+      transform.include @packed failures(propagate) (%mm) : (!op) -> ()
+    }
 
     // Siblings share a block only if one handle holds both, so these loops are over functions.
     %products = transform.collect_matching @is_untiled in %root : (!op) -> !op
@@ -98,6 +104,39 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.persist %grid group 8 : !op
     }
     transform.tune.alternatives<"store_directly"> {
+      transform.heddle.stage_result %grid tma : !op
+    }, {
+      transform.yield
+    }
+    transform.yield
+  }
+
+  // Weights that are unpacked in registers. They are a tile's rows, and the tokens its columns.
+  transform.named_sequence @packed(%mm: !op {transform.consumed}) {
+    %rows, %warps = transform.tune.alternatives<"weight_rows"> -> !n, !n {
+      %m = transform.param.constant 128 : i64 -> !n
+      %w = transform.param.constant 8 : i64 -> !n
+      transform.yield %m, %w : !n, !n
+    }, {
+      %m = transform.param.constant 64 : i64 -> !n
+      %w = transform.param.constant 4 : i64 -> !n
+      transform.yield %m, %w : !n, !n
+    }
+    %columns = transform.tune.knob<"tokens"> options = [128, 256, 64, 32, 16] -> !n
+    %depth = transform.tune.knob<"weight_step_bytes"> options = [128, 256] -> !n
+    %stages = transform.tune.knob<"weight_stages"> options = [4, 3, 6, 8, 12] -> !n
+    %parts = transform.tune.knob<"weight_parts"> options = [1, 2, 4] -> !n
+    %cluster = transform.tune.knob<"weight_cluster"> options = [1, 2] -> !n
+    %op, %inputs, %k, %grid = transform.include @tile_packed failures(propagate)
+      (%mm, %parts, %rows, %columns, %depth) : (!op, !n, !n, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
+    transform.heddle.copy_with %inputs tma : !op
+    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.specialize_warps %k : !op
+    transform.heddle.cluster %grid [%cluster, 1] : !op, !n
+    transform.heddle.overlap_launches %grid : !op
+    transform.tune.alternatives<"block_for_each_tile"> {
+      transform.heddle.persist %grid group 8 : !op
       transform.heddle.stage_result %grid tma : !op
     }, {
       transform.yield

@@ -172,7 +172,7 @@ Operation *Factoring::run(RewriterBase &rewriter, Location step) {
       scales.empty() ? std::nullopt : buildNarrowInputs(b, plain, /*isScaled=*/true);
   Operation *result = original.op;
   if (narrow) {
-    SmallVector<Value> inputs(narrow->inputs);
+    auto inputs = llvm::to_vector(narrow->inputs);
     SmallVector<AffineMap> maps = plain.op.getIndexingMapsArray();
     for (const Scale &scale : scales) {
       inputs.push_back(repeatOverGroups(scale));

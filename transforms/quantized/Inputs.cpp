@@ -95,8 +95,7 @@ int64_t InputTracer::findRun(Value scalar, unsigned loop) const {
   // A run's length divides the divisor of each quotient.
   int64_t run = 0;
   for (AffineExpr index : found) {
-    for (AffineExpr atom :
-         llvm::make_first_range(splitTerms(indices.simplify(index)))) {
+    for (auto [atom, coefficient] : splitTerms(indices.simplify(index))) {
       if (!atom.isFunctionOfDim(loop))
         continue;
       auto quotient = dyn_cast<AffineBinaryOpExpr>(atom);

@@ -43,6 +43,9 @@ bool isPacked(mlir::Value input);
 
 /// An input that is only looked up in a stored tensor.
 struct Lookup {
+  /// No default has a tile with a longer side, and most divide this.
+  static constexpr int64_t kLongestTile = 256;
+
   mlir::Value table;
   /// How many of its rows or columns, and how many positions along K, share
   /// the loaded indices. 0 stands for all.

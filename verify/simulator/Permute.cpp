@@ -23,6 +23,22 @@ void permuteByNibbles(Thread &thread) {
   thread.setResult(result);
 }
 
+Model modelLogic(uint8_t table) {
+  return [=](Thread &thread) {
+    // The table is the function's value at 0xf0, 0xcc and 0xaa.
+    uint32_t result = 0;
+    for (int row = 0; row < 8; ++row) {
+      uint32_t matches = table >> row & 1 ? ~0U : 0;
+      for (int operand = 0; operand < 3; ++operand) {
+        auto bits = thread.getOperand<uint32_t>(operand);
+        matches &= row >> (2 - operand) & 1 ? bits : ~bits;
+      }
+      result |= matches;
+    }
+    thread.setResult(result);
+  };
+}
+
 void permuteByBytes(Thread &thread) {
   auto result = thread.getOperand<Bytes>(2);
   for (uint8_t &byte : result) {

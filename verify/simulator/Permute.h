@@ -1,4 +1,4 @@
-// Instructions that pick four bytes out of two words.
+// Instructions that pick bytes and bits out of words.
 
 #ifndef HEDDLE_VERIFY_SIMULATOR_PERMUTE_H
 #define HEDDLE_VERIFY_SIMULATOR_PERMUTE_H
@@ -10,6 +10,9 @@ namespace heddle::simulator {
 /// PTX ISA: prmt.b32 with no mode. The operands are the low word, the high word
 /// and the selector.
 void permuteByNibbles(Thread &thread);
+
+/// PTX ISA: lop3.b32, with that truth table.
+Model modelLogic(uint8_t table);
 
 /// AMD: V_PERM_B32. The operands are the high word, the low word and the
 /// selector.

@@ -14,8 +14,8 @@ from random_weights import Format
 from targets import BYTES, Target
 
 # The shares of the schedules that have each of these steps, where the payload suits it.
-FACTOR_SCALES_SHARE = 0.0
-UNPACK_IN_REGISTERS_SHARE = 0.0
+FACTOR_SCALES_SHARE = 0.6
+UNPACK_IN_REGISTERS_SHARE = 0.6
 
 MATCH = "%mm0 = transform.heddle.match_contraction in %root : (!op) -> !op"
 

@@ -15,7 +15,7 @@ from random_packing import Packing, Store, draw_packing, unpack, write_extract, 
 from targets import Target
 
 # The share of formats whose tensors have elements of i4, i2 or f4E2M1FN.
-NARROW_TYPE_SHARE = 0.0
+NARROW_TYPE_SHARE = 0.15
 
 GROUPS = [16, 32, 32, 64, 64, 128, 128, 128, 256, 48, 24]
 F4_VALUES = [0, 0.5, 1, 1.5, 2, 3, 4, 6]

@@ -174,7 +174,12 @@ Decoded decodeApproximation(LLVM::CallIntrinsicOp op) {
   return {model, op.getArgs()};
 }
 
-Decoded decodeTanh(LLVM::InlineAsmOp op) {
+Decoded decodeArithmetic(LLVM::InlineAsmOp op) {
+  StringRef text = op.getAsmString();
+  if (uint8_t table = 0; text.consume_front("lop3.b32 $0, $1, $2, $3, ") &&
+                         text.consume_back(";") && !text.getAsInteger(0, table) &&
+                         op.getConstraints() == "=r,r,r,r")
+    return {modelLogic(table), op.getOperands()};
   if (op.getAsmString() != "tanh.approx.f32 $0, $1;" ||
       op.getConstraints() != "=f,f")
     return {};
@@ -215,7 +220,7 @@ Decoded decodeAmpere(Operation *op) {
                    : Decoded{};
       })
       .Case<LLVM::CallIntrinsicOp>(decodeApproximation)
-      .Case<LLVM::InlineAsmOp>(decodeTanh)
+      .Case<LLVM::InlineAsmOp>(decodeArithmetic)
       .Case([](CpAsyncOp op) -> Decoded {
         return {modelAsyncCopy(op.getSize()),
                 {op.getDst(), op.getSrc(),
