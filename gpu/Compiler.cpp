@@ -35,7 +35,7 @@ bool factorsScales(Operation *scheduled) {
 
 Losses findLosses(ModuleOp scheduled, const Target &target) {
   Losses losses = {.onlineStep = findOnlineStep(scheduled),
- .factorsScales = factorsScales(scheduled)};
+                   .factorsScales = factorsScales(scheduled)};
   scheduled.walk([&](Operation *op) {
     if (auto own = dyn_cast<nvgpu::MmaSyncOp>(op))
       losses.usesTf32 |= own.getTf32Enabled().value_or(false);

@@ -89,7 +89,8 @@ static constexpr Stage kStages[] = {
     {"distribute", "Split register tiles between threads", onEach<distribute>},
     {"fields", "Convert small integers to floats by their bits",
      onEach<convertFields>},
-    {"integers", "Round each wide integer to bf16 once", onEach<roundIntegersOnce>},
+    {"integers", "Round each wide integer to bf16 once",
+     onEach<roundIntegersOnce>},
     {"abi", "Make each kernel a function", onEach<makeFunction>},
     {"threads", "Convert to the llvm dialect", onEach<convertToLLVM>},
 };

@@ -16,8 +16,8 @@
 
 #include "gpu/analysis/Product.h"
 #include "transforms/HoistEpilogue.h"
-#include "transforms/Step.h"
 #include "transforms/NarrowInputs.h"
+#include "transforms/Step.h"
 #include "transforms/online/Chain.h"
 #include "transforms/quantized/BodySlice.h"
 #include "transforms/quantized/SeparateInputs.h"

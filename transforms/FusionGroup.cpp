@@ -104,8 +104,7 @@ FusionGroup FusionGroup::around(const Contraction &contraction) {
   // span K, and so have no tile here.
   SetVector<Operation *> ops(llvm::from_range, reached);
   for (Operation *op : reached) {
-    for (Value operand :
-         op->getOperands().drop_front(
+    for (Value operand : op->getOperands().drop_front(
              op == contraction.op ? contraction.op.getNumDpsInputs() : 0)) {
       Operation *producer = operand.getDefiningOp();
       if (isElementwise(producer) && producer->getBlock() == op->getBlock() &&

@@ -18,7 +18,8 @@ namespace heddle {
 static bool isReadInPlace(const Contraction &contraction, unsigned input) {
   std::optional<Lookup> lookup = findLookup(contraction, input);
   Value table = lookup ? skipRearrangements(lookup->table) : Value();
-  return table && lookup->depth == 0 && lookup->side % Lookup::kLongestTile == 0 &&
+  return table && lookup->depth == 0 &&
+         lookup->side % Lookup::kLongestTile == 0 &&
          (isa<BlockArgument>(table) || matchPattern(table, m_Constant())) &&
          Workload::of(contraction).alignments[input] >= tile::kChunkBytes;
 }

@@ -198,8 +198,9 @@ static Value rebuild(ImplicitLocOpBuilder &b, const Origin &origin, Type type) {
                     {type, origin.number.isUnsigned});
 }
 
-LinalgOp createProduct(ImplicitLocOpBuilder &b, LinalgOp like, ValueRange inputs,
-                       ArrayRef<AffineMap> maps, bool isUnsigned) {
+LinalgOp createProduct(ImplicitLocOpBuilder &b, LinalgOp like,
+                       ValueRange inputs, ArrayRef<AffineMap> maps,
+                       bool isUnsigned) {
   auto body = [&](OpBuilder &b, Location loc, ValueRange x) {
     Type type = x.back().getType();
     Value lhs = convertScalarToDtype(b, loc, x[0], type, isUnsigned);

@@ -21,7 +21,8 @@ struct NarrowInputs {
 };
 
 /// Builds such inputs, and leaves the op alone. Nothing if there are none. With
-/// `isScaled`, bytes may stay bytes in a sum of floats, and TF32 does not count.
+/// `isScaled`, bytes may stay bytes in a sum of floats, and TF32 does not
+/// count.
 std::optional<NarrowInputs> buildNarrowInputs(mlir::ImplicitLocOpBuilder &b,
                                               const Contraction &contraction,
                                               bool isScaled);

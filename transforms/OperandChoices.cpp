@@ -1,5 +1,5 @@
-// The hardware steps that take a promoted operand: transform.heddle.copy_with and
-// unpack_in_registers.
+// The hardware steps that take a promoted operand: transform.heddle.copy_with
+// and unpack_in_registers.
 
 #include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"

@@ -42,7 +42,8 @@ static constexpr int64_t kPackedPart = 128;
 
 static bool isQuantized(LinalgOp op) {
   return Contraction::matches(op) &&
-         (op.getNumDpsInputs() > 2 || llvm::any_of(op.getDpsInputs(), isPacked));
+         (op.getNumDpsInputs() > 2 ||
+          llvm::any_of(op.getDpsInputs(), isPacked));
 }
 
 /// The bytes that parts should be a multiple of, and those of an element. Only

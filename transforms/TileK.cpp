@@ -102,7 +102,8 @@ StepResult TileKOp::apply(transform::TransformRewriter &rewriter,
         getInBytes() ? tile::getElementBytes(op->getOperandTypes()[0]) : 1;
     int64_t step = llvm::divideCeilSigned(all.front().sizes[0], unit);
     if (auto scaled = tile::getChoice<tile::ScaledChoiceAttr>(op);
-        scaled && scaled.getGroup() < op.getStaticLoopRanges()[getSteppedLoop(op)])
+        scaled &&
+        scaled.getGroup() < op.getStaticLoopRanges()[getSteppedLoop(op)])
       step = std::gcd(step, scaled.getGroup());
     all.erase(all.begin());
     auto *sibling = llvm::find_if(all, [&](const Sized &other) {

@@ -97,8 +97,8 @@ Workload Workload::of(const Contraction &contraction) {
     std::optional<Lookup> lookup = findLookup(contraction, input);
     work.alignments[input] =
         getAlignment(lookup ? lookup->table : op->getOperand(input));
-    work.lookups[input] = 
- lookup && lookup->side % Lookup::kLongestTile == 0 ? lookup->side : 0;
+    work.lookups[input] =
+        lookup && lookup->side % Lookup::kLongestTile == 0 ? lookup->side : 0;
   }
   return work;
 }

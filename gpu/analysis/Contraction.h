@@ -24,7 +24,8 @@ struct Contraction {
   /// The same if the op were given that instruction.
   llvm::Expected<tile::MmaShape> getStepShape(tile::MmaChoiceAttr mma) const;
 
-  /// The inputs after the second, by which `factor_scales` multiplies each term.
+  /// The inputs after the second, by which `factor_scales` multiplies each
+  /// term.
   mlir::MutableArrayRef<mlir::OpOperand> getScales() const {
     return op->getOpOperands().drop_front(2).drop_back();
   }

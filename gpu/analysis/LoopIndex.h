@@ -12,8 +12,9 @@
 
 namespace heddle {
 
-/// `value` in terms of `loops`, which stand for the op's indices. Null unless it
-/// is a sum of those, scaled or divided by constants, that is never negative.
+/// `value` in terms of `loops`, which stand for the op's indices. Null unless
+/// it is a sum of those, scaled or divided by constants, that is never
+/// negative.
 mlir::AffineExpr translateLoopIndex(mlir::Value value,
                                     llvm::ArrayRef<mlir::AffineExpr> loops);
 

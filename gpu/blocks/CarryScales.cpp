@@ -43,9 +43,9 @@ static void carry(scf::ForOp loop, LoadOp load) {
     return arith::CmpIOp::create(b, arith::CmpIPredicate::slt, k,
                                  loop.getUpperBound());
   };
-  auto first = scf::IfOp::create(b, load.getType(),
-                                 isTurn(loop.getLowerBound()),
-                                 /*withElseRegion=*/true);
+  auto first =
+      scf::IfOp::create(b, load.getType(), isTurn(loop.getLowerBound()),
+                        /*withElseRegion=*/true);
   b.setInsertionPointToStart(first.thenBlock());
   scf::YieldOp::create(b, loadAt(b, loop.getLowerBound()));
   b.setInsertionPointToStart(first.elseBlock());

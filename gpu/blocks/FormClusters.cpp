@@ -48,7 +48,8 @@ static LogicalResult shareCopies(KernelOp kernel, ClusterChoiceAttr choice,
     int64_t blocks = byRows ? choice.getRows() : choice.getColumns();
     // A row of scales is too small to share out.
     bool isSingle = getSharedLayout(copy.getTo()).getRuns() == 1;
-    if (blocks > 1 && !isSingle && (byRows || !dependsOn(origin, coords[kColumns])))
+    if (blocks > 1 && !isSingle &&
+        (byRows || !dependsOn(origin, coords[kColumns])))
       copy.setMulticastAttr(MulticastAttr::get(kernel.getContext(), blocks,
                                                byRows ? 1 : choice.getRows(),
                                                choice.getStep()));

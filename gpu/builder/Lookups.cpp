@@ -41,10 +41,11 @@ bool TileBuilder::isCommon(const Instance &instance, Value value) {
     return !isInGrid(element->tensor) && !isUndefined(element->tensor) &&
            llvm::all_of(element->at, isShared);
   Operation *op = value.getDefiningOp();
-  return !op || (op->getNumRegions() == 0 && !isa<tensor::DimOp>(op) &&
-                 llvm::all_of(op->getOperands(), [&](Value operand) {
-                   return isCommon(instance, operand);
-                 })) ||
+  return !op ||
+         (op->getNumRegions() == 0 && !isa<tensor::DimOp>(op) &&
+          llvm::all_of(
+              op->getOperands(),
+              [&](Value operand) { return isCommon(instance, operand); })) ||
          program.getSizes().getDim(op);
 }
 

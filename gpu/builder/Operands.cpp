@@ -118,9 +118,10 @@ FailureOr<Window> TileBuilder::findWindow(const Element &operand, Frame frame,
 }
 
 /// The window of an operand that is only looked up, if that suits the copy.
-std::optional<Window>
-TileBuilder::findLookedUpWindow(const Element &operand, Frame frame, int kDim,
-                                std::optional<int> minor, CopyChoiceAttr copy) {
+std::optional<Window> TileBuilder::findLookedUpWindow(const Element &operand,
+                                                      Frame frame, int kDim,
+                                                      std::optional<int> minor,
+                                                      CopyChoiceAttr copy) {
   std::optional<Element> source = traceThroughLookup(operand, frame);
   if (!source || !program.isLoaded(source->tensor))
     return std::nullopt;

@@ -76,9 +76,8 @@ Value TileBuilder::loadPacked(const Storage &storage, const Element &element,
   if (CopyChoiceAttr copy = chooseCopy(window, unpacking->copy);
       copy && shared.getSlotBytes() <= unpacking->bytesLeft) {
     unpacking->bytesLeft -= shared.getSlotBytes();
-    Value slot =
-        getSlot(b, allocateShared(b, loc, window.shape, storage.elementType,
-                                  shared.minor));
+    Value slot = getSlot(b, allocateShared(b, loc, window.shape,
+                                           storage.elementType, shared.minor));
     CopyOp::create(b, loc, place, slot, copy, MulticastAttr());
     place = slot;
   }

@@ -174,7 +174,8 @@ static void unpackArgument(Value tensor, BlockArgument argument) {
   unpack(tensor, [&](ImplicitLocOpBuilder &b, const Shape &shape) {
     SmallVector<Value> operands = {argument};
     operands.append(shape.applyAll(b, shape.bytes));
-    return UnrealizedConversionCastOp::create(b, shape.getBytesType(b), operands)
+    return UnrealizedConversionCastOp::create(b, shape.getBytesType(b),
+                                              operands)
         .getResult(0);
   });
 }

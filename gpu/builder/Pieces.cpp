@@ -13,8 +13,8 @@ using Values = TileBuilder::Values;
 
 /// The piece's first bounds are those of the whole. With nothing `under` it, it
 /// is the base. `read` is the same element wherever the bounds hold.
-Value TileBuilder::layOver(const Element &piece, const Element &read, size_t sharedBounds,
-                           Value under, Frame frame) {
+Value TileBuilder::layOver(const Element &piece, const Element &read,
+                           size_t sharedBounds, Value under, Frame frame) {
   Value tile = buildIndirect(read, frame);
   if (!tile || !under)
     return tile ? broadcast(b, tile, space.getShape(frame)) : tile;

@@ -107,16 +107,15 @@ Value TileBuilder::buildProduct(const Contraction &contraction,
     };
     if (contraction.getScales().empty())
       return add(accumulator);
-    Value scale =
-        buildScale(contraction, {op, loops, result.bounds, frame}, k);
+    Value scale = buildScale(contraction, {op, loops, result.bounds, frame}, k);
     if (!scale)
       return {};
     Value sum = add(splat(loc, b.getZeroAttr(size->accumulator), frame));
     return createMap(loc, frame, b.getF32Type(), {sum, scale, accumulator}, {},
                      [&](const Point &, ValueRange x) -> Values {
-                       Value wide = convertScalarToDtype(
-                           b, loc, x[0], b.getF32Type(),
-                           /*isUnsignedCast=*/false);
+                       Value wide =
+                           convertScalarToDtype(b, loc, x[0], b.getF32Type(),
+                                                /*isUnsignedCast=*/false);
                        return {math::FmaOp::create(b, loc, wide, x[1], x[2])};
                      })[0];
   };

@@ -88,10 +88,12 @@ Value TileBuilder::gather(Value tensor, ValueRange indices) {
   element = space.traceBack(element);
   if (Value bytes = getPackedBytes(element.tensor)) {
     Coordinates shape = program.getSizes().getShape(element.tensor);
-    auto [position, shift] = locatePacked(element.at, shape, element.tensor.getType());
-    Value byte = gather(bytes, llvm::map_to_vector(position, [&](AffineExpr index) {
-                          return space.materialize(b, loc, index);
-                        }));
+    auto [position, shift] =
+        locatePacked(element.at, shape, element.tensor.getType());
+    Value byte =
+        gather(bytes, llvm::map_to_vector(position, [&](AffineExpr index) {
+                 return space.materialize(b, loc, index);
+               }));
     return takeFromByte(b, loc, byte, space.materialize(b, loc, shift),
                         getElementTypeOrSelf(tensor));
   }

@@ -78,15 +78,15 @@ Values TileBuilder::createMap(Location loc, Frame frame, TypeRange elementTypes,
   });
   OpBuilder outside = b;
   bool showsAlignment = isUnpacking(frame);
-  return MapOp::create(
-             b, loc, types, tiles,
-             [&](ValueRange place, ValueRange elements) {
-               Point point = {space, b, outside, loc, frame, place, {}, showsAlignment};
-               for (auto [axis, index] :
-                    llvm::zip(indexed, elements.drop_front(inputs.size())))
-                 point.indices[axis] = index;
-               return body(point, elements.take_front(inputs.size()));
-             })
+  return MapOp::create(b, loc, types, tiles,
+                       [&](ValueRange place, ValueRange elements) {
+                         Point point = {space, b,     outside, loc,
+                                        frame, place, {},      showsAlignment};
+                         for (auto [axis, index] : llvm::zip(
+                                  indexed, elements.drop_front(inputs.size())))
+                           point.indices[axis] = index;
+                         return body(point, elements.take_front(inputs.size()));
+                       })
       .getResults();
 }
 
@@ -244,10 +244,9 @@ Value TileBuilder::load(const Element &element, Frame frame) {
   FailureOr<Storage> storage = program.getStorage(element.tensor);
   if (failed(storage))
     return {};
-  if (Value tile = isUnpacking(frame)
-                       ? loadPacked(*storage, element,
-                                    space.narrow(frame, element))
-                       : Value())
+  if (Value tile = isUnpacking(frame) ? loadPacked(*storage, element,
+                                                   space.narrow(frame, element))
+                                      : Value())
     return broadcast(b, tile, space.getShape(frame));
   Window window =
       space.getWindow(b, *storage, element, space.narrow(frame, element));

@@ -7,9 +7,9 @@
 // TileBuilder.cpp has the walk. It hands the bodies of linalg ops to
 // Bodies.cpp, their reduced loops to Reductions.cpp, contractions to
 // Products.cpp and their inputs to Operands.cpp, packed inputs to Packed.cpp,
-// indices that a whole tile shares to Lookups.cpp, paddings and concatenations to
-// Pieces.cpp, loops to Loops.cpp, ragged ends to Masks.cpp, and single numbers
-// to Scalars.cpp.
+// indices that a whole tile shares to Lookups.cpp, paddings and concatenations
+// to Pieces.cpp, loops to Loops.cpp, ragged ends to Masks.cpp, and single
+// numbers to Scalars.cpp.
 
 #ifndef HEDDLE_GPU_BUILDER_TILEBUILDER_H
 #define HEDDLE_GPU_BUILDER_TILEBUILDER_H
@@ -217,8 +217,8 @@ private:
                            Frame frame);
   mlir::Value buildConcatenation(mlir::tensor::ConcatOp op,
                                  const Element &result, Frame frame);
-  mlir::Value layOver(const Element &piece, const Element &read, size_t sharedBounds,
-                      mlir::Value under, Frame frame);
+  mlir::Value layOver(const Element &piece, const Element &read,
+                      size_t sharedBounds, mlir::Value under, Frame frame);
 
   // Loops.cpp
   mlir::Value buildPayloadLoop(mlir::scf::ForOp loop, const Element &result,

@@ -58,6 +58,7 @@ def Tile_CoordsOp : Tile_Op<"coords", [Pure]> {
     %row, %column = tile.coords %index in affine_map<() -> (3, 3)> group 2 : index, index
     ```
 
+    If the rows or the columns have a count of 1, the last batch takes their part in that order.
     A result folds to 0 where its count is 1, whatever the others do.
   }];
   let arguments = (ins Index:$index, AffineMapAttr:$counts,

@@ -210,9 +210,9 @@ struct Model : Platform::ExternalModel<Model, NvidiaAttr> {
   /// and "lop3". Left to itself, ptxas spends an instruction on each constant.
   Value pickFields(Attribute, ThreadBuilder &b, ValueRange words,
                    ValueRange bytes, Value mask, Value flip) const {
-    Value selector = arith::OrIOp::create(
-        b, arith::OrIOp::create(b, bytes[0], b.i32(0x400)),
-        arith::ShLIOp::create(b, bytes[1], b.i32(8)));
+    Value selector =
+        arith::OrIOp::create(b, arith::OrIOp::create(b, bytes[0], b.i32(0x400)),
+                             arith::ShLIOp::create(b, bytes[1], b.i32(8)));
     Value both = NVVM::PermuteOp::create(b, b.getI32Type(), words[0], words[1],
                                          selector, NVVM::PermuteMode::DEFAULT);
     return LLVM::InlineAsmOp::create(

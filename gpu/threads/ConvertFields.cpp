@@ -2,8 +2,8 @@
 // no conversion instruction.
 //
 // The f16 0x6400 is 1024, and its last place is 1. So with a nibble u in its
-// low bits it is 1024 + u, and a subtraction leaves u. A nibble that lies 4 bits
-// higher goes with 0x5400, which is 64. Two fields are converted at once:
+// low bits it is 1024 + u, and a subtraction leaves u. A nibble that lies 4
+// bits higher goes with 0x5400, which is 64. Two fields are converted at once:
 //
 //     pick a byte of each;  mask them, and set the exponents;  subtract
 //
@@ -104,9 +104,9 @@ Converter::Pattern Converter::getPattern(const Field &field, FloatType type,
 Value Converter::convertOne(const Field &field) {
   BitPlace place = finder.locate(b, field.holder, field.width);
   Pattern pattern = getPattern(field, b.getF32Type(), b.i32(0));
-  Value bits = make<Xor>(
-      make<And>(make<Right>(place.word, place.shift), pattern.mask),
-      pattern.flip);
+  Value bits =
+      make<Xor>(make<And>(make<Right>(place.word, place.shift), pattern.mask),
+                pattern.flip);
   return arith::SubFOp::create(
       b, arith::BitcastOp::create(b, b.getF32Type(), bits), pattern.excess);
 }
@@ -123,7 +123,8 @@ SmallVector<Value> Converter::convertPair(ArrayRef<Field> fields,
                        ? b.i32(highest)
                        : make<And>(place.shift, b.i32(CHAR_BIT - 1));
     // It must lie within one byte, and within the fraction.
-    if (highest + field.width > std::min<int64_t>(CHAR_BIT, getFractionBits(type))) {
+    if (highest + field.width >
+        std::min<int64_t>(CHAR_BIT, getFractionBits(type))) {
       place.word = make<Right>(place.word, inByte);
       inByte = b.i32(0);
     }
@@ -155,10 +156,12 @@ SmallVector<Value> Converter::convert(ArrayRef<Field> fields, FloatType type) {
   return b.splitRun(wide, type);
 }
 
-/// The field that the op converts, with any whole number that it then takes off.
+/// The field that the op converts, with any whole number that it then takes
+/// off.
 static std::optional<Field> matchConversion(Operation *op) {
-  if (APFloat number(0.0); isa_and_present<arith::SubFOp>(op) &&
-                           matchPattern(op->getOperand(1), m_ConstantFloat(&number))) {
+  if (APFloat number(0.0);
+      isa_and_present<arith::SubFOp>(op) &&
+      matchPattern(op->getOperand(1), m_ConstantFloat(&number))) {
     std::optional<Field> field =
         matchConversion(op->getOperand(0).getDefiningOp());
     if (!field || field->bias || field->zero || !number.isInteger() ||

@@ -196,8 +196,7 @@ static void lower(ThreadBuilder &b, CoordsOp op) {
   auto [band, inBand] =
       divide(index, b.createOrFold<arith::MulIOp>(group, columns));
   Value top = b.createOrFold<arith::MulIOp>(band, group);
-  if (!isMultiple(sizes.end()[-2],
-                  int64_t(op.getGroup())))
+  if (!isMultiple(sizes.end()[-2], int64_t(op.getGroup())))
     height =
         arith::MinUIOp::create(b, group, arith::SubIOp::create(b, rows, top));
   auto [column, row] = divide(inBand, height);

@@ -68,12 +68,14 @@ static std::optional<Field> matchBits(Operation *op) {
   }
   std::optional<Field> field =
       isa<arith::AddIOp, arith::SubIOp>(op) ? either(0) : std::nullopt;
-  if (field && number >= -Field::kLargestBias && number <= Field::kLargestBias) {
+  if (field && number >= -Field::kLargestBias &&
+      number <= Field::kLargestBias) {
     field->bias += isa<arith::SubIOp>(op) ? *number : -*number;
     return field;
   }
-  std::optional<Field> zero =
-      field && !field->zero && isa<arith::SubIOp>(op) ? either(1) : std::nullopt;
+  std::optional<Field> zero = field && !field->zero && isa<arith::SubIOp>(op)
+                                  ? either(1)
+                                  : std::nullopt;
   if (!zero || zero->zero)
     return std::nullopt;
   field->zero = std::make_shared<Field>(*zero);
@@ -99,8 +101,8 @@ std::optional<Field> FieldFinder::match(Value value, bool isSigned) {
 // Shifts
 //===----------------------------------------------------------------------===//
 
-/// Knows nothing unless the value depends on the thread alone. Equal functions of
-/// that are then written alike, so that they take one register.
+/// Knows nothing unless the value depends on the thread alone. Equal functions
+/// of that are then written alike, so that they take one register.
 KnownBits FieldFinder::tryEachThread(affine::AffineApplyOp op) {
   AffineMap map = op.getMap();
   SmallVector<Value> operands = op.getOperands();
@@ -122,8 +124,9 @@ KnownBits FieldFinder::tryEachThread(affine::AffineApplyOp op) {
   if (llvm::all_equal(values))
     function = getAffineConstantExpr(values[0], op.getContext());
   operands.truncate(!operands.empty());
-  op.setMap(AffineMap::get(operands.size(), 0,
-                           functions.try_emplace(values, function).first->second));
+  op.setMap(
+      AffineMap::get(operands.size(), 0,
+                     functions.try_emplace(values, function).first->second));
   op->setOperands(operands);
   bits.setAllConflict();
   for (int64_t value : values)
@@ -172,8 +175,8 @@ KnownBits FieldFinder::getKnownBits(Value value) {
     bits = KnownBits::makeConstant(APInt(64, *number).trunc(kWordBits));
   else if (Operation *op = value.getDefiningOp())
     bits = findKnownBits(op);
-  return known[value] = bits.trunc(std::min(getWidth(value), kWordBits))
-                            .zext(kWordBits);
+  return known[value] =
+             bits.trunc(std::min(getWidth(value), kWordBits)).zext(kWordBits);
 }
 
 //===----------------------------------------------------------------------===//
@@ -223,7 +226,8 @@ BitPlace FieldFinder::locate(ThreadBuilder &b, Value value, unsigned width) {
     KnownBits knownBy = getKnownBits(op->getOperand(1));
     // A shift to the left and back is how a field gets its sign.
     if (auto left = source.getDefiningOp<arith::ShLIOp>();
-        left && getMost(left.getRhs()) <= knownBy.getMinValue().getZExtValue()) {
+        left &&
+        getMost(left.getRhs()) <= knownBy.getMinValue().getZExtValue()) {
       source = left.getLhs();
       by = b.createOrFold<arith::SubIOp>(by, toWord(b, left.getRhs()));
       knownBy = KnownBits::sub(knownBy, getKnownBits(left.getRhs()));

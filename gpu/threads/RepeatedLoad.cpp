@@ -78,8 +78,8 @@ std::pair<Value, int64_t> Side::build(AffineExpr function, int64_t offset) {
   if (!value)
     value = llvm::all_equal(differences)
                 ? b.index(0)
-                : b.apply(function.replaceDims(position).replaceDims(
-                              b.dim(0) + offset) -
+                : b.apply(function.replaceDims(position).replaceDims(b.dim(0) +
+                                                                     offset) -
                               least,
                           origin);
   return {value, least};
@@ -131,7 +131,8 @@ int64_t Loader::chooseAccess(int64_t perWord, int64_t longest) {
       };
       loads.insert(evaluate(b.dim(0).floorDiv(length)));
       words.insert(evaluate(b.dim(0).floorDiv(perWord)));
-      isAlike &= llvm::all_equal(evaluate((b.dim(0) % length).floorDiv(perWord)));
+      isAlike &=
+          llvm::all_equal(evaluate((b.dim(0) % length).floorDiv(perWord)));
     }
     if (isAlike && words.size() == loads.size() * length / perWord)
       return length;
@@ -216,11 +217,9 @@ SmallVector<Value> Loader::loadGlobal() {
         });
     return b.splitRun(branch.getResult(0), element)[0];
   };
-  return llvm::map_to_vector(llvm::seq(layout.getElementCount()),
-                             [&](int64_t i) {
-                               return getRun(layout.getElementOffset(i), 1,
-                                             load);
-                             });
+  return llvm::map_to_vector(
+      llvm::seq(layout.getElementCount()),
+      [&](int64_t i) { return getRun(layout.getElementOffset(i), 1, load); });
 }
 
 void lowerRepeatedLoad(ThreadBuilder &b, LoadOp op) {

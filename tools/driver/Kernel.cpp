@@ -104,7 +104,7 @@ createReference(Compilation &compilation) {
       {.allowsTf32 = compilation.losses.usesTf32,
        .fp8Step = compilation.losses.fp8Step,
        .onlineStep = compilation.losses.onlineStep,
- .factorsScales = compilation.losses.factorsScales});
+       .factorsScales = compilation.losses.factorsScales});
   compilation.require(reference != nullptr);
   return reference;
 }

@@ -29,7 +29,8 @@ struct BodySlice {
 /// An empty tensor with the sizes of those of the op's loops.
 mlir::Value createEmptyAlong(mlir::ImplicitLocOpBuilder &b,
                              mlir::linalg::LinalgOp op,
-                             llvm::ArrayRef<unsigned> loops, mlir::Type element);
+                             llvm::ArrayRef<unsigned> loops,
+                             mlir::Type element);
 
 /// What a reduction of one result adds to it in each turn. Null if its body
 /// does anything else with the sum, or has side effects.

@@ -88,7 +88,8 @@ static arith::MulFOp findScaling(InputTracer &tracer) {
       continue;
     }
     auto product = scalar.getDefiningOp<arith::MulFOp>();
-    return product && (scalar.getType().isF32() || scalar.getType().isFloat(16)) &&
+    return product &&
+                   (scalar.getType().isF32() || scalar.getType().isFloat(16)) &&
                    BodySlice(op, scalar).isElementwise()
                ? product
                : nullptr;
@@ -102,7 +103,8 @@ bool Factoring::takeScale(unsigned input) {
   if (!product)
     return false;
   auto isScale = [&](Value factor) {
-    return std::gcd(group, tracer.findRun(factor, plain.reductionLoop)) % unit ==
+    return std::gcd(group, tracer.findRun(factor, plain.reductionLoop)) %
+                   unit ==
                0 ||
            tracer.findRun(factor, plain.reductionLoop) == 0;
   };
@@ -138,8 +140,8 @@ Value Factoring::repeatOverGroups(const Scale &scale) {
   unsigned dim =
       *plain.op.getIndexingMapsArray()[scale.input].getResultPosition(
           b.getAffineDimExpr(plain.reductionLoop));
-  SmallVector<OpFoldResult> sizes =
-                                tensor::getMixedSizes(b, b.getLoc(), scale.tensor),
+  SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, b.getLoc(),
+                                                          scale.tensor),
                             offsets(rank, b.getIndexAttr(0)),
                             strides(rank, b.getIndexAttr(1));
   sizes[dim] = b.getIndexAttr(
@@ -169,7 +171,8 @@ Operation *Factoring::run(RewriterBase &rewriter, Location step) {
     while (takeScale(input))
       continue;
   std::optional<NarrowInputs> narrow =
-      scales.empty() ? std::nullopt : buildNarrowInputs(b, plain, /*isScaled=*/true);
+      scales.empty() ? std::nullopt
+                     : buildNarrowInputs(b, plain, /*isScaled=*/true);
   Operation *result = original.op;
   if (narrow) {
     auto inputs = llvm::to_vector(narrow->inputs);

@@ -107,9 +107,8 @@ int64_t InputTracer::findRun(Value scalar, unsigned loop) const {
           rest && !rest.isFunctionOfDim(loop)
               ? tile::getConstant(quotient.getRHS())
               : std::nullopt;
-      run = std::gcd(run, divisor ? std::gcd(*divisor,
-                                             rest.getLargestKnownDivisor())
-                                  : 1);
+      run = std::gcd(
+          run, divisor ? std::gcd(*divisor, rest.getLargestKnownDivisor()) : 1);
     }
   }
   return run;
@@ -139,7 +138,8 @@ bool isPacked(Value input) {
       continue;
     if (isElementwise(op) && !isNarrow(tensor)) {
       reached.insert_range(cast<LinalgOp>(op).getDpsInputs());
-      op->walk([&](tensor::ExtractOp read) { reached.insert(read.getTensor()); });
+      op->walk(
+          [&](tensor::ExtractOp read) { reached.insert(read.getTensor()); });
     } else if (onlyMoves(op) ||
                isa_and_present<tensor::ConcatOp, tensor::PadOp>(op)) {
       reached.insert_range(isa<LinalgOp>(op) ? op->getOperands().take_front()
@@ -158,9 +158,11 @@ std::optional<Lookup> findLookup(const Contraction &contraction,
                                  unsigned input) {
   InputTracer tracer(contraction, input);
   LinalgOp op = tracer.getProducer();
-  auto extract =
-      op ? op.getBlock()->back().getOperand(0).getDefiningOp<tensor::ExtractOp>()
-         : nullptr;
+  auto extract = op ? op.getBlock()
+                          ->back()
+                          .getOperand(0)
+                          .getDefiningOp<tensor::ExtractOp>()
+                    : nullptr;
   if (!extract || extract->getParentOp() != op)
     return std::nullopt;
   Lookup lookup = {extract.getTensor(), 0, 0};

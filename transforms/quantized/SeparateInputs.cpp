@@ -57,11 +57,10 @@ static std::pair<Value, AffineMap> buildInput(ImplicitLocOpBuilder &b,
   SetVector<unsigned> order;
   auto getRank = [&](OpOperand *operand) { return slice.op.getRank(operand); };
   if (!slice.operands.empty())
-    for (AffineExpr index :
-         slice.op
-             .getMatchingIndexingMap(
-                 std::ranges::max(slice.operands, {}, getRank))
-             .getResults())
+    for (AffineExpr index : slice.op
+                                .getMatchingIndexingMap(std::ranges::max(
+                                    slice.operands, {}, getRank))
+                                .getResults())
       if (auto loop = dyn_cast<AffineDimExpr>(index))
         order.insert(loop.getPosition());
   order.insert_range(slice.loops.set_bits());
@@ -78,8 +77,8 @@ LinalgOp separateInputs(RewriterBase &rewriter, LinalgOp op) {
     return {};
   auto findSide = [&](Value factor) {
     SmallBitVector loops = BodySlice(op, factor).loops;
-    return llvm::find_if(
-               *sides, [&](const auto &side) { return !loops.test(side); }) -
+    return llvm::find_if(*sides,
+                         [&](const auto &side) { return !loops.test(side); }) -
            sides->begin();
   };
   Values all;

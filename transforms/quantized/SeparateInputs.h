@@ -12,8 +12,9 @@
 
 namespace heddle {
 
-/// Each of these replaces the op, and returns the plain product among those that
-/// stand for it. Each returns null, and changes nothing, for any other kind.
+/// Each of these replaces the op, and returns the plain product among those
+/// that stand for it. Each returns null, and changes nothing, for any other
+/// kind.
 
 /// Leaves to an elementwise producer what each input computes by itself.
 mlir::linalg::LinalgOp separateInputs(mlir::RewriterBase &rewriter,

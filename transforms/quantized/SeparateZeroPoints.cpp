@@ -81,12 +81,12 @@ static std::optional<Shifted> matchFactor(LinalgOp op, Value factor) {
 }
 
 static void makeSigned(ImplicitLocOpBuilder &b, Shifted &factor) {
-  factor.bytes = createMap(b, factor.bytes, b.getI8Type(), factor.bytes, {},
-                           [&](ValueRange x) -> Value {
-                             return arith::XOrIOp::create(
-                                 b, x[0],
-                                 arith::ConstantIntOp::create(b, INT8_MIN, 8));
-                           });
+  factor.bytes =
+      createMap(b, factor.bytes, b.getI8Type(), factor.bytes, {},
+                [&](ValueRange x) -> Value {
+                  return arith::XOrIOp::create(
+                      b, x[0], arith::ConstantIntOp::create(b, INT8_MIN, 8));
+                });
   factor.isUnsigned = false;
   factor.constantZero = INT8_MIN;
 }

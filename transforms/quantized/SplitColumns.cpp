@@ -44,14 +44,16 @@ static bool reducesLastDim(OpOperand &use) {
                      utils::IteratorType::reduction;
 }
 
-/// The reshapes that cut the contraction's columns into blocks that are reduced.
+/// The reshapes that cut the contraction's columns into blocks that are
+/// reduced.
 static SmallVector<Operation *> findSplits(const Contraction &contraction,
                                            int64_t least) {
   LinalgOp op = contraction.op;
   int loop = contraction.tileLoops[tile::kColumns];
   if (!op.hasPureTensorSemantics() || !contraction.getScales().empty() ||
       loop < 0 ||
-      !op.getIndexingMapsArray().back().getResults().back().isFunctionOfDim(loop))
+      !op.getIndexingMapsArray().back().getResults().back().isFunctionOfDim(
+          loop))
     return {};
   int64_t columns = op.getStaticLoopRanges()[loop];
   auto getLast = [](Value tensor) {
@@ -64,10 +66,12 @@ static SmallVector<Operation *> findSplits(const Contraction &contraction,
     int64_t block = getLast(follower->getResult(0));
     return getLast(follower->getOperand(0)) == columns && least <= block &&
            block <= kLongestBlock && block < columns &&
-           llvm::any_of(findFollowers(follower), [&](Operation *term) {
-             return getLast(term->getResult(0)) == block &&
-                    llvm::any_of(term->getUses(), reducesLastDim);
-           });
+           llvm::any_of(
+               findFollowers(follower),
+               [&](Operation *term) {
+                 return getLast(term->getResult(0)) == block &&
+                        llvm::any_of(term->getUses(), reducesLastDim);
+               });
   });
 }
 
@@ -78,9 +82,11 @@ static bool follows(Value tensor, Location contraction, size_t depth = 0) {
   if (Contraction::matches(op))
     return op->getLoc() == contraction;
   return depth < kFarthest / 2 && (isElementwise(op) || isReshape(op)) &&
-         llvm::any_of(op->getOperands(), [&](Value operand) {
-           return follows(operand, contraction, depth + 1);
-         });
+         llvm::any_of(
+             op->getOperands(),
+             [&](Value operand) {
+               return follows(operand, contraction, depth + 1);
+             });
 }
 
 static Operation *splitColumns(transform::TransformRewriter &rewriter,
@@ -88,7 +94,8 @@ static Operation *splitColumns(transform::TransformRewriter &rewriter,
   SmallVector<Operation *> splits = findSplits(contraction, least);
   if (splits.empty())
     return contraction.op;
-  // The patterns keep a location, and so one of its own tells the op from others.
+  // The patterns keep a location, and so one of its own tells the op from
+  // others.
   MLIRContext *context = rewriter.getContext();
   Block *block = contraction.op->getBlock();
   Location own = contraction.op.getLoc();
@@ -104,7 +111,8 @@ static Operation *splitColumns(transform::TransformRewriter &rewriter,
   tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
   GreedyRewriteConfig config;
   config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
-      .setListener(cast_if_present<RewriterBase::Listener>(rewriter.getListener()));
+      .setListener(
+          cast_if_present<RewriterBase::Listener>(rewriter.getListener()));
   (void)applyOpPatternsGreedily(splits, std::move(patterns), config);
 
   Operation *split = nullptr;

@@ -413,9 +413,11 @@ ScalarFunction getFloatFunction(Operation *op, unsigned position) {
   if (function && op->hasAttr(kMaySkipRounding))
     function = [rounded = function,
                 wide = getRounded(op, position,
-                                  isa<arith::DivFOp, arith::MulFOp>(op) ? ElementType::F64
-                                                         : ElementType::F32)](
-                   Operands x) { return join(rounded(x), wide(x)); };
+                                  isa<arith::DivFOp, arith::MulFOp>(op)
+                                      ? ElementType::F64
+                                      : ElementType::F32)](Operands x) {
+      return join(rounded(x), wide(x));
+    };
   if (!op->hasAttr(kRoundsShift))
     return function;
   return [=](Operands x) {

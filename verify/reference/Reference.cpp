@@ -7,9 +7,9 @@
 #include "verify/reference/Checkpoints.h"
 #include "verify/reference/Dataflow.h"
 #include "verify/reference/Online.h"
-#include "verify/reference/Scales.h"
 #include "verify/reference/PayloadCopy.h"
 #include "verify/reference/Samples.h"
+#include "verify/reference/Scales.h"
 #include "verify/reference/Signature.h"
 #include "verify/reference/Trace.h"
 

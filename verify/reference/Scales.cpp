@@ -29,7 +29,10 @@ void allowFactoredScales(ModuleOp payload, int64_t fp8Step) {
   Builder b(payload);
   payload.walk([&](linalg::LinalgOp sum) {
     auto add = isReduction(sum) && sum.getNumDpsInits() == 1
-                   ? sum.getBlock()->back().getOperand(0).getDefiningOp<arith::AddFOp>()
+                   ? sum.getBlock()
+                         ->back()
+                         .getOperand(0)
+                         .getDefiningOp<arith::AddFOp>()
                    : nullptr;
     if (!add)
       return;

@@ -4,8 +4,8 @@
 
 #include "support/Message.h"
 #include "verify/reference/Online.h"
-#include "verify/reference/Scales.h"
 #include "verify/reference/ScalarOps.h"
+#include "verify/reference/Scales.h"
 #include "verify/reference/Signature.h"
 #include "verify/reference/Sum.h"
 

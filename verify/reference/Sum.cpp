@@ -140,9 +140,8 @@ Interval Sum::getFloat(runtime::ElementType accumulator) const {
   double step = double(std::min(fp8Step, terms));
   bool isStepExact =
       std::min(step * largestFp8Product, fp8Magnitude) < 0x1p14 * quantum;
-  double stepError = isStepExact && radius == 0
-                         ? 0
-                         : getFp8StepLoss(step) * fp8Magnitude;
+  double stepError =
+      isStepExact && radius == 0 ? 0 : getFp8StepLoss(step) * fp8Magnitude;
   if (isTotalExact() && stepError == 0 && rescalings == 0 &&
       quantum >= format.smallestNormal &&
       largestPartial < std::min(2 * quantum / format.epsilon, format.largest))

@@ -9,7 +9,10 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 TARGETS = ["sm_90a", "sm_89", "gfx950"]
-ATTENTION_TARGETS = ["sm_90a", "sm_80", "gfx942", "gfx1201"]
+TOPIC_TARGETS = {
+    "attention": ["sm_90a", "sm_80", "gfx942", "gfx1201"],
+    "quantized": ["sm_90a", "sm_80", "gfx942"],
+}
 FUNCTIONS = {
     "min": min,
     "max": max,
@@ -44,7 +47,7 @@ def measure(payload, target):
 
 with (HERE / "budgets.tsv").open() as file:
     for row in csv.DictReader(file, delimiter="\t"):
-        for target in ATTENTION_TARGETS if row["topic"] == "attention" else TARGETS:
+        for target in TOPIC_TARGETS.get(row["topic"], TARGETS):
             kernels, megabytes, blocks = measure(row["payload"], target)
             print(row["payload"], target, kernels, megabytes, blocks)
             assert kernels <= int(row["kernels"]) and megabytes <= int(row["workspace_mb"])

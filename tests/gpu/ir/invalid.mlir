@@ -95,3 +95,15 @@ func.func @f(%i: index) {
   tile.copy %from to %from {choice = #tile.copy<engine = #tile.vector, step = loc(unknown)>} : !tile.global<8x8xf32> -> !tile.global<8x8xf32>
   return
 }
+
+// -----
+
+!bytes = !tile.shared<8x16xi8, minor 1>
+func.func @f(%slot: index) {
+  %buffer = tile.alloc : !tile.slots<1 of !bytes>
+  %bytes = tile.slot %buffer[%slot] : !tile.slots<1 of !bytes>
+  %fits = tile.load %bytes at affine_map<(n, k) -> (n, k floordiv 2)> : !bytes -> tensor<8x32xi8>
+  // expected-error @below {{needs positions within its place}}
+  %past = tile.load %bytes at affine_map<(n, k) -> (n, k floordiv 2)> : !bytes -> tensor<8x33xi8>
+  return
+}

@@ -4,10 +4,10 @@
 #include "verify/simulator/amd/Decoder.h"
 
 #include "verify/simulator/Approximations.h"
-#include "verify/simulator/Permute.h"
 #include "verify/simulator/Barrier.h"
 #include "verify/simulator/Collective.h"
 #include "verify/simulator/Coordinates.h"
+#include "verify/simulator/Permute.h"
 #include "verify/simulator/amd/Fp8.h"
 #include "verify/simulator/amd/MatrixCores.h"
 

@@ -2,9 +2,9 @@
 
 #include "support/Message.h"
 #include "verify/simulator/Approximations.h"
-#include "verify/simulator/Permute.h"
 #include "verify/simulator/Barrier.h"
 #include "verify/simulator/Coordinates.h"
+#include "verify/simulator/Permute.h"
 #include "verify/simulator/nvidia/CpAsync.h"
 #include "verify/simulator/nvidia/FloatOps.h"
 #include "verify/simulator/nvidia/MBarrier.h"
@@ -177,7 +177,8 @@ Decoded decodeApproximation(LLVM::CallIntrinsicOp op) {
 Decoded decodeArithmetic(LLVM::InlineAsmOp op) {
   StringRef text = op.getAsmString();
   if (uint8_t table = 0; text.consume_front("lop3.b32 $0, $1, $2, $3, ") &&
-                         text.consume_back(";") && !text.getAsInteger(0, table) &&
+                         text.consume_back(";") &&
+                         !text.getAsInteger(0, table) &&
                          op.getConstraints() == "=r,r,r,r")
     return {modelLogic(table), op.getOperands()};
   if (op.getAsmString() != "tanh.approx.f32 $0, $1;" ||
