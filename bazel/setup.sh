@@ -89,10 +89,25 @@ need_nvdisasm() {
   fi
 }
 
-# A browser, for the pages of `heddle explain`, and a disassembler.
+# Sets HEDDLE_TRITON to a folder that holds Triton, whose kernels check the simulator from outside.
+need_triton() {
+  local version=3.9.0
+  local folder=$CACHE/triton-$version
+  if [[ ! -e $folder/.complete ]]; then
+    echo "dev: installing Triton $version" >&2
+    need_packages python3-venv
+    /usr/bin/python3 -m venv --clear "$folder"
+    "$folder/bin/pip" install --quiet --target "$folder/packages" "triton==$version" >&2 || return 0
+    touch "$folder/.complete"
+  fi
+  export HEDDLE_TRITON=$folder/packages
+}
+
+# A browser, for the pages of `heddle explain`, a disassembler, and Triton.
 need_test_tools() {
   need_packages chromium fonts-dejavu-core
   need_nvdisasm
+  need_triton
 }
 
 # Puts the formatters and linters on PATH.

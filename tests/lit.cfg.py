@@ -26,3 +26,8 @@ if nvdisasm := os.environ.get("NVDISASM"):
 if hardware := os.environ.get("HEDDLE_HARDWARE_DIR"):
     config.available_features.add("hardware-data")
     config.substitutions.append(("%hardware", hardware))
+
+# A folder into which pip has put Triton.
+if triton := os.environ.get("HEDDLE_TRITON"):
+    config.available_features.add("triton")
+    config.substitutions.append(("%triton", triton))

@@ -22,6 +22,11 @@ ElementType getStorageType(Format format) {
     return ElementType::F16;
   case Format::BF16:
     return ElementType::BF16;
+  case Format::E2M1:
+    return ElementType::F4E2M1FN;
+  case Format::UE8M0:
+    return ElementType::F8E8M0FNU;
+  case Format::UE4M3:
   case Format::E4M3:
     return ElementType::F8E4M3FN;
   case Format::E5M2:
@@ -54,13 +59,12 @@ double getPower(double x, Format format) {
 Matrix gather(std::span<Thread> warp, const Fragment &fragment, int rows,
               int columns) {
   Matrix matrix(rows, columns);
-  int width = getByteWidth(fragment.format);
   auto forEachElement = [&](auto visit) {
     for (Thread &thread : warp)
       for (int slot = 0; slot < fragment.size; ++slot)
         visit(fragment.locate(thread.lane, slot),
-              decode(fragment.format,
-                     thread.getOperandBytes(fragment.operand) + slot * width));
+              decode(fragment.format, thread.getOperandBytes(fragment.operand),
+                     slot));
   };
 
   forEachElement([&](Coordinate at, double value) { matrix[at] = value; });
@@ -80,7 +84,16 @@ int getByteWidth(Format format) {
   return runtime::getByteWidth(getStorageType(format));
 }
 
-double decode(Format format, const std::byte *from) {
+double decode(Format format, const std::byte *from, int position) {
+  if (format == Format::E2M1) {
+    constexpr double kMagnitudes[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
+    int code = std::to_integer<int>(from[position / 2]) >> position % 2 * 4;
+    return code & 8 ? -kMagnitudes[code & 7] : kMagnitudes[code & 7];
+  }
+  if (position > 0)
+    from += position * getByteWidth(format);
+  if (format == Format::UE4M3 && std::to_integer<uint8_t>(*from) & 0x80)
+    runtime::fail("a ue4m3 scale must have its top bit clear");
   if (format == Format::U8)
     return std::to_integer<uint8_t>(*from);
   if (format == Format::TF32) {
@@ -101,6 +114,19 @@ double getLargestFp8(Format format) {
   return format == Format::E4M3       ? 448
          : format == Format::E4M3FNUZ ? 240
                                       : 57344;
+}
+
+void Matrix::scale(int side, int length,
+                   llvm::function_ref<double(int, int)> getScale) {
+  auto [lines, depth] =
+      side == 0 ? std::pair(rows, columns) : std::pair(columns, rows);
+  for (int line = 0; line < lines; ++line)
+    for (int block = 0; block < depth / length; ++block) {
+      double factor = getScale(line, block);
+      for (int k = block * length; k < (block + 1) * length; ++k)
+        (*this)[side == 0 ? Coordinate{line, k} : Coordinate{k, line}] *=
+            factor;
+    }
 }
 
 void Matrix::addProduct(const Matrix &a, const Matrix &b, double scale) {
@@ -158,11 +184,17 @@ void Matrix::addProduct(const Matrix &a, const Matrix &b, ShortSum how,
 
 Model modelWarpMultiply(const WarpMultiply &multiply) {
   return [multiply](Thread &thread) {
-    const auto &[m, n, k, a, b, c, shortSum] = multiply;
+    const auto &[m, n, k, a, b, c, shortSum, scales] = multiply;
     int warpSize = thread.cluster.launch.code.warpSize;
     converge(thread, warpSize, [&](std::span<Thread> warp) {
       Matrix sum = gather(warp, c, m, n);
       Matrix lhs = gather(warp, a, m, k), rhs = gather(warp, b, k, n);
+      for (int side = 0; scales && side < 2; ++side)
+        (side == 0 ? lhs : rhs)
+            .scale(side, scales->length, [&](int line, int block) {
+              return decode(scales->format,
+                            scales->locate(warp, side, line, block));
+            });
       if (shortSum)
         sum.addProduct(lhs, rhs, *shortSum);
       else

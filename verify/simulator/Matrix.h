@@ -11,8 +11,11 @@
 
 #include "verify/simulator/Instruction.h"
 
+#include "llvm/ADT/STLFunctionalExtras.h"
+
 #include <cstddef>
 #include <optional>
+#include <span>
 
 namespace heddle::simulator {
 
@@ -26,6 +29,11 @@ enum class Format {
   E5M2,
   E4M3FNUZ,
   E5M2FNUZ,
+  /// Two to a byte, the first in the low bits.
+  E2M1,
+  /// Scales. The second is an E4M3 whose sign must be clear.
+  UE8M0,
+  UE4M3,
   S8,
   U8,
   /// Sums wrap, or saturate.
@@ -34,10 +42,14 @@ enum class Format {
 };
 
 int getByteWidth(Format format);
+inline int getBitWidth(Format format) {
+  return format == Format::E2M1 ? 4 : 8 * getByteWidth(format);
+}
 inline bool isOcpFp8(Format format) {
   return format == Format::E4M3 || format == Format::E5M2;
 }
-double decode(Format format, const std::byte *from);
+/// The element at that position.
+double decode(Format format, const std::byte *from, int position = 0);
 /// For floats, and for the integers that an accumulator can have. A float that
 /// overflows is an infinity, or a NaN if the format has none.
 void encode(Format format, std::byte *to, double value);
@@ -70,6 +82,11 @@ public:
     return elements[at.row * columns + at.column];
   }
 
+  /// Multiplies each block of `length` elements along K by its scale. This is A
+  /// for `side` 0, and B for 1.
+  void scale(int side, int length,
+             llvm::function_ref<double(int line, int block)> getScale);
+
   /// Adds `scale * a * b`.
   void addProduct(const Matrix &a, const Matrix &b, double scale = 1);
   void addProduct(const Matrix &a, const Matrix &b, ShortSum how,
@@ -93,11 +110,23 @@ struct Fragment {
   int operand;
 };
 
+/// Factors for each block of a row of A, and of a column of B.
+struct BlockScales {
+  Format format;
+  /// Of a block, along K.
+  int length;
+  /// Where the warp has one. `side` is 0 for A, and 1 for B.
+  std::function<const std::byte *(std::span<Thread> warp, int side, int line,
+                                  int block)>
+      locate;
+};
+
 /// D[m, n] = A[m, k] x B[k, n] + C[m, n], where D is laid out as C is.
 struct WarpMultiply {
   int m, n, k;
   Fragment a, b, c;
   std::optional<ShortSum> shortSum = {};
+  std::optional<BlockScales> scales = {};
 };
 
 Model modelWarpMultiply(const WarpMultiply &multiply);

@@ -17,10 +17,12 @@ from pathlib import Path
 
 import numpy as np
 
+# AMD's waits for LDS alone are left to the test of the machine code.
 SYNCHRONIZES = re.compile(
     r"nvvm\.(barrier\w*|bar\.warp\.sync|cluster\.(arrive|wait)|fence[\w.]*"
     r"|mbarrier\.(arrive|try_wait)[\w.]*|[\w.]*(commit|wait)[._]group|wgmma\.fence)"
     r"|nvvm\.griddepcontrol wait|rocdl\.(s\.)?barrier[\w.]*|llvm\.fence|wgmma\.wait_group"
+    r"|nvvm\.tcgen05\.(commit|wait|dealloc)|rocdl\.s\.waitcnt (?!49279|64519)"
 )
 TYPES = {"f16": np.float16, "f32": np.float32}
 

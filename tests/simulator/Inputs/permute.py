@@ -34,7 +34,9 @@ class Permute(TestCase):
     def test_prmt(self):
         operands = draw_words(), draw_words(), draw_words()
         wanted = fold("llvm.nvvm.prmt", operands, ["-mtriple=nvptx64"], r"retval0\], (-?\d+)")
-        self.equal(simulate("nvvm.prmt #nvvm.permute_mode<default> %c, %a, %b : i32", *operands), wanted)
+        self.equal(
+            simulate("nvvm.prmt #nvvm.permute_mode<default> %c, %a, %b : i32", *operands), wanted
+        )
 
     def test_v_perm(self):
         # The lowest byte is a plain one, and so llc prints each result as a literal.

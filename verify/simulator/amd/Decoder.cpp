@@ -8,6 +8,7 @@
 #include "verify/simulator/Collective.h"
 #include "verify/simulator/Coordinates.h"
 #include "verify/simulator/Permute.h"
+#include "verify/simulator/amd/DirectLoads.h"
 #include "verify/simulator/amd/Fp8.h"
 #include "verify/simulator/amd/MatrixCores.h"
 
@@ -101,6 +102,71 @@ Decoded decodeMatrixOp(Operation *op, WarpMultiply multiply) {
   return {modelWarpMultiply(multiply), op->getOperands().take_front(3)};
 }
 
+std::optional<int64_t> getConstant(Value value) {
+  APInt constant;
+  return matchPattern(value, m_ConstantInt(&constant))
+             ? std::optional(constant.getSExtValue())
+             : std::nullopt;
+}
+
+/// After A, B and C come their formats, and for each a selector of a byte and a
+/// word of scales.
+Decoded decodeScaledMatrixOp(Operation *op, int size) {
+  if (op->getNumOperands() != 9)
+    return {};
+  std::array<Format, 2> formats;
+  std::array<int, 2> bytes;
+  for (int side : {0, 1}) {
+    std::optional<int64_t> code = getConstant(op->getOperand(3 + side)),
+                           byte = getConstant(op->getOperand(5 + 2 * side));
+    if (!byte || *byte < 0 || *byte > 3 ||
+        (code != 0 && code != 1 && code != 4))
+      return {};
+    formats[side] = code == 0   ? Format::E4M3
+                    : code == 1 ? Format::E5M2
+                                : Format::E2M1;
+    bytes[side] = *byte;
+    if (getBytes(op->getOperand(side)) != 4 * getBitWidth(formats[side]) ||
+        getBitWidth(formats[side]) != getBitWidth(formats[0]))
+      return {};
+  }
+  // LLVM takes two constant zeros for no scales at all.
+  bool hasScales = getConstant(op->getOperand(6)) != 0 ||
+                   getConstant(op->getOperand(8)) != 0;
+  return {modelWarpMultiply(getScaledInstruction(
+              size, formats[0], formats[1],
+              hasScales ? std::optional(bytes) : std::nullopt)),
+          {op->getOperand(0), op->getOperand(1), op->getOperand(2),
+           op->getOperand(6), op->getOperand(8)}};
+}
+
+Decoded decodeCdna4(Operation *op, StringRef name) {
+  if (name == "mfma.scale.f32.16x16x128.f8f6f4" ||
+      name == "mfma.scale.f32.32x32x64.f8f6f4")
+    return decodeScaledMatrixOp(op, name.contains("16x16") ? 16 : 32);
+  if (name == "ds.read.tr16.b64")
+    return {readTransposed, op->getOperands()};
+  // The wave's offset, the instruction's, and bits for the caches.
+  if (name == "raw.ptr.buffer.load.lds" &&
+      getConstant(op->getOperand(4)) == 0 &&
+      getConstant(op->getOperand(6)) == 0)
+    return {modelBufferLoadToLds(getConstant(op->getOperand(5)).value()),
+            op->getOperands().take_front(4)};
+  if (name == "load.to.lds" &&
+      op->getAttrOfType<IntegerAttr>("offset").getInt() == 0) {
+    OpBuilder b(op);
+    Value size = LLVM::ConstantOp::create(
+        b, op->getLoc(), op->getAttrOfType<IntegerAttr>("size"));
+    return {loadGlobalToLds, {op->getOperand(0), op->getOperand(1), size}};
+  }
+  if (name == "s.waitcnt") {
+    int64_t counts = op->getAttrOfType<IntegerAttr>("bitfield").getInt();
+    int loads = (counts & 15) | (counts >> 14 & 3) << 4;
+    return {loads == 63 ? doNothing : modelLoadWait(loads)};
+  }
+  return {};
+}
+
 Decoded decodeApproximation(Operation *op, StringRef name) {
   auto model = llvm::StringSwitch<void (*)(Thread &)>(name)
                    .Case("exp2", approximateExp2)
@@ -139,6 +205,16 @@ Decoded decode(Generation generation, Operation *op) {
 
   if (Decoded decoded = decodeApproximation(op, name); decoded.model)
     return decoded;
+  if (Decoded decoded =
+          generation == Generation::CDNA4 ? decodeCdna4(op, name) : Decoded{};
+      decoded.model)
+    return decoded;
+  if (name == "make.buffer.rsrc")
+    return {makeBuffer, op->getOperands()};
+  // The last operand has bits for the caches.
+  if (name == "raw.ptr.buffer.load" && getConstant(op->getOperand(3)) == 0)
+    return {modelBufferLoad(getBytes(op->getResult(0))),
+            op->getOperands().take_front(3)};
   if (name.consume_front("cvt.pk."))
     return decodeFp8Conversion(generation, op, name);
   if (auto multiply = findMatrixInstruction(generation, name))
@@ -167,7 +243,8 @@ Decoded decode(Generation generation, Operation *op) {
                             return lane.getOperand<int32_t>(0) >> 2;
                           }),
             op->getOperands()};
-  // Loads and stores are complete at once, so there is no counter to wait for.
+  // Other loads, and stores, are complete at once, so there is no counter to
+  // wait for.
   if (llvm::is_contained({"s.waitcnt", "s.wait.dscnt", "s.wait.loadcnt",
                           "s.wait.storecnt", "s.setprio", "s.nop",
                           "sched.barrier", "sched.group.barrier", "iglp.opt"},

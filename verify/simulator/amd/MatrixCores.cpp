@@ -3,6 +3,7 @@
 // among themselves, a run at a time. So a layout is just the length of a run.
 
 #include "verify/simulator/amd/MatrixCores.h"
+#include "verify/simulator/Cluster.h"
 
 namespace heddle::simulator::amd {
 namespace {
@@ -63,7 +64,10 @@ WarpMultiply layOut(const Opcode &opcode, Generation generation) {
   // On RDNA3 each lane has a whole row of A and a whole column of B.
   int inputSharers = generation == RDNA3 ? 1 : sharers;
   int inputs = opcode.k / inputSharers;
-  int inputRun = generation == RDNA4 ? 8 / getByteWidth(opcode.a) : inputs;
+  int inputRun = generation == RDNA4 ? 8 / getByteWidth(opcode.a)
+                 : generation == CDNA4
+                     ? std::min(inputs, 128 / getBitWidth(opcode.a))
+                     : inputs;
   int resultRun = generation == RDNA3 ? 1 : generation == RDNA4 ? 8 : 4;
 
   auto deal = [size](int among, int run) {
@@ -101,6 +105,20 @@ std::optional<WarpMultiply> findMatrixInstruction(Generation generation,
         generation <= opcode.last)
       return layOut(opcode, generation);
   return std::nullopt;
+}
+
+/// A lane's scale is for the 32 elements from `32 * (lane / size)` on,
+/// whichever it holds itself.
+WarpMultiply getScaledInstruction(int size, Format a, Format b,
+                                  std::optional<std::array<int, 2>> bytes) {
+  WarpMultiply multiply =
+      layOut({"", size, 2048 / size, a, b, CDNA4, CDNA4}, CDNA4);
+  auto locate = [=](std::span<Thread> wave, int side, int line, int block) {
+    return wave[block * size + line].getOperandBytes(3 + side) + (*bytes)[side];
+  };
+  if (bytes)
+    multiply.scales = {UE8M0, 32, locate};
+  return multiply;
 }
 
 } // namespace heddle::simulator::amd

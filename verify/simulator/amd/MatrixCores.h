@@ -27,6 +27,12 @@ Format adapt(Format format, Generation generation);
 std::optional<WarpMultiply> findMatrixInstruction(Generation generation,
                                                   std::string_view name);
 
+/// CDNA4's f8f6f4 instruction of that size, for A and B in these formats.
+/// `bytes` says where in their words the scales are, if it takes any. Those
+/// then follow C.
+WarpMultiply getScaledInstruction(int size, Format a, Format b,
+                                  std::optional<std::array<int, 2>> bytes);
+
 } // namespace heddle::simulator::amd
 
 #endif // HEDDLE_VERIFY_SIMULATOR_AMD_MATRIXCORES_H

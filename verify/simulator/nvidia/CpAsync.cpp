@@ -1,8 +1,8 @@
 #include "verify/simulator/nvidia/CpAsync.h"
 
 #include "support/Message.h"
-#include "verify/simulator/nvidia/AsyncGroups.h"
-#include "verify/simulator/nvidia/PendingWrite.h"
+#include "verify/simulator/AsyncGroups.h"
+#include "verify/simulator/PendingWrite.h"
 
 namespace heddle::simulator::nvidia {
 namespace {

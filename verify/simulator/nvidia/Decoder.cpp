@@ -5,6 +5,7 @@
 #include "verify/simulator/Barrier.h"
 #include "verify/simulator/Coordinates.h"
 #include "verify/simulator/Permute.h"
+#include "verify/simulator/nvidia/Blackwell.h"
 #include "verify/simulator/nvidia/CpAsync.h"
 #include "verify/simulator/nvidia/FloatOps.h"
 #include "verify/simulator/nvidia/MBarrier.h"
@@ -312,15 +313,17 @@ void mapAddress(Thread &thread) {
   thread.setResult(mapToBlock(thread.getOperand<Address>(0), rank));
 }
 
-Decoded decodeTensorLoad(CpAsyncBulkTensorGlobalToSharedClusterOp op) {
-  if (op.getMode() != TMALoadMode::TILE || !op.getIm2colOffsets().empty() ||
-      op.getGroup())
-    return {};
+Decoded decodeTensorLoad(CpAsyncBulkTensorGlobalToSharedClusterOp op,
+                         bool hasPairs) {
   Value mask = op.getMulticastMask();
-  Decoded decoded = {
-      modelTensorLoad(op.getCoordinates().size(), mask != nullptr),
-      {op.getTmaDescriptor(), op.getDstMem(), op.getMbar()},
-      op.getPredicate()};
+  if (op.getMode() != TMALoadMode::TILE || !op.getIm2colOffsets().empty() ||
+      (op.getGroup() && (!hasPairs || mask)))
+    return {};
+  Decoded decoded = {modelTensorLoad(op.getCoordinates().size(),
+                                     mask != nullptr,
+                                     op.getGroup() == CTAGroupKind::CTA_2),
+                     {op.getTmaDescriptor(), op.getDstMem(), op.getMbar()},
+                     op.getPredicate()};
   llvm::append_range(decoded.operands, op.getCoordinates());
   if (mask)
     decoded.operands.push_back(mask);
@@ -355,7 +358,7 @@ Decoded decodeMove(LLVM::InlineAsmOp op) {
       op.getOperands()};
 }
 
-Decoded decodeHopper(Operation *op) {
+Decoded decodeHopper(Operation *op, bool hasPairs) {
   return Switch(op)
       .Case<LLVM::InlineAsmOp>(decodeMove)
       .Case([](ElectSyncOp op) -> Decoded {
@@ -391,7 +394,9 @@ Decoded decodeHopper(Operation *op) {
           waitAtBarrier(thread, Scope::Cluster, Order::Ordered);
         }};
       })
-      .Case<CpAsyncBulkTensorGlobalToSharedClusterOp>(decodeTensorLoad)
+      .Case([=](CpAsyncBulkTensorGlobalToSharedClusterOp op) {
+        return decodeTensorLoad(op, hasPairs);
+      })
       .Case<CpAsyncBulkTensorSharedCTAToGlobalOp>(decodeTensorStore)
       .Case(
           [](CpAsyncBulkCommitGroupOp) -> Decoded { return {commitBulkGroup}; })
@@ -503,6 +508,25 @@ Decoded decodeRegisterWgmma(LLVM::InlineAsmOp op) {
            join(op, op.getOperands().take_front(n / 2))}};
 }
 
+Decoded decodeWarpgroupOp(Operation *op) {
+  return Switch(op)
+      .Case<WgmmaMmaAsyncOp>(decodeWgmma)
+      .Case([](WgmmaFenceAlignedOp) -> Decoded { return {fenceWgmma}; })
+      .Case([](WgmmaGroupSyncAlignedOp) -> Decoded { return {commitWgmma}; })
+      .Case([](WgmmaWaitGroupSyncOp op) -> Decoded {
+        return {modelWgmmaWait(op.getGroup(), 0)};
+      })
+      .Case([](LLVM::InlineAsmOp op) {
+        return op.getAsmString().contains("mma_async") ? decodeRegisterWgmma(op)
+                                                       : decodeTiedWait(op);
+      })
+      .Default(Decoded{});
+}
+
+//===----------------------------------------------------------------------===//
+// Targets with an "a"
+//===----------------------------------------------------------------------===//
+
 /// ptxas ignores the op in a kernel that does not bound its registers.
 Decoded decodeSetMaxRegister(SetMaxRegisterOp op) {
   auto function = op->getParentOfType<LLVM::LLVMFuncOp>();
@@ -520,20 +544,11 @@ Decoded decodeSetMaxRegister(SetMaxRegisterOp op) {
                                 getRegistersPerThread(std::max(threads, 1)))};
 }
 
-Decoded decodeWarpgroupOp(Operation *op) {
-  return Switch(op)
-      .Case<WgmmaMmaAsyncOp>(decodeWgmma)
-      .Case([](WgmmaFenceAlignedOp) -> Decoded { return {fenceWgmma}; })
-      .Case([](WgmmaGroupSyncAlignedOp) -> Decoded { return {commitWgmma}; })
-      .Case([](WgmmaWaitGroupSyncOp op) -> Decoded {
-        return {modelWgmmaWait(op.getGroup(), 0)};
-      })
-      .Case([](LLVM::InlineAsmOp op) {
-        return op.getAsmString().contains("mma_async") ? decodeRegisterWgmma(op)
-                                                       : decodeTiedWait(op);
-      })
-      .Case<SetMaxRegisterOp>(decodeSetMaxRegister)
-      .Default(Decoded{});
+Decoded decodeSpecific(Operation *op, int capability) {
+  if (auto limit = dyn_cast<SetMaxRegisterOp>(op))
+    return decodeSetMaxRegister(limit);
+  return capability == 90 ? decodeWarpgroupOp(op)
+                          : decodeBlackwell(op, capability);
 }
 
 } // namespace
@@ -544,16 +559,18 @@ std::optional<Architecture> getArchitecture(StringRef target) {
       capability < 80)
     return std::nullopt;
 
-  return Architecture{kWarpSize, [capability](Operation *op) {
-                        Decoded decoded = decodeAmpere(op);
-                        if (!decoded.model && capability >= 89)
-                          decoded = decodeAda(op, capability);
-                        if (!decoded.model && capability >= 90)
-                          decoded = decodeHopper(op);
-                        if (!decoded.model && capability == 90)
-                          decoded = decodeWarpgroupOp(op);
-                        return decoded;
-                      }};
+  bool isSpecific = target == "a" || capability == 90;
+  auto decode = [=](Operation *op) {
+    Decoded decoded = decodeAmpere(op);
+    if (!decoded.model && capability >= 89)
+      decoded = decodeAda(op, capability);
+    if (!decoded.model && capability >= 90)
+      decoded = decodeHopper(op, /*hasPairs=*/capability / 10 == 10);
+    if (!decoded.model && isSpecific)
+      decoded = decodeSpecific(op, capability);
+    return decoded;
+  };
+  return Architecture{kWarpSize, decode};
 }
 
 } // namespace heddle::simulator::nvidia

@@ -179,6 +179,13 @@ Model modelMBarrierWait(Space space) {
   };
 }
 
+void arriveAfter(Thread &issuer, Address barrier, Moment end) {
+  MBarrier &state = getBarrier(issuer, Space::ClusterShared, barrier);
+  issuer.timeline.release(state.arrived);
+  state.arrived.advanceTo(end);
+  state.count(1, 0);
+}
+
 Agent getTransferAgent(Thread &issuer, Address barrier) {
   MBarrier &state = findBarrier(issuer, Space::ClusterShared, barrier);
   Agent agent = {issuer.timeline.getClock(), state.getEndOf(state.phase)};

@@ -23,6 +23,9 @@ Model modelMBarrierArrive(Space space, Order order);
 /// that may time out has no need to.
 Model modelMBarrierWait(Space space);
 
+/// Arrives once for work of the issuer's that is over at `end`.
+void arriveAfter(Thread &issuer, Address barrier, Moment end);
+
 /// What makes the accesses of a copy that will count bytes at the barrier: they
 /// are over when its present phase is.
 Agent getTransferAgent(Thread &issuer, Address barrier);

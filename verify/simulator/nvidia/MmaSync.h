@@ -15,6 +15,10 @@ Coordinate locateAccumulator(int lane, int slot);
 Model modelMmaSync(int k, Format a, Format b, Format accumulator,
                    std::optional<ShortSum> shortSum = {});
 
+/// The same with `block_scale`, into f32. Then it takes, for A and for B, a
+/// word of scales and the selectors of a byte and of a thread.
+Model modelScaledMmaSync(int k, Format a, Format b, Format scale, int blocks);
+
 } // namespace heddle::simulator::nvidia
 
 #endif // HEDDLE_VERIFY_SIMULATOR_NVIDIA_MMASYNC_H

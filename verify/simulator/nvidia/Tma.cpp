@@ -1,10 +1,10 @@
 #include "verify/simulator/nvidia/Tma.h"
 
 #include "support/Message.h"
-#include "verify/simulator/nvidia/AsyncGroups.h"
+#include "verify/simulator/AsyncGroups.h"
+#include "verify/simulator/PendingWrite.h"
 #include "verify/simulator/nvidia/FloatOps.h"
 #include "verify/simulator/nvidia/MBarrier.h"
-#include "verify/simulator/nvidia/PendingWrite.h"
 #include "verify/simulator/nvidia/TensorMap.h"
 
 #include <algorithm>
@@ -91,14 +91,16 @@ Queue &getStores(Thread &thread) {
 
 } // namespace
 
-Model modelTensorLoad(int rank, bool multicasts) {
+Model modelTensorLoad(int rank, bool multicasts, bool pair) {
   return [=](Thread &thread) {
     auto destination = thread.getOperand<Address>(1);
     auto barrier = thread.getOperand<Address>(2);
     std::vector<int64_t> coordinates = getCoordinates(thread, 3, rank);
     if (!multicasts) {
-      if (&findBlock(thread, destination) != &findBlock(thread, barrier))
-        fail("the destination and the mbarrier must be in the same block");
+      if (findBlock(thread, destination).rank >> pair !=
+          findBlock(thread, barrier).rank >> pair)
+        fail("the destination and the mbarrier must be in the same ",
+             pair ? "pair" : "block");
       return load(thread, coordinates, destination, barrier);
     }
 

@@ -11,8 +11,9 @@
 namespace heddle::simulator::nvidia {
 
 /// Takes the tensor map, the destination, the mbarrier, `rank` coordinates and,
-/// if it `multicasts`, a mask of ranks.
-Model modelTensorLoad(int rank, bool multicasts);
+/// if it `multicasts`, a mask of ranks. In a `pair`, the mbarrier may be the
+/// other block's.
+Model modelTensorLoad(int rank, bool multicasts, bool pair);
 
 /// Takes the tensor map, the source, and `rank` coordinates.
 Model modelTensorStore(int rank);

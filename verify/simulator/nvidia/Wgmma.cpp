@@ -1,10 +1,10 @@
 #include "verify/simulator/nvidia/Wgmma.h"
 
 #include "support/Message.h"
+#include "verify/simulator/AsyncGroups.h"
 #include "verify/simulator/Collective.h"
-#include "verify/simulator/nvidia/AsyncGroups.h"
+#include "verify/simulator/nvidia/Descriptor.h"
 #include "verify/simulator/nvidia/MmaSync.h"
-#include "verify/simulator/nvidia/Swizzle.h"
 #include "verify/simulator/nvidia/Warp.h"
 
 #include <map>
@@ -15,43 +15,6 @@ namespace {
 using runtime::fail;
 
 constexpr int kM = 64;
-constexpr int kKBytes = 32;
-
-/// PTX ISA: "Matrix Descriptor Format", and "Canonical Layouts".
-///
-/// An operand is made of atoms of 8 lines. A line is as long as the swizzle, or
-/// 16 bytes if there is none, and runs along the operand's major dimension.
-class Descriptor {
-public:
-  explicit Descriptor(uint64_t bits)
-      : start(getField(bits, 0)), leadingOffset(getField(bits, 16)),
-        strideOffset(getField(bits, 32)),
-        swizzleBytes(bits >> 62 ? 256 >> (bits >> 62) : 0) {
-    if (bits >> 49 & 7)
-      fail("the simulator has no model of a descriptor's base offset; align "
-           "the operand to its swizzle's pattern");
-  }
-
-  /// The address of the chunk that starts `byte` bytes into a line.
-  Address locate(bool isKMajor, int line, int byte) const {
-    int lineBytes = std::max(swizzleBytes, kChunkBytes);
-    // From one atom to the next, along the lines and across them.
-    auto [along, across] = !isKMajor && swizzleBytes == 0
-                               ? std::pair(strideOffset, leadingOffset)
-                               : std::pair(leadingOffset, strideOffset);
-    return swizzle(start + byte / lineBytes * along + line / 8 * across +
-                       line % 8 * lineBytes + byte % lineBytes,
-                   swizzleBytes);
-  }
-
-private:
-  static Address getField(uint64_t bits, int position) {
-    return (bits >> position & 0x3fff) << 4;
-  }
-
-  Address start, leadingOffset, strideOffset;
-  int swizzleBytes;
-};
 
 /// Reads A, as operand 0, or B, as operand 1. `size` is M or N.
 Matrix readOperand(Thread &thread, std::span<Thread> warpgroup, int index,
@@ -61,23 +24,10 @@ Matrix readOperand(Thread &thread, std::span<Thread> warpgroup, int index,
     if (other.getOperand<uint64_t>(index) != bits)
       fail("a warpgroup must agree on its descriptors, but thread ",
            runtime::formatList(other.getId()), " has another");
-  Descriptor descriptor(bits);
-
-  int width = getByteWidth(operand.format), k = kKBytes / width;
-  int lines = operand.isKMajor ? size : k;
-  int length = operand.isKMajor ? k : size;
-  bool linesAreRows = operand.isKMajor == (index == 0);
-  Matrix matrix = linesAreRows ? Matrix(lines, length) : Matrix(length, lines);
-  for (int line = 0; line < lines; ++line)
-    for (int i = 0; i < length;) {
-      const std::byte *chunk =
-          access(thread, Use::Read, Space::Shared,
-                 descriptor.locate(operand.isKMajor, line, i * width),
-                 kChunkBytes, kChunkBytes, agent);
-      for (int byte = 0; byte < kChunkBytes; byte += width, ++i)
-        matrix[linesAreRows ? Coordinate{line, i} : Coordinate{i, line}] =
-            decode(operand.format, chunk + byte);
-    }
+  Matrix matrix = index == 0 ? Matrix(size, getDepth(operand.format))
+                             : Matrix(getDepth(operand.format), size);
+  readShared(thread, thread.block.rank, bits,
+             {operand.format, operand.isKMajor, index, 0, size}, agent, matrix);
   return matrix;
 }
 

@@ -1,8 +1,8 @@
 // Asynchronous work that is committed in groups, and waited for by age.
-// cp.async, bulk stores and wgmma all work so.
+// cp.async, bulk stores, wgmma and direct loads all work so.
 
-#ifndef HEDDLE_VERIFY_SIMULATOR_NVIDIA_ASYNCGROUPS_H
-#define HEDDLE_VERIFY_SIMULATOR_NVIDIA_ASYNCGROUPS_H
+#ifndef HEDDLE_VERIFY_SIMULATOR_ASYNCGROUPS_H
+#define HEDDLE_VERIFY_SIMULATOR_ASYNCGROUPS_H
 
 #include "verify/simulator/Clock.h"
 
@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace heddle::simulator::nvidia {
+namespace heddle::simulator {
 
 template <typename Work>
 class AsyncGroups {
@@ -52,6 +52,6 @@ private:
   Time committed = 0;
 };
 
-} // namespace heddle::simulator::nvidia
+} // namespace heddle::simulator
 
-#endif // HEDDLE_VERIFY_SIMULATOR_NVIDIA_ASYNCGROUPS_H
+#endif // HEDDLE_VERIFY_SIMULATOR_ASYNCGROUPS_H

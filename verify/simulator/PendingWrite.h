@@ -1,13 +1,13 @@
 // What an asynchronous copy has read, and has yet to write.
 
-#ifndef HEDDLE_VERIFY_SIMULATOR_NVIDIA_PENDINGWRITE_H
-#define HEDDLE_VERIFY_SIMULATOR_NVIDIA_PENDINGWRITE_H
+#ifndef HEDDLE_VERIFY_SIMULATOR_PENDINGWRITE_H
+#define HEDDLE_VERIFY_SIMULATOR_PENDINGWRITE_H
 
 #include "verify/simulator/Memory.h"
 
 #include <algorithm>
 
-namespace heddle::simulator::nvidia {
+namespace heddle::simulator {
 
 class PendingWrite {
 public:
@@ -28,6 +28,6 @@ private:
   std::array<std::byte, kChunkBytes> bytes = {};
 };
 
-} // namespace heddle::simulator::nvidia
+} // namespace heddle::simulator
 
-#endif // HEDDLE_VERIFY_SIMULATOR_NVIDIA_PENDINGWRITE_H
+#endif // HEDDLE_VERIFY_SIMULATOR_PENDINGWRITE_H
