@@ -15,6 +15,8 @@ ArrayRef<Target> Target::getAll() {
 const Target *Target::lookup(StringRef name) {
   if (name == "sm_90")
     name = "sm_90a";
+  if (name == "sm_100")
+    name = "sm_100a";
   for (const Target &target : getAll())
     if (target.name == name)
       return &target;

@@ -26,6 +26,10 @@ struct TargetLimits {
   int64_t maxBlockRegisters;
   /// 1 where there are no clusters.
   int64_t maxClusterBlocks;
+  /// Of tensor memory, each 128 lanes of 32 bits.
+  int64_t tensorColumns = 0;
+  /// Each die has an L2 of its own, and they are dealt a grid's blocks in turn.
+  int64_t dies = 1;
 };
 
 /// A target is an instruction set. An estimate needs a product, so one
@@ -68,7 +72,7 @@ struct TargetFacts {
 /// workgroup processor.
 // clang-format off
 inline constexpr TargetFacts kTargets[] = {
-    // name, {vendor, generation, warp, shared bytes, threads, registers (2), cluster},
+    // name, {vendor, generation, warp, shared bytes, threads, registers (2), cluster, tensor columns, dies},
     //  {GPU, multiprocessors, GHz, GB/s, Infinity Cache,
     //   warps, blocks, shared bytes, reserved, registers, granule, FMA, matrix}
     {"sm_80", {Vendor::NVIDIA, 80, 32, 166912, 1024, 255, 65536, 1},
@@ -83,16 +87,25 @@ inline constexpr TargetFacts kTargets[] = {
     {"sm_90a", {Vendor::NVIDIA, 90, 32, 232448, 1024, 255, 65536, 8},
      {"H100 SXM", 132, 1.83, 3350, 0,
       64, 32, 233472, 1024, 512, 8, 128, {4096, 2048, 1024}}},
+    {"sm_100a", {Vendor::NVIDIA, 100, 32, 232448, 1024, 255, 65536, 8, 512},
+     {"B200", 148, 1.86, 8000, 0,
+      64, 32, 233472, 1024, 512, 8, 128, {8192, 4096, 2048}}},
+    {"sm_103a", {Vendor::NVIDIA, 103, 32, 232448, 1024, 255, 65536, 8, 512},
+     {"B300", 148, 1.86, 8000, 0,
+      64, 32, 233472, 1024, 512, 8, 128, {8192, 4096, 2048}}},
     {"sm_120", {Vendor::NVIDIA, 120, 32, 101376, 1024, 255, 65536, 1},
+     {"GeForce RTX 5090", 170, 2.41, 1792, 0,
+      48, 24, 102400, 1024, 512, 8, 128, {1024, 256, 128}}},
+    {"sm_120a", {Vendor::NVIDIA, 120, 32, 101376, 1024, 255, 65536, 1},
      {"GeForce RTX 5090", 170, 2.41, 1792, 0,
       48, 24, 102400, 1024, 512, 8, 128, {1024, 256, 128}}},
     {"gfx90a", {Vendor::AMD, 910, 64, 65536, 1024, 512, 131072, 1},
      {"Instinct MI250X (one die)", 110, 1.7, 1638, 0,
       32, 32, 65536, 0, 512, 8, 128, {512, 512, 128}}},
-    {"gfx942", {Vendor::AMD, 942, 64, 65536, 1024, 512, 131072, 1},
+    {"gfx942", {Vendor::AMD, 942, 64, 65536, 1024, 512, 131072, 1, 0, 8},
      {"Instinct MI300X", 304, 2.1, 5300, 256,
       32, 32, 65536, 0, 512, 8, 128, {2048, 1024, 128}}},
-    {"gfx950", {Vendor::AMD, 950, 64, 163840, 1024, 512, 131072, 1},
+    {"gfx950", {Vendor::AMD, 950, 64, 163840, 1024, 512, 131072, 1, 0, 8},
      {"Instinct MI355X", 256, 2.4, 8000, 256,
       32, 32, 163840, 0, 512, 8, 128, {4096, 2048, 128}}},
     {"gfx1100", {Vendor::AMD, 1100, 32, 65536, 1024, 256, 196608, 1},

@@ -31,10 +31,12 @@ def MapToMmaOp : HardwareStep<"map_to_mma"> {
     transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
     ```
 
-    The instructions are `wgmma` (sm_90a), `mma_sync` (any NVIDIA target), `mfma` (gfx9)
-    and `wmma` (gfx11 and gfx12). Both inputs must be promoted. For `wgmma`, each four
+    The instructions are `wgmma` (sm_90a), `tcgen05` (sm_100a and sm_103a), `mma_sync` (any
+    NVIDIA target), [`mfma` and `mfma32`](amd.md) (gfx9) and `wmma` (gfx11 and gfx12). Both
+    inputs must be promoted. For `wgmma`, each four
     warps down form a warpgroup, whose part is a multiple of 64 rows by at most 256
-    columns. On NVIDIA's instructions, f32 inputs are cut to TF32.
+    columns. For [`tcgen05`](blackwell.md), the warps only read the finished sum. They go in fours down
+    a tile of 64, 128 or 256 rows and at most 256 columns. On NVIDIA's instructions, f32 inputs are cut to TF32.
   }];
   let arguments = !con((ins Handle:$target, StrAttr:$instruction), Sizes);
   let assemblyFormat =
@@ -47,7 +49,8 @@ def CopyWithOp : HardwareStep<"copy_with"> {
   let description = [{
     `vector`, the default, goes through registers, up to 16 bytes at a time. `cp_async`
     and `tma` are asynchronous. An operand that they cannot read where it lies, because
-    its rows are not aligned, say, is first repacked by a kernel of its own. Shared
+    its rows are not aligned, say, is first repacked by a kernel of its own. `direct` is
+    gfx950's asynchronous engine; an operand that it cannot read goes by `vector`. Shared
     memory is always swizzled.
 
     ```mlir
@@ -92,10 +95,12 @@ def PipelineOp : HardwareStep<"pipeline"> {
     ```
 
     Shared memory holds `stages` steps' operands. `vector` copies run one step ahead,
-    in registers, whatever the number.
+    in registers, whatever the number. With `or_fewer` after the number, it holds as many
+    of those stages as fit.
   }];
-  let arguments = !con((ins Handle:$target), Sizes);
-  let assemblyFormat = !strconcat("$target `stages`", OneSize, "attr-dict `:` type(operands)");
+  let arguments = !con((ins Handle:$target), Sizes, (ins UnitAttr:$or_fewer));
+  let assemblyFormat =
+      !strconcat("$target `stages`", OneSize, "(`or_fewer` $or_fewer^)? attr-dict `:` type(operands)");
   let hasVerifier = 1;
 }
 
@@ -110,6 +115,21 @@ def SpecializeWarpsOp : HardwareStep<"specialize_warps"> {
     ```
 
     Needs `tma` copies, and consumers that are whole warpgroups.
+  }];
+  let arguments = (ins Handle:$target);
+  let assemblyFormat = "$target attr-dict `:` type(operands)";
+}
+
+def StaggerWarpsOp : HardwareStep<"stagger_warps"> {
+  let summary = "Lets half of the warps multiply while the other half use memory";
+  let description = [{
+    Barriers cut each step into phases of matrix instructions and phases of memory accesses,
+    and the second half of the warps runs one phase behind the first. It suits blocks of 8
+    waves on CDNA, where each SIMD then has one wave of each half.
+
+    ```mlir
+    transform.heddle.stagger_warps %k : !op
+    ```
   }];
   let arguments = (ins Handle:$target);
   let assemblyFormat = "$target attr-dict `:` type(operands)";
@@ -145,7 +165,8 @@ def OverlapProductsOp : HardwareStep<"overlap_products"> {
     ```
 
     For a loop that `fuse_into` has filled. Needs `wgmma`, `specialize_warps`, and the second
-    product's first input in registers.
+    product's first input in registers. With `tcgen05` it needs a `pipeline` instead of that
+    input, and it is the next step's first product that runs under this step's work.
   }];
   let arguments = (ins Handle:$target);
   let assemblyFormat = "$target attr-dict `:` type(operands)";

@@ -54,8 +54,9 @@ StepResult MapToFmaOp::apply(TransformRewriter &rewriter, TransformResults &,
 
 LogicalResult MapToMmaOp::verify() {
   if (!tile::lookupInstruction(getContext(), getInstruction()))
-    return emitOpError() << "knows no instruction '" << getInstruction()
-                         << "'; use wgmma, mma_sync, mfma or wmma";
+    return emitOpError()
+           << "knows no instruction '" << getInstruction()
+           << "'; use wgmma, tcgen05, mma_sync, mfma, mfma32 or wmma";
   return verifySizes(*this, 2);
 }
 

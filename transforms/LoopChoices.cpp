@@ -1,5 +1,5 @@
 // The hardware steps that take a K loop: transform.heddle.pipeline,
-// specialize_warps, skip_masked and overlap_products.
+// specialize_warps, stagger_warps, skip_masked and overlap_products.
 
 #include "gpu/analysis/Limits.h"
 #include "transforms/Step.h"
@@ -54,6 +54,11 @@ static llvm::Expected<int64_t> getStageBytes(scf::ForOp loop) {
     llvm::Expected<tile::MmaShape> shape = contraction->getStepShape();
     if (!shape)
       return shape.takeError();
+    *shape = shape->asStored();
+    // A pair of blocks would have half of the second input each.
+    if (const Target *target = Target::of(loop);
+        target && target->tensorColumns)
+      shape->n /= 2;
     // A fused product's first input is the same in every step.
     if (!tile::getChoice<tile::OnlineChoiceAttr>(op) &&
         takesMemory(op->getOperand(0)))
@@ -73,11 +78,13 @@ StepResult PipelineOp::apply(transform::TransformRewriter &rewriter,
   if (StepResult result = resolveSizes(*this, state, sizes);
       !result.succeeded())
     return result;
-  auto choice = rewriter.getAttr<tile::PipelineChoiceAttr>(sizes[0], getLoc());
+  auto choice = rewriter.getAttr<tile::PipelineChoiceAttr>(
+      sizes[0], getOrFewer(), getLoc());
   const Target *target = Target::of(state.getTopLevel());
-  if (target && choice.getStages() > 2 &&
+  if (target && choice.getStages() > 2 && !getOrFewer() &&
       !state.getPayloadOps(getTarget()).empty() &&
-      !has<tile::CpAsyncAttr>(*target, getContext()))
+      !has<tile::CpAsyncAttr>(*target, getContext()) &&
+      !has<tile::DirectAttr>(*target, getContext()))
     mlir::emitWarning(getLoc())
         << choice.getStages() << " stages give the same kernel as 2, since "
         << target->name
@@ -87,7 +94,8 @@ StepResult PipelineOp::apply(transform::TransformRewriter &rewriter,
     llvm::Expected<int64_t> bytes = getStageBytes(cast<scf::ForOp>(op));
     if (!bytes)
       return bytes.takeError();
-    return checkStages(choice.getStages(), *bytes, /*otherBytes=*/0, target);
+    return checkStages(getOrFewer() ? 1 : choice.getStages(), *bytes,
+                       /*otherBytes=*/0, target);
   };
   return recordChoice(*this, rewriter, state, choice.kName, choice,
                       checkIsKLoop, checkFits);
@@ -106,6 +114,21 @@ StepResult SpecializeWarpsOp::apply(transform::TransformRewriter &rewriter,
   };
   return recordChoice(*this, rewriter, state, choice.kName, choice,
                       checkIsKLoop, checkHasTma);
+}
+
+StepResult StaggerWarpsOp::apply(transform::TransformRewriter &rewriter,
+                                 transform::TransformResults &,
+                                 transform::TransformState &state) {
+  auto choice = rewriter.getAttr<tile::StaggerChoiceAttr>(getLoc());
+  auto checkIsCdna = [](Operation *, const Target &target) -> llvm::Error {
+    if (target.vendor == Vendor::AMD && target.warpSize == 64)
+      return llvm::Error::success();
+    return refuse("staggered warps are for CDNA, and {0} is not of it; leave "
+                  "this step out",
+                  target.name);
+  };
+  return recordChoice(*this, rewriter, state, choice.kName, choice,
+                      checkIsKLoop, checkIsCdna);
 }
 
 static llvm::Error checkIsFused(Operation *op) {

@@ -34,6 +34,9 @@ static bool isComputed(const Contraction &contraction, unsigned input) {
            (sides[input] > sides[1 - input] ||
             !isReadInPlace(contraction, 1 - input));
   }
+  // Written out, packed weights would take several times their room.
+  if (isPacked(contraction.op->getOperand(input)))
+    return true;
   auto op = skipRearrangements(contraction.op->getOperand(input))
                 .getDefiningOp<linalg::LinalgOp>();
   if (!op || op.getNumReductionLoops() > 0)
@@ -107,6 +110,11 @@ StepResult MatchUntiledOp::apply(transform::TransformRewriter &,
     if (computed != getComputed().value_or(computed))
       return refuse("{0} input of this contraction is computed",
                     computed ? "an" : "no");
+    if (bool mixed = getElementTypeOrSelf(contraction.op->getOperand(0)) !=
+                     getElementTypeOrSelf(contraction.op->getOperand(1));
+        mixed != getMixed().value_or(mixed))
+      return refuse("this contraction's inputs have {0}",
+                    mixed ? "two types" : "one type");
     if (getPaired() && *getPaired() == findSiblings(contraction).empty())
       return refuse("this contraction has {0} sibling",
                     *getPaired() ? "no" : "a");

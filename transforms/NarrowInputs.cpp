@@ -40,6 +40,9 @@ struct Origin {
 
 static bool holdsExactly(Type type, Number number) {
   auto wide = dyn_cast<FloatType>(type);
+  // Its least value is a subnormal, which APFloat does not count.
+  if (isa<Float8E8M0FNUType>(number.type) && type.isF32())
+    return true;
   if (auto narrow = dyn_cast<FloatType>(number.type))
     return wide && APFloat::isRepresentableBy(narrow.getFloatSemantics(),
                                               wide.getFloatSemantics());
@@ -208,7 +211,8 @@ LinalgOp createProduct(ImplicitLocOpBuilder &b, LinalgOp like,
     ArithBuilder arithmetic(b, loc);
     Value term = arithmetic.mul(lhs, rhs);
     for (Value scale : x.drop_front(2).drop_back())
-      term = arithmetic.mul(term, scale);
+      term = arithmetic.mul(term,
+                            convertScalarToDtype(b, loc, scale, type, false));
     linalg::YieldOp::create(b, loc, arithmetic.add(x.back(), term));
   };
   return linalg::GenericOp::create(b, like->getResultTypes(), inputs,
@@ -271,6 +275,13 @@ bool narrowInputs(RewriterBase &rewriter, const Contraction &contraction) {
   op->getRegion(0).takeBody(narrow->getRegion(0));
   narrow->erase();
   return true;
+}
+
+Value buildNarrowest(ImplicitLocOpBuilder &b, const Contraction &contraction,
+                     unsigned input) {
+  std::optional<Origin> origin = findOrigin(contraction, input);
+  return origin ? rebuild(b, *origin, origin->number.type)
+                : contraction.op->getOperand(input);
 }
 
 Type findNarrowestType(const Contraction &contraction, unsigned input) {

@@ -43,6 +43,9 @@ mlir::Value repeatMoves(mlir::ImplicitLocOpBuilder &b,
 
 /// The type that an input has before it is widened.
 mlir::Type findNarrowestType(const Contraction &contraction, unsigned input);
+/// The input in that type.
+mlir::Value buildNarrowest(mlir::ImplicitLocOpBuilder &b,
+                           const Contraction &contraction, unsigned input);
 
 /// Moves constant factors from inputs that are otherwise only widened to the
 /// result, so that `narrowInputs` can see that. Returns whether there were any.

@@ -72,7 +72,7 @@ def MatchUntiledOp : Query<"match_untiled"> {
     not be a flattened convolution. With `reduced`, `whole_rows` must or must not find a
     reduction to fuse. With `scaled`, it must or must not have the scales of `factor_scales`. With
     `packed 0` or `packed 1`, that input must be computed mostly from integers, or from floats of
-    at most 8 bits.
+    at most 8 bits. With `mixed`, the inputs' types must or must not differ.
 
     An input that is only looked up, as an expert's weights are, does not count as computed if
     each 256 of its rows or columns have one index.
@@ -86,12 +86,12 @@ def MatchUntiledOp : Query<"match_untiled"> {
   let arguments = (ins Handle:$target, OptionalAttr<TypeArrayAttr>:$inputs,
                        OptionalAttr<BoolAttr>:$computed, OptionalAttr<BoolAttr>:$paired,
                        OptionalAttr<BoolAttr>:$convolution, OptionalAttr<BoolAttr>:$reduced,
-                       OptionalAttr<BoolAttr>:$scaled,
+                       OptionalAttr<BoolAttr>:$scaled, OptionalAttr<BoolAttr>:$mixed,
                        OptionalAttr<ConfinedAttr<I64Attr, [IntNonNegative, IntMaxValue<1>]>>:$packed);
   let assemblyFormat = [{
     $target (`inputs` $inputs^)? (`computed` $computed^)? (`paired` $paired^)?
     (`convolution` $convolution^)? (`reduced` $reduced^)? (`scaled` $scaled^)?
-    (`packed` $packed^)? attr-dict `:` type(operands)
+    (`packed` $packed^)? (`mixed` $mixed^)? attr-dict `:` type(operands)
   }];
 }
 

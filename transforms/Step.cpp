@@ -75,7 +75,7 @@ LogicalResult verifyEngine(Operation *step, StringRef name) {
   if (tile::lookupEngine(step->getContext(), name))
     return success();
   return step->emitOpError() << "knows no copy engine '" << name
-                             << "'; use vector, cp_async or tma";
+                             << "'; use vector, cp_async, tma or direct";
 }
 
 StepResult getContractions(Operation *step, Value handle,
@@ -160,9 +160,9 @@ llvm::Error checkCanTile(Operation *any) {
     return refuse("expected a linalg op, but found {0}",
                   any->getName().getStringRef());
   if (!isAtTopLevel(any))
-    return refuse(
-        "this {0} is already inside {1}; tile_to_blocks must come first",
-        getKind(any), any->getParentOp()->getName().getStringRef());
+    return refuse("this {0} is already inside {1}; this step takes an op that "
+                  "is not tiled yet",
+                  getKind(any), any->getParentOp()->getName().getStringRef());
   if (softmax)
     return llvm::Error::success();
   if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())

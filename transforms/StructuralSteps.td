@@ -74,14 +74,21 @@ def FactorScalesOp : StructuralStep<"heddle.factor_scales"> {
     A group must be a multiple of 32 elements, or of `groups` if that is given. The scales become
     further inputs of the contraction, and each thread holds a second set of accumulators.
 
+    With `in_instruction`, the matrix instruction applies the scales instead, and a contraction is
+    unchanged unless the target has one for its [format](quantized.md#microscaling).
+
     Consumes its handle, and returns the contractions. One is unchanged if it has no such scales,
     if its K is dynamic, or if no matrix unit could take what is left. Fails silenceably, before
     any change, unless `tile_to_blocks` could take each op.
   }];
   let arguments = (ins Handle:$target,
-                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>>:$groups);
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>>:$groups,
+                       UnitAttr:$in_instruction);
   let results = (outs Handle:$scaled);
-  let assemblyFormat = "$target (`groups` $groups^)? attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = [{
+    $target (`groups` $groups^)? (`in_instruction` $in_instruction^)? attr-dict
+    `:` functional-type(operands, results)
+  }];
 }
 
 def SplitColumnsOp : StructuralStep<"heddle.split_columns"> {
@@ -269,7 +276,7 @@ def TileKOp : StructuralStep<"heddle.tile_k"> {
     elements shows, as in an argmax. The step need not divide it, and may be tiled again.
     With `bytes`, it counts bytes of the first input, so that one script serves several types.
     Siblings in one block get one loop. After `factor_scales`, the step is shortened until it
-    divides the scales' groups.
+    divides the scales' groups, unless the instruction applies them.
 
     ```mlir
     %step, %k = transform.heddle.tile_k %tile 64 : (!op) -> (!op, !op)

@@ -101,9 +101,13 @@ StepResult TileKOp::apply(transform::TransformRewriter &rewriter,
     int64_t unit =
         getInBytes() ? tile::getElementBytes(op->getOperandTypes()[0]) : 1;
     int64_t step = llvm::divideCeilSigned(all.front().sizes[0], unit);
-    if (auto scaled = tile::getChoice<tile::ScaledChoiceAttr>(op);
-        scaled &&
-        scaled.getGroup() < op.getStaticLoopRanges()[getSteppedLoop(op)])
+    auto scaled = tile::getChoice<tile::ScaledChoiceAttr>(op);
+    if (scaled && scaled.getInInstruction())
+      step *= getInBytes() && getElementTypeOrSelf(op->getOperand(0)).isFloat(4)
+                  ? 2
+                  : 1;
+    else if (scaled &&
+             scaled.getGroup() < op.getStaticLoopRanges()[getSteppedLoop(op)])
       step = std::gcd(step, scaled.getGroup());
     all.erase(all.begin());
     auto *sibling = llvm::find_if(all, [&](const Sized &other) {

@@ -18,6 +18,7 @@ void registerBackend(DialectRegistry &registry) {
     context->getOrLoadDialect("rocdl");
     attachPlatform(*context);
     attachMatrixCores(*context);
+    attachDirectLoads(*context);
   });
 }
 

@@ -1,4 +1,4 @@
-// Barriers, ids and the calling convention.
+// Ids, shuffles and the calling convention.
 
 #include "gpu/amd/MatrixCores.h"
 #include "gpu/amd/Models.h"
@@ -11,47 +11,37 @@ using namespace heddle::tile;
 
 namespace heddle::amd {
 
-/// RDNA4 splits the barrier in two, and gives the workgroup's this id.
-static constexpr int kWorkgroupBarrier = -1;
-
-/// s_waitcnt's operand with lgkmcnt at 0, and the other counts at their
-/// largest.
-static constexpr int kCdnaLdsIdle = 0xc07f, kRdna3LdsIdle = 0xfc07;
-
-/// A release fence implies this wait, but LLVM 22 drops an implied wait at the
-/// head of a loop when nothing is in flight on the way in, though something is
-/// from the turn before. It keeps one that is asked for.
-static void waitForLds(ThreadBuilder &b) {
-  Family family = getFamily(b.getTarget());
-  if (family == Family::RDNA4)
-    ROCDL::WaitDscntOp::create(b, /*count=*/0);
-  else
-    ROCDL::SWaitcntOp::create(b, family == Family::RDNA3 ? kRdna3LdsIdle
-                                                         : kCdnaLdsIdle);
+/// The dies are dealt the blocks in turn. Renumbered, each has a run of them,
+/// and so neighbouring tiles, which share operands in its L2.
+static void keepNeighboursOnOneDie(gpu::BlockIdOp op) {
+  ThreadBuilder b(op);
+  b.setInsertionPointAfter(op);
+  int64_t dies = b.getTarget().dies;
+  auto uses = llvm::to_vector(llvm::make_pointer_range(op->getUses()));
+  Value blocks = gpu::GridDimOp::create(b, gpu::Dimension::x);
+  Value earlier =
+      arith::MinUIOp::create(b, b.apply(b.dim(0) % dies, op.getResult()),
+                             b.apply(b.dim(0) % dies, blocks));
+  Value each = b.apply(b.dim(0).floorDiv(dies), blocks);
+  Value first =
+      arith::MulIOp::create(b, b.apply(b.dim(0) % dies, op.getResult()), each);
+  Value number = b.apply(b.dim(0) + b.dim(1) + b.dim(2).floorDiv(dies),
+                         {first, earlier, op.getResult()});
+  for (OpOperand *use : uses)
+    use->set(number);
 }
 
-/// The fences order LDS alone, so loads from global memory stay in flight
-/// (LLVM's AMDGPU guide, "Fence and Address Spaces").
-static void lowerBarrier(BarrierOp op) {
-  ThreadBuilder b(op);
-  auto fence = [&](LLVM::AtomicOrdering ordering) {
-    LLVM::FenceOp::create(b, ordering, "workgroup")
-        ->setDiscardableAttr(
-            LLVM::LLVMDialect::getMmraAttrName(),
-            b.getAttr<LLVM::MMRATagAttr>("amdgpu-synchronize-as", "local"));
-  };
-  // Or the scheduler hoists the first uses of those loads, and the wait with
-  // them.
-  ROCDL::SchedBarrier::create(b, /*mask=*/0);
-  fence(LLVM::AtomicOrdering::release);
-  waitForLds(b);
-  if (getFamily(b.getTarget()) == Family::RDNA4) {
-    ROCDL::BarrierSignalOp::create(b, kWorkgroupBarrier);
-    ROCDL::BarrierWaitOp::create(b, kWorkgroupBarrier);
-  } else {
-    ROCDL::SBarrierOp::create(b);
+/// Read from the first lane, it is in a scalar register.
+static void lowerWaveId(gpu::SubgroupIdOp op, Value &id) {
+  if (!id) {
+    ThreadBuilder b(&op->getParentOfType<KernelOp>().getBody()->front());
+    Value wave = b.i32(
+        b.apply(b.dim(0).floorDiv(b.getTarget().warpSize), b.getThreadId()));
+    id = arith::IndexCastUIOp::create(
+        b, b.getIndexType(),
+        ROCDL::ReadfirstlaneOp::create(b, b.getI32Type(), wave));
   }
-  fence(LLVM::AtomicOrdering::acquire);
+  op.replaceAllUsesWith(id);
   op.erase();
 }
 
@@ -106,7 +96,18 @@ struct Model : Platform::ExternalModel<Model, AmdAttr> {
   }
 
   void lowerBlockOps(Attribute, KernelOp kernel) const {
-    llvm::for_each(collect<BarrierOp>(kernel), lowerBarrier);
+    for (scf::ForOp loop : collect<scf::ForOp>(kernel))
+      if (takeChoice<StaggerChoiceAttr>(loop))
+        stagger(loop);
+    lowerBarriers(kernel);
+    useBufferLoads(kernel);
+    Value wave;
+    for (gpu::SubgroupIdOp op : collect<gpu::SubgroupIdOp>(kernel))
+      lowerWaveId(op, wave);
+    if (Target::of(kernel)->dies > 1 &&
+        llvm::any_of(collect<CoordsOp>(kernel),
+                     [](CoordsOp op) { return op.getGroup() > 1; }))
+      llvm::for_each(collect<gpu::BlockIdOp>(kernel), keepNeighboursOnOneDie);
     llvm::for_each(collect<gpu::GridDimOp>(kernel), lowerGridSize);
   }
 

@@ -43,7 +43,10 @@ bool isMultiplyAdd(Block &body, bool &isUnsigned) {
   Operation *mul = add->getOperand(add->getOperand(0) == sum).getDefiningOp();
   for (Value scale :
        llvm::reverse(body.getArguments().drop_front(2).drop_back())) {
-    if (!isa_and_present<arith::MulFOp>(mul) || mul->getOperand(1) != scale)
+    if (!isa_and_present<arith::MulFOp>(mul))
+      return false;
+    auto widened = mul->getOperand(1).getDefiningOp<arith::ExtFOp>();
+    if ((widened ? widened.getIn() : mul->getOperand(1)) != scale)
       return false;
     mul = mul->getOperand(0).getDefiningOp();
   }
@@ -195,7 +198,12 @@ Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
   auto typeOf = [&](unsigned operand) {
     return getElementTypeOrSelf(op->getOperand(operand));
   };
-  return tile::MmaShape{rows, columns, k, typeOf(0), typeOf(1), getSumType()};
+  tile::MmaShape shape = {rows, columns, k, typeOf(0), typeOf(1), getSumType()};
+  if (isMicroscaled()) {
+    shape.scale = typeOf(2);
+    shape.group = tile::getMicroscalingGroup(shape.scale);
+  }
+  return shape;
 }
 
 } // namespace heddle

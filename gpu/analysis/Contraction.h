@@ -29,6 +29,11 @@ struct Contraction {
   mlir::MutableArrayRef<mlir::OpOperand> getScales() const {
     return op->getOpOperands().drop_front(2).drop_back();
   }
+  /// Whether the matrix instruction applies those.
+  bool isMicroscaled() const {
+    auto choice = tile::getChoice<tile::ScaledChoiceAttr>(op);
+    return choice && choice.getInInstruction();
+  }
   /// The type in which one step's products are added up. With scales, it need
   /// not be the result's.
   mlir::Type getSumType() const;

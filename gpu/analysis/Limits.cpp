@@ -24,6 +24,10 @@ static llvm::Expected<Layout> planThreadTiles(Coord threadTile,
 
 static llvm::Expected<Layout>
 planLayout(MmaChoiceAttr choice, const MmaShape &shape, const Target &target) {
+  if (shape.scale && usesFma(choice))
+    return refuse("only a matrix instruction applies the scales of "
+                  "'factor_scales in_instruction'; "
+                  "apply transform.heddle.map_to_mma");
   if (!choice)
     return Layout::spread({shape.m, shape.n}, kColumns, /*run=*/1,
                           kDefaultThreads, kDefaultThreadsAcross);
@@ -36,13 +40,16 @@ planLayout(MmaChoiceAttr choice, const MmaShape &shape, const Target &target) {
   return instruction->planAccumulator(shape, sizes, target);
 }
 
-bool hasMatrixInstruction(Type a, Type b, Type sum, const Target &target) {
+bool hasMatrixInstruction(Type a, Type b, Type sum, const Target &target,
+                          Type scale) {
   MLIRContext *context = a.getContext();
   // A tile and warps that suit them all.
-  MmaShape shape = {64, 64, 128, a, b, sum};
-  std::array<Attribute, 4> all = {
-      WgmmaAttr::get(context), MmaSyncAttr::get(context),
-      MfmaAttr::get(context), WmmaAttr::get(context)};
+  MmaShape shape = {128, 64,  128,   a,
+                    b,   sum, scale, scale ? getMicroscalingGroup(scale) : 0};
+  std::array<Attribute, 5> all = {
+      WgmmaAttr::get(context), Tcgen05Attr::get(context),
+      MmaSyncAttr::get(context), MfmaAttr::get(context),
+      WmmaAttr::get(context)};
   return llvm::any_of(all, [&](Attribute instruction) {
     auto model =
         llvm::expectedToOptional(getModel<MatrixInstruction>(instruction));
@@ -53,8 +60,8 @@ bool hasMatrixInstruction(Type a, Type b, Type sum, const Target &target) {
 
 bool keepsFewBits(MmaChoiceAttr choice, const MmaShape &shape,
                   const Target &target) {
-  return !usesFma(choice) && shape.a.isFloat(8) &&
-         target.vendor == Vendor::NVIDIA;
+  return !usesFma(choice) && shape.a.isFloat(8) && !shape.scale &&
+         !sumsInTensorMemory(choice) && target.vendor == Vendor::NVIDIA;
 }
 
 llvm::Expected<Layout> planAccumulator(MmaChoiceAttr choice,
@@ -95,6 +102,25 @@ llvm::Error checkDepth(StringRef instruction, int64_t depth, int64_t k) {
                 instruction, depth, k);
 }
 
+llvm::Error checkMicroscaling(StringRef instruction, const MmaShape &shape) {
+  auto isFp8 = llvm::IsaPred<Float8E4M3FNType, Float8E5M2Type>;
+  bool isFp4 = isa<Float4E2M1FNType>(shape.a) && shape.a == shape.b;
+  bool isOcp = isa<Float8E8M0FNUType>(shape.scale) &&
+               (isFp4 || (isFp8(shape.a) && isFp8(shape.b)));
+  if ((!isOcp && !(isFp4 && isa<Float8E4M3FNType>(shape.scale))) ||
+      !shape.accumulator.isF32())
+    return refuse("{0} cannot scale {1} and {2} by {3}", instruction, shape.a,
+                  shape.b, shape.scale);
+  // Scales go four to a register.
+  return checkDepth(instruction, 128, shape.k);
+}
+
+TensorColumns::TensorColumns(const MmaShape &shape)
+    : sum(llvm::divideCeilSigned(shape.m, kLanes) * shape.n),
+      words(shape.scale ? shape.k / shape.group / kWordScales : 0),
+      perWord({kLanes / kScaleRows,
+               int64_t(llvm::alignTo(shape.n, kLanes)) / kScaleRows}) {}
+
 int64_t getAvailableRegisters(const Target &target, int64_t threads) {
   return std::min(target.maxThreadRegisters,
                   target.maxBlockRegisters / threads);
@@ -121,6 +147,17 @@ llvm::Error checkStages(int64_t stages, int64_t stageBytes, int64_t otherBytes,
                 needed, target.name, target.maxSharedBytes,
                 fitting > 1 ? llvm::formatv("{0} stages or ", fitting).str()
                             : "");
+}
+
+bool hasUnalignedLoads(ViewAttr view, const Target &target) {
+  if (target.vendor != Vendor::AMD || !view.isStrided() || view.getBounds())
+    return false;
+  int minor = view.getMinorDim();
+  return view.getTileStride(minor) == 1 &&
+         getConstant(view.getTileStride(1 - minor)) &&
+         getConstant(view.getTileSize(minor)).value_or(0) *
+                 getElementBytes(view.getElementType()) >=
+             kChunkBytes;
 }
 
 llvm::Error checkEngine(Attribute engine, const Target &target) {

@@ -16,10 +16,10 @@ llvm::Expected<tile::Layout> planAccumulator(tile::MmaChoiceAttr choice,
 
 /// Whether any of the target's matrix instructions sums such products.
 bool hasMatrixInstruction(mlir::Type a, mlir::Type b, mlir::Type sum,
-                          const Target &target);
+                          const Target &target, mlir::Type scale = {});
 
 /// Whether the instruction sums in fewer bits than its accumulator has, as
-/// NVIDIA's are reported to do for fp8.
+/// wgmma and mma.sync are reported to do for fp8.
 bool keepsFewBits(tile::MmaChoiceAttr choice, const tile::MmaShape &shape,
                   const Target &target);
 
@@ -29,6 +29,29 @@ llvm::Error checkWarps(int dim, int64_t warps, int64_t unit, int64_t size);
 
 /// Whether a step of `k` is a whole number of an instruction's `depth`.
 llvm::Error checkDepth(llvm::StringRef instruction, int64_t depth, int64_t k);
+
+/// Whether a shape that has scales is in a format of the OCP's, or in nvfp4.
+llvm::Error checkMicroscaling(llvm::StringRef instruction,
+                              const tile::MmaShape &shape);
+
+/// What a product takes of tensor memory: its sum, and then any scales.
+struct TensorColumns {
+  /// A column has 128 lanes, and a word of scales from each of 32 rows.
+  static constexpr int64_t kLanes = 128, kScaleRows = 32, kWordScales = 4;
+
+  explicit TensorColumns(const tile::MmaShape &shape);
+
+  /// Where the scales of that side start, for the group 4 * `word`.
+  int64_t locateScales(int side, int64_t word) const {
+    return sum + word * (perWord[0] + perWord[1]) + side * perWord[0];
+  }
+  int64_t getCount() const {
+    return int64_t(llvm::alignTo(locateScales(0, words), 32));
+  }
+
+  int64_t sum, words;
+  tile::Coord perWord;
+};
 
 /// Whether the types are the same, or two kinds of fp8.
 inline bool areAlike(mlir::Type a, mlir::Type b) {
@@ -62,6 +85,10 @@ llvm::Error checkResultEngine(mlir::Attribute engine, const Target &target);
 llvm::Error checkOverlap(const Target &target);
 
 llvm::Error checkCluster(tile::ClusterChoiceAttr choice, const Target &target);
+
+/// Whether a thread can load 16 bytes of a row at a time, wherever the row
+/// starts and ends.
+bool hasUnalignedLoads(tile::ViewAttr view, const Target &target);
 
 } // namespace heddle
 

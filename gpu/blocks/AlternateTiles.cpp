@@ -22,6 +22,12 @@ LogicalResult alternateTiles(KernelOp kernel, const Target &target) {
   auto choice = takeChoice<AlternateChoiceAttr>(kernel);
   if (!choice)
     return success();
+  if (llvm::any_of(collect<MmaOp>(kernel), [](MmaOp mma) {
+        return sumsInTensorMemory(mma.getChoiceAttr());
+      }))
+    return emitError(choice.getStep())
+           << "tcgen05 needs no teams, since a persistent block has two "
+              "accumulators; leave out this step";
   SmallVector<AwaitOp> awaits = collect<AwaitOp>(kernel);
   if (awaits.size() > 1)
     return emitError(choice.getStep())

@@ -19,7 +19,21 @@ namespace heddle::tile {
 /// Beyond this many for each thread, the registers are worth more.
 static constexpr int64_t kMostCarried = 16;
 
+/// Whether elementwise work alone lies between the tile and an instruction that
+/// takes it as scales.
+static bool scalesInstruction(Value tile) {
+  return llvm::any_of(tile.getUsers(), [&](Operation *user) {
+    auto mma = dyn_cast<MmaOp>(user);
+    return mma ? llvm::is_contained(mma.getScales(), tile)
+               : isa<MapOp, BroadcastOp>(user) &&
+                     scalesInstruction(user->getResult(0));
+  });
+}
+
 static bool isFewScales(LoadOp load) {
+  if (load.getWindow() && load.getIndices().empty() &&
+      load.getType().getElementType().isFloat(8) && scalesInstruction(load))
+    return true;
   if (!load.getWindow() || !load.getPositions())
     return false;
   Coord stored = getTileShape(load.getPlace()), tile = getTileShape(load);

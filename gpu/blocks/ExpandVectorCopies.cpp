@@ -1,6 +1,7 @@
 // A `vector` copy passes through a register tile whose runs are the widest
-// aligned accesses to global memory.
+// accesses to global memory.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
 #include "gpu/blocks/Transposition.h"
 
@@ -14,7 +15,10 @@ static Type getCarrierType(KernelOp kernel, CopyOp copy) {
   ViewAttr view = copy.getWindow().getView();
   AllocOp alloc = getBuffer(copy.getSlot());
   SharedLayout shared = getSharedLayout(alloc);
-  int64_t run = view.getRunAlignment();
+  int64_t run = copy.getFrom() == copy.getWindow() &&
+                        hasUnalignedLoads(view, *Target::of(kernel))
+                    ? kChunkBytes / shared.elementBytes
+                    : view.getRunAlignment();
   if (alloc.getBanded()) {
     int64_t lanes = Target::of(kernel)->warpSize;
     int64_t bands = int64_t(kernel.getThreads()) / lanes;

@@ -1,10 +1,12 @@
 // The grid becomes one of clusters, each a small grid of tiles. Ranks go down
 // its rows first. A copy whose place does not depend on a block's row is the
 // same for a whole column of the cluster, and so is multicast to it; likewise
-// for columns.
+// for columns. Blocks that form a pair need no multicast, as their instruction
+// reads both halves.
 
 #include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
+#include "gpu/blocks/TensorMemory.h"
 
 using namespace mlir;
 
@@ -57,6 +59,62 @@ static LogicalResult shareCopies(KernelOp kernel, ClusterChoiceAttr choice,
   return success();
 }
 
+/// Whether the two blocks of a cluster can be a pair, in which one instruction
+/// makes both their tiles.
+static bool canPair(KernelOp kernel, ClusterChoiceAttr choice) {
+  return choice.getRows() == 2 && choice.getColumns() == 1 &&
+         llvm::all_of(collect<MmaOp>(kernel), [&](MmaOp mma) {
+           auto loop = dyn_cast<scf::ForOp>(mma->getParentOp());
+           MmaShape shape = getMmaShape(mma);
+           return loop && needsOnlyIssuer(loop) &&
+                  getChoice<SpecializeChoiceAttr>(loop) &&
+                  shape.m == TensorColumns::kLanes && shape.n % 32 == 0 &&
+                  llvm::all_of(loop.getOps<CopyOp>(), [&](CopyOp copy) {
+                    // Siblings may share a buffer.
+                    AllocOp buffer = getBuffer(copy.getTo());
+                    return buffer == getBuffer(mma.getB())
+                               ? copy.getMulticast() &&
+                                     buffer != getBuffer(mma.getA())
+                               : buffer != getBuffer(mma.getA()) ||
+                                     !copy.getMulticast();
+                  });
+         });
+}
+
+/// Each block of a pair copies half of the second input's columns, and only to
+/// itself.
+static void formPairs(KernelOp kernel, Value block) {
+  kernel.setPairs(true);
+  for (CopyOp copy : collect<CopyOp>(kernel)) {
+    if (!copy.removeMulticastAttr())
+      continue;
+    Coord half = getTileShape(copy.getTo());
+    half[kColumns] /= 2;
+    WindowOp window = copy.getWindow();
+    ImplicitLocOpBuilder b(copy.getLoc(), copy);
+    SmallVector<Value> origin = window.getOrigin();
+    origin.back() = affine::AffineApplyOp::create(
+        b,
+        AffineMap::get(2, 0,
+                       b.getAffineDimExpr(0) +
+                           b.getAffineDimExpr(1) % 2 * half[kColumns]),
+        ValueRange{origin.back(), block});
+    copy.getFromMutable().set(
+        WindowOp::create(b,
+                         window.getType().cloneWith(
+                             ArrayRef(half), window.getType().getElementType()),
+                         window.getView(), origin, window.getInBounds(),
+                         window.getMayBeEmpty()));
+    AllocOp buffer = getBuffer(copy.getTo());
+    auto tile = cast<SharedType>(buffer.getType().getTile().cloneWith(
+        ArrayRef(half), window.getType().getElementType()));
+    buffer.getResult().setType(b.getType<SlotsType>(buffer.getSlots(), tile));
+    for (Operation *user : buffer->getUsers())
+      if (auto slot = dyn_cast<SlotOp>(user))
+        slot.getResult().setType(tile);
+  }
+}
+
 LogicalResult formClusters(KernelOp kernel, const Target &target) {
   auto choice = takeChoice<ClusterChoiceAttr>(kernel);
   if (!choice || choice.getRows() * choice.getColumns() == 1)
@@ -72,6 +130,8 @@ LogicalResult formClusters(KernelOp kernel, const Target &target) {
   ImplicitLocOpBuilder b(choice.getStep(), coords);
   AffineExpr d0 = b.getAffineDimExpr(0), d1 = b.getAffineDimExpr(1);
   Value block = coords.getIndex();
+  if (canPair(kernel, choice))
+    formPairs(kernel, block);
   coords.getIndexMutable().set(
       affine::AffineApplyOp::create(b, d0.floorDiv(blocks), ValueRange(block)));
 

@@ -35,16 +35,24 @@ static void setLayout(Value tile, const Layout &layout) {
 // Spreading layouts
 //===----------------------------------------------------------------------===//
 
-/// Whether the use is a product's first operand, which has a layout of its own.
+/// Whether the use is a product's first operand or its scales, which have
+/// layouts of their own.
 static bool isFactor(OpOperand &use) {
-  return isa<MmaOp>(use.getOwner()) && use.getOperandNumber() == 0;
+  auto mma = dyn_cast<MmaOp>(use.getOwner());
+  return mma && &use != &mma.getAccumulatorMutable() && isTile(use.get());
 }
 
-static Layout planFactor(MmaOp mma) {
+static Layout planFactor(OpOperand &use) {
+  auto mma = cast<MmaOp>(use.getOwner());
   MmaChoiceAttr choice = mma.getChoiceAttr();
-  return cast<MatrixInstruction>(choice.getInstruction())
-      .planOperand(getMmaShape(mma), {choice.getRows(), choice.getColumns()},
-                   *Target::of(mma));
+  auto instruction = cast<MatrixInstruction>(choice.getInstruction());
+  Coord warps = {choice.getRows(), choice.getColumns()};
+  if (&use == &mma.getAMutable())
+    return instruction.planOperand(getMmaShape(mma), warps, *Target::of(mma));
+  auto side =
+      int(use.getOperandNumber() - mma.getScales().getBeginOperandIndex());
+  return instruction.planScales(getMmaShape(mma), warps, side,
+                                *Target::of(mma));
 }
 
 /// One of a loop's values, in each place where it stands.
@@ -58,7 +66,9 @@ static Values getCarried(scf::ForOp loop, unsigned position) {
 static Values getFollowers(Value tile) {
   Values tiles;
   auto addAll = [&](Operation *op) {
-    llvm::append_range(tiles, op->getOperands().drop_front(isa<MmaOp>(op)));
+    for (OpOperand &operand : op->getOpOperands())
+      if (!isFactor(operand))
+        tiles.push_back(operand.get());
     llvm::append_range(tiles, op->getResults());
   };
   if (auto argument = dyn_cast<BlockArgument>(tile))
@@ -136,7 +146,8 @@ static Layout planEvenly(KernelOp kernel, Value tile, int minor, int64_t run) {
 static Layout planSharedStore(KernelOp kernel, StoreOp store) {
   SharedLayout shared = getSharedLayout(store.getPlace());
   LoadOp load = findWideLoad(store.getValue());
-  if (load && getMinorDim(load.getPlace()) != shared.minor)
+  if (load && !load.getPositions() &&
+      getMinorDim(load.getPlace()) != shared.minor)
     return planTransposition(shared,
                              load.getWindow().getView().getRunAlignment(),
                              int64_t(kernel.getThreads()));
@@ -236,8 +247,9 @@ static void resolveConflicts(Operation *op) {
       operand.set(convert(
           operand.get(),
           getLayout(model.getType()).collapseTo(getTileShape(operand.get()))));
-  if (auto mma = dyn_cast<MmaOp>(op); mma && mma.hasAInRegisters())
-    mma.getAMutable().set(convert(mma.getA(), planFactor(mma)));
+  for (OpOperand &operand : op->getOpOperands())
+    if (isFactor(operand))
+      operand.set(convert(operand.get(), planFactor(operand)));
   if (isa<ReduceOp>(op))
     for (Value result : op->getResults())
       require(result, getLayout(op->getOperand(0).getType())
@@ -287,8 +299,9 @@ void inferLayouts(KernelOp kernel, int64_t longestRun) {
     spreadFrom(tile);
 
   for (MmaOp mma : collect<MmaOp>(kernel))
-    if (mma.hasAInRegisters())
-      anchor(mma.getA(), [&] { return planFactor(mma); });
+    for (OpOperand &operand : mma->getOpOperands())
+      if (isFactor(operand))
+        anchor(operand.get(), [&] { return planFactor(operand); });
   for (StoreOp store : collectShared<StoreOp>(kernel))
     anchor(store.getValue(), [&] { return planSharedStore(kernel, store); });
   SmallVector<ReduceOp> reductions = putLargestFirst(collect<ReduceOp>(kernel));

@@ -7,6 +7,10 @@ using namespace mlir;
 
 namespace heddle::tile {
 
+/// Two barriers for each slot of tensor memory. One more such room takes that
+/// memory's address.
+static constexpr int64_t kSumsSlotBytes = 16;
+
 /// Teams share rings, and have their own copies of any other buffer.
 static int64_t countCopies(AllocOp alloc) {
   return getRing(alloc) ? 1 : alloc->getParentOfType<KernelOp>().getTeams();
@@ -44,6 +48,10 @@ LogicalResult layOutShared(KernelOp kernel, const Target &target) {
   for (RingOp ring : kernel.getOps<RingOp>()) {
     ring.setOffset(offset);
     offset += getBytes(ring);
+  }
+  for (SumsOp ring : kernel.getOps<SumsOp>()) {
+    ring.setOffset(offset);
+    offset += kSumsSlotBytes * int64_t(ring.getSlots() + 1);
   }
   kernel.setSharedBytes(offset);
   return report(largest, checkStages(1, offset, 0, target));

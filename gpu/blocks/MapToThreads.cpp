@@ -30,6 +30,16 @@ static void awaitAtOnce(MmaOp mma) {
   mma.getResult().replaceAllUsesExcept(wait, wait);
 }
 
+/// For an instruction that reads both operands from shared memory.
+static void storeFirstOperand(MmaOp mma) {
+  ImplicitLocOpBuilder b(mma.getLoc(), mma);
+  Value tile = mma.getA();
+  Value slot = getSlot(b, allocateShared(b, b.getLoc(), getTileShape(tile),
+                                         getElementTypeOrSelf(tile), kColumns));
+  StoreOp::create(b, tile, slot);
+  mma.getAMutable().set(slot);
+}
+
 int64_t countAccumulators(KernelOp kernel) {
   int64_t most = 0;
   kernel.walk([&](Block *step) {
@@ -101,6 +111,8 @@ LogicalResult mapToThreads(KernelOp kernel, const Target &target) {
       return emitError(step) << "contractions that share a block need the same "
                                 "number of warps; map them in one step";
     threads = own;
+    if (sumsInTensorMemory(choice) && mma.hasAInRegisters())
+      storeFirstOperand(mma);
     if (hasAsynchronousInstruction(mma))
       awaitAtOnce(mma);
     mma.getResult().setType(

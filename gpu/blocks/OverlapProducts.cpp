@@ -200,7 +200,8 @@ static llvm::Error checkCanOverlap(scf::ForOp loop, ArrayRef<MmaOp> products) {
                   "its K, but it has {0}",
                   collect<MmaOp>(loop).size());
   MmaOp first = products[0], second = products[1];
-  if (!first.getAsync() || !second.getAsync())
+  if (!first.getAsync() || !second.getAsync() ||
+      sumsInTensorMemory(second.getChoiceAttr()))
     return refuse("only an asynchronous instruction runs under other work; "
                   "apply transform.heddle.map_to_mma with wgmma to both "
                   "contractions");
@@ -220,10 +221,13 @@ static llvm::Error checkCanOverlap(scf::ForOp loop, ArrayRef<MmaOp> products) {
 
 LogicalResult overlapProducts(KernelOp kernel, const Target &target) {
   for (scf::ForOp loop : collect<scf::ForOp>(kernel)) {
+    auto products = llvm::to_vector(loop.getOps<MmaOp>());
+    // Such a choice is left to `useTensorMemory`.
+    if (!products.empty() && sumsInTensorMemory(products[0].getChoiceAttr()))
+      continue;
     auto choice = takeChoice<SkewChoiceAttr>(loop);
     if (!choice)
       continue;
-    auto products = llvm::to_vector(loop.getOps<MmaOp>());
     if (failed(report(choice.getStep(), checkCanOverlap(loop, products))))
       return failure();
     Parts parts(loop, products[0], products[1]);

@@ -75,6 +75,8 @@ mlir::LogicalResult layOutShared(KernelOp kernel, const Target &target);
 /// it.
 mlir::LogicalResult peelFirstStep(KernelOp kernel, const Target &target);
 
+mlir::LogicalResult useTensorMemory(KernelOp kernel, const Target &target);
+
 /// The part of `roundOnce` that waits until `convertFields` has taken the
 /// integers that are small.
 mlir::LogicalResult roundIntegersOnce(KernelOp kernel, const Target &target);

@@ -19,22 +19,29 @@ using namespace mlir;
 
 namespace heddle::tile {
 
-static LogicalResult deepen(KernelOp kernel, ArrayRef<AwaitOp> awaits,
-                            PipelineChoiceAttr choice, const Target &target) {
+/// Returns the number of stages.
+static FailureOr<int64_t> deepen(KernelOp kernel, ArrayRef<AwaitOp> awaits,
+                                 PipelineChoiceAttr choice,
+                                 const Target &target) {
+  SmallVector<AllocOp> buffers;
   int64_t stageBytes = 0;
-  for (AwaitOp await : awaits) {
-    for (Value buffer : await.getRing().getDefiningOp<RingOp>().getBuffers()) {
-      auto alloc = buffer.getDefiningOp<AllocOp>();
-      alloc.getResult().setType(SlotsType::get(
-          alloc.getContext(), choice.getStages(), alloc.getType().getTile()));
-      stageBytes += getSharedLayout(alloc).getSlotBytes();
-    }
+  for (AwaitOp await : awaits)
+    for (Value buffer : await.getRing().getDefiningOp<RingOp>().getBuffers())
+      stageBytes +=
+          getSharedLayout(buffers.emplace_back(buffer.getDefiningOp<AllocOp>()))
+              .getSlotBytes();
+  for (int64_t stages = choice.getStages();; --stages) {
+    for (AllocOp alloc : buffers)
+      alloc.getResult().setType(SlotsType::get(alloc.getContext(), stages,
+                                               alloc.getType().getTile()));
+    int64_t bytes = countSharedBytes(kernel);
+    if (bytes <= target.maxSharedBytes)
+      return stages;
+    if (!choice.getOrFewer() || stages == 1)
+      return report(
+          choice.getStep(),
+          checkStages(stages, stageBytes, bytes - stages * stageBytes, target));
   }
-  return report(
-      choice.getStep(),
-      checkStages(choice.getStages(), stageBytes,
-                  countSharedBytes(kernel) - choice.getStages() * stageBytes,
-                  target));
 }
 
 /// Whether the op is on the copies' side of that ring.
@@ -51,7 +58,8 @@ static Operation *keepInFlight(scf::ForOp loop, Location loc) {
        llvm::zip(loop.getYieldedValues(), loop.getRegionIterArgs())) {
     auto wait = next.getDefiningOp<MmaWaitOp>();
     auto mma = wait ? wait.getAccumulator().getDefiningOp<MmaOp>() : nullptr;
-    if (!mma || mma.getAccumulator() != carried || !getRing(mma.getA()) ||
+    if (!mma || sumsInTensorMemory(mma.getChoiceAttr()) ||
+        mma.getAccumulator() != carried || !getRing(mma.getA()) ||
         !getRing(mma.getB()))
       return nullptr;
   }
@@ -101,8 +109,11 @@ LogicalResult pipeline(KernelOp kernel, const Target &target) {
              << "only copies to shared memory can run ahead, and this loop has "
                 "none; apply transform.heddle.promote_operands to its "
                 "contraction";
-    if (failed(deepen(kernel, awaits, choice, target)))
+    FailureOr<int64_t> stages = deepen(kernel, awaits, choice, target);
+    if (failed(stages))
       return failure();
+    if (*stages == 1)
+      continue;
     Operation *release =
         awaits.size() == 1 ? keepInFlight(loop, choice.getStep()) : nullptr;
     for (AwaitOp await : awaits) {
@@ -110,10 +121,10 @@ LogicalResult pipeline(KernelOp kernel, const Target &target) {
       SetVector<Operation *> filling = getSlice(
           loop, [&](Operation *op) { return fills(op, await.getRing()); });
       if (!filling.empty())
-        runAhead(loop,
-                 {filling, choice.getStages() - 1,
-                  [&](Operation *) { return afterFreeing; }},
-                 choice.getStep());
+        runAhead(
+            loop,
+            {filling, *stages - 1, [&](Operation *) { return afterFreeing; }},
+            choice.getStep());
     }
   }
   return success();

@@ -8,6 +8,7 @@
 // its own tile again, from the cache, and so the loop needs no branch. LLVM
 // would sink the loads into one.
 
+#include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Loops.h"
 #include "gpu/blocks/Passes.h"
 
@@ -64,7 +65,10 @@ LogicalResult prefetch(KernelOp kernel, const Target &target) {
     if (!choice)
       continue;
     // On a target with no other engine, the step itself has said so.
-    if (choice.getStages() > 2 && target.vendor == Vendor::NVIDIA &&
+    if (choice.getStages() > 2 && !choice.getOrFewer() &&
+        (target.vendor == Vendor::NVIDIA ||
+         !llvm::errorToBool(
+             checkEngine(DirectAttr::get(kernel.getContext()), target))) &&
         collect<RingOp>(kernel).empty())
       emitWarning(choice.getStep())
           << choice.getStages() << " stages give the same kernel as 2, since "

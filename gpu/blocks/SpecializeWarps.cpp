@@ -3,9 +3,9 @@
 
 #include "gpu/analysis/Limits.h"
 #include "gpu/blocks/Passes.h"
+#include "gpu/blocks/Roles.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -14,42 +14,13 @@ namespace heddle::tile {
 /// Ample for a partial sum, operands and an epilogue beside it.
 static constexpr int64_t kRegistersPerAccumulator = 5;
 
-/// Whether the op computes scalars or places, from what the producer has too.
-static bool canRepeat(Operation &op, const IRMapping &mapping) {
-  return (isMemoryEffectFree(&op) || isa<GatherOp>(op)) &&
-         op.getNumResults() > 0 &&
-         llvm::none_of(op.getResultTypes(), llvm::IsaPred<TensorType>) &&
-         llvm::all_of(op.getOperands(), [&](Value operand) {
-           return mapping.contains(operand) || operand.getDefiningOp<AllocOp>();
-         });
-}
-
-/// Moves the ops that fill rings from `block` to `b`, and clones the loops and
-/// the scalar work around them.
-static void moveFilling(OpBuilder &b, Block &block, IRMapping &mapping) {
-  SmallVector<Operation *> moved;
-  for (Operation &op : block) {
-    auto loop = dyn_cast<scf::ForOp>(op);
-    if (fillsRing(&op)) {
-      b.clone(op, mapping);
-      moved.push_back(&op);
-    } else if (loop && !collect<AcquireOp>(loop).empty()) {
-      auto twin = scf::ForOp::create(
-          b, loop.getLoc(), mapping.lookup(loop.getLowerBound()),
-          mapping.lookup(loop.getUpperBound()), mapping.lookup(loop.getStep()));
-      mapping.map(loop.getInductionVar(), twin.getInductionVar());
-      OpBuilder inner = OpBuilder::atBlockBegin(twin.getBody());
-      moveFilling(inner, *loop.getBody(), mapping);
-    } else if (canRepeat(op, mapping)) {
-      b.clone(op, mapping);
-    }
-  }
-  for (Operation *op : llvm::reverse(moved)) {
-    // The slots that were acquired have no other use.
-    for (Operation *user : llvm::make_early_inc_range(op->getUsers()))
-      user->erase();
-    op->erase();
-  }
+/// Whether the kernel is one plain product on mma.sync. ptxas may spill across
+/// a trade that such a kernel has no need of.
+static bool isLean(KernelOp kernel) {
+  SmallVector<MmaOp> products = collect<MmaOp>(kernel);
+  return products.size() == 1 &&
+         isa<MmaSyncAttr>(products[0].getChoiceAttr().getInstruction()) &&
+         products[0].getScales().empty() && !products[0].hasAInRegisters();
 }
 
 static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
@@ -76,7 +47,8 @@ static llvm::Expected<RolePlan> planRoles(KernelOp kernel,
   int64_t even = getAvailableRegisters(
       target,
       int64_t(kernel.getThreads() * kernel.getTeams()) + plan->producerThreads);
-  if (accumulators * kRegistersPerAccumulator <= even)
+  if (accumulators * kRegistersPerAccumulator <= even ||
+      (isLean(kernel) && 2 * accumulators <= even))
     plan->producerRegisters = plan->consumerRegisters = even;
   return plan;
 }
@@ -102,9 +74,7 @@ LogicalResult specializeWarps(KernelOp kernel, const Target &target) {
   consumer.getOperations().splice(consumer.end(),
                                   kernel.getBody()->getOperations(), work,
                                   kernel.getBody()->end());
-  b.setInsertionPointToStart(&roles.getProducer().emplaceBlock());
-  IRMapping mapping;
-  moveFilling(b, consumer, mapping);
+  moveToRole(roles, roles.getProducer(), fillsRing);
   kernel.setProducerThreads(plan->producerThreads);
   return success();
 }

@@ -147,6 +147,33 @@ std::optional<Window> TileBuilder::findLookedUpWindow(const Element &operand,
                                                         : std::nullopt;
 }
 
+CopyChoiceAttr TileBuilder::settleEngine(const Element &operand, Frame frame,
+                                         std::optional<int> minor,
+                                         CopyChoiceAttr copy) {
+  auto engine =
+      isAsynchronous(copy)
+          ? llvm::expectedToOptional(getModel<CopyEngine>(copy.getEngine()))
+          : std::nullopt;
+  if (!engine || engine->wantsRepacking())
+    return copy;
+  std::optional<Element> source = traceThroughLookup(operand, frame);
+  if (!source)
+    source = space.traceThroughZeros(operand);
+  if (program.isLoaded(source->tensor)) {
+    FailureOr<Storage> storage = program.getStorage(source->tensor);
+    hasFailedImport |= failed(storage);
+    if (succeeded(storage) &&
+        canCopy(*engine,
+                space
+                    .getWindow(b, *storage, *source, frame,
+                               /*isForEngine=*/true, minor.value_or(kColumns))
+                    .view,
+                minor))
+      return copy;
+  }
+  return b.getAttr<CopyChoiceAttr>(b.getAttr<VectorAttr>(), copy.getStep());
+}
+
 Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
                                 MmaChoiceAttr mma) {
   Value input = operand.tensor;
@@ -193,7 +220,9 @@ Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
     auto instruction = getModel<MatrixInstruction>(mma.getInstruction());
     if (failed(report(mma.getStep(), instruction.takeError())))
       return {};
-    if (instruction->needsRunsAlongK(getElementTypeOrSelf(input)))
+    if (instruction->needsRunsAlongK(
+            getElementTypeOrSelf(input),
+            *Target::of(input.getParentBlock()->getParentOp())))
       minor = kDim;
   }
   auto copy = promoted ? getChoice<CopyChoiceAttr>(promoted) : nullptr;
@@ -206,6 +235,17 @@ Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
                        kDim, operand.bounds)
                 : tile;
   }
+  // An instruction takes elements of four bits as the bytes that they lie in.
+  std::optional<Element> stored = operand;
+  if (!isFma && getElementTypeOrSelf(input).isFloat(4))
+    stored = findByte(operand);
+  if (!stored) {
+    emitError(mma.getStep()) << "an instruction needs its 4-bit elements "
+                                "packed along K, in an argument or a constant";
+    return {};
+  }
+  copy = settleEngine(*stored, frame, minor, copy);
+
   // A ring's slot is held only within the loop that awaits it.
   for (const Copied &earlier : copied)
     if (earlier.source.element == source && earlier.source.frame == frame &&
@@ -214,7 +254,7 @@ Value TileBuilder::buildOperand(const Element &operand, Frame frame, int kDim,
          earlier.source.tile.getDefiningOp()->getBlock() ==
              b.getInsertionBlock()))
       return earlier.source.tile;
-  Value slot = buildShared(operand, frame, kDim, minor, copy);
+  Value slot = buildShared(*stored, frame, kDim, minor, copy);
   copied.push_back({{source, frame, slot}, minor, copy.getEngine()});
   return slot;
 }

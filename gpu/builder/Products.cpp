@@ -88,6 +88,8 @@ Value TileBuilder::buildProduct(const Contraction &contraction,
 
   auto choice = getChoice<MmaChoiceAttr>(op);
   auto multiply = [&](const Step &k, Value accumulator) -> Value {
+    if (size->scale)
+      return buildMicroscaledStep(contraction, instance, k, *size, accumulator);
     Coordinates loops = instance.loops;
     loops[contraction.reductionLoop] = k.index;
     Value operands[2];
@@ -102,8 +104,9 @@ Value TileBuilder::buildProduct(const Contraction &contraction,
         return {};
     }
     auto add = [&](Value to) -> Value {
-      return MmaOp::create(b, loc, operands[0], operands[1], to, choice,
-                           contraction.isUnsigned, /*async=*/false);
+      return MmaOp::create(
+          b, loc, operands[0], operands[1], to, /*scales=*/ValueRange(), choice,
+          contraction.isUnsigned, /*async=*/false, /*scale_type=*/nullptr);
     };
     if (contraction.getScales().empty())
       return add(accumulator);

@@ -246,6 +246,20 @@ private:
   /// step along the axis `k`.
   mlir::Value buildScale(const Contraction &contraction,
                          const Instance &instance, const Step &k);
+  /// One step of a contraction whose instruction applies its scales.
+  mlir::Value buildMicroscaledStep(const Contraction &contraction,
+                                   const Instance &instance, const Step &k,
+                                   const tile::MmaShape &shape,
+                                   mlir::Value accumulator);
+  /// The same step, with a position for each `factor` of its own.
+  Step coarsen(const Step &k, int64_t factor, mlir::Location loc);
+  /// The byte that an element is the low half of.
+  std::optional<Element> findByte(const Element &element);
+  /// `vector` in place of an engine that cannot read the operand, and wants no
+  /// copy of it.
+  tile::CopyChoiceAttr settleEngine(const Element &operand, Frame frame,
+                                    std::optional<int> minor,
+                                    tile::CopyChoiceAttr copy);
   /// A slot with the operand's tile, a window of global memory, or the tile
   /// itself.
   mlir::Value buildOperand(const Element &operand, Frame frame, int kDim,

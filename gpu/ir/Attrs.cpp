@@ -25,8 +25,10 @@ void TileDialect::registerAttributes() {
 Attribute lookupInstruction(MLIRContext *context, StringRef name) {
   return llvm::StringSwitch<Attribute>(name)
       .Case(WgmmaAttr::getMnemonic(), WgmmaAttr::get(context))
+      .Case(Tcgen05Attr::getMnemonic(), Tcgen05Attr::get(context))
       .Case(MmaSyncAttr::getMnemonic(), MmaSyncAttr::get(context))
       .Case(MfmaAttr::getMnemonic(), MfmaAttr::get(context))
+      .Case(Mfma32Attr::getMnemonic(), Mfma32Attr::get(context))
       .Case(WmmaAttr::getMnemonic(), WmmaAttr::get(context))
       .Default({});
 }
@@ -36,6 +38,7 @@ Attribute lookupEngine(MLIRContext *context, StringRef name) {
       .Case(VectorAttr::getMnemonic(), VectorAttr::get(context))
       .Case(CpAsyncAttr::getMnemonic(), CpAsyncAttr::get(context))
       .Case(TmaAttr::getMnemonic(), TmaAttr::get(context))
+      .Case(DirectAttr::getMnemonic(), DirectAttr::get(context))
       .Default({});
 }
 
@@ -113,7 +116,7 @@ static LogicalResult verifyPositive(EmitErrorFn emitError,
 }
 
 static LogicalResult verifyEngine(EmitErrorFn emitError, Attribute engine) {
-  if (!isa<VectorAttr, CpAsyncAttr, TmaAttr>(engine))
+  if (!isa<VectorAttr, CpAsyncAttr, TmaAttr, DirectAttr>(engine))
     return emitError() << engine << " is not a copy engine";
   return success();
 }
@@ -134,7 +137,8 @@ LogicalResult BlockChoiceAttr::verify(EmitErrorFn emitError, int64_t rows,
 LogicalResult MmaChoiceAttr::verify(EmitErrorFn emitError,
                                     Attribute instruction, int64_t rows,
                                     int64_t columns, int64_t, LocationAttr) {
-  if (!isa<FmaAttr, WgmmaAttr, MmaSyncAttr, MfmaAttr, WmmaAttr>(instruction))
+  if (!isa<FmaAttr, WgmmaAttr, Tcgen05Attr, MmaSyncAttr, MfmaAttr, Mfma32Attr,
+           WmmaAttr>(instruction))
     return emitError() << instruction << " is not an instruction";
   return verifyPositive(emitError, {rows, columns});
 }
@@ -149,12 +153,12 @@ LogicalResult CopyChoiceAttr::verify(EmitErrorFn emitError, Attribute engine,
 }
 
 LogicalResult PipelineChoiceAttr::verify(EmitErrorFn emitError, int64_t stages,
-                                         LocationAttr) {
+                                         bool, LocationAttr) {
   return verifyPositive(emitError, stages);
 }
 
 LogicalResult ScaledChoiceAttr::verify(EmitErrorFn emitError, int64_t group,
-                                       LocationAttr) {
+                                       bool, LocationAttr) {
   return group > 0 ? success() : emitError() << "a group must be positive";
 }
 

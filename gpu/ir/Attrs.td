@@ -133,12 +133,19 @@ def Tile_WgmmaAttr : Tile_Attr<"Wgmma", "wgmma"> {
   let summary = "Hopper's warpgroup matrix instruction";
 }
 
+def Tile_Tcgen05Attr : Tile_Attr<"Tcgen05", "tcgen05"> {
+  let summary = "Blackwell's matrix instruction, which sums in tensor memory";
+}
 def Tile_MmaSyncAttr : Tile_Attr<"MmaSync", "mma_sync"> {
   let summary = "NVIDIA's warp-wide matrix instruction";
 }
 
 def Tile_MfmaAttr : Tile_Attr<"Mfma", "mfma"> {
   let summary = "CDNA's matrix instruction";
+}
+
+def Tile_Mfma32Attr : Tile_Attr<"Mfma32", "mfma32"> {
+  let summary = "The same with a result of 32x32, in place of 16x16";
 }
 
 def Tile_WmmaAttr : Tile_Attr<"Wmma", "wmma"> {
@@ -154,7 +161,10 @@ def Tile_CpAsyncAttr : Tile_Attr<"CpAsync", "cp_async"> {
 }
 
 def Tile_TmaAttr : Tile_Attr<"Tma", "tma"> {
-  let summary = "Hopper's tensor memory accelerator";
+  let summary = "The tensor memory accelerator, from Hopper on";
+}
+def Tile_DirectAttr : Tile_Attr<"Direct", "direct"> {
+  let summary = "CDNA4's loads that go straight to LDS";
 }
 
 #endif // HEDDLE_GPU_IR_ATTRS_TD

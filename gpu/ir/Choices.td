@@ -83,19 +83,28 @@ def Tile_UnpackChoice : Tile_Choice<"Unpack", "unpack"> {
   let summary = "On a promoted operand: its sources are copied, and it is computed in registers";
 }
 
-def Tile_ScaledChoice : Tile_Choice<"Scaled", "scaled", (ins "int64_t":$group)> {
+def Tile_ScaledChoice : Tile_Choice<"Scaled", "scaled",
+    (ins "int64_t":$group, DefaultValuedParameter<"bool", "false">:$in_instruction)> {
   let summary = "On a contraction: its further inputs multiply the sum of each step along K";
-  let description = [{ They change only after each `group` positions along K. }];
+  let description = [{
+    They change only after each `group` positions along K. With `in_instruction`, each input has
+    one, in a microscaling format, and the matrix instruction applies them.
+  }];
   let genVerifyDecl = 1;
 }
 
-def Tile_PipelineChoice : Tile_Choice<"Pipeline", "pipeline", (ins "int64_t":$stages)> {
+def Tile_PipelineChoice : Tile_Choice<"Pipeline", "pipeline",
+    (ins "int64_t":$stages, DefaultValuedParameter<"bool", "false">:$or_fewer)> {
   let summary = "On a K loop: how many steps' operands shared memory holds";
   let genVerifyDecl = 1;
 }
 
 def Tile_SpecializeChoice : Tile_Choice<"Specialize", "specialize"> {
   let summary = "On a K loop: warps of their own issue the copies";
+}
+
+def Tile_StaggerChoice : Tile_Choice<"Stagger", "stagger"> {
+  let summary = "On a K loop: half of the warps multiply while the other half use memory";
 }
 
 def Tile_StageChoice : Tile_Choice<"Stage", "stage", (ins "::mlir::Attribute":$engine)> {

@@ -43,13 +43,16 @@ void TileDialect::initialize() {
 
   declarePromisedInterface<Platform, NvidiaAttr>();
   declarePromisedInterface<MatrixInstruction, WgmmaAttr>();
+  declarePromisedInterface<MatrixInstruction, Tcgen05Attr>();
   declarePromisedInterface<MatrixInstruction, MmaSyncAttr>();
   declarePromisedInterface<CopyEngine, TmaAttr>();
   declarePromisedInterface<CopyEngine, CpAsyncAttr>();
 
   declarePromisedInterface<Platform, AmdAttr>();
   declarePromisedInterface<MatrixInstruction, MfmaAttr>();
+  declarePromisedInterface<MatrixInstruction, Mfma32Attr>();
   declarePromisedInterface<MatrixInstruction, WmmaAttr>();
+  declarePromisedInterface<CopyEngine, DirectAttr>();
 }
 
 /// Nothing if `attr` has another name than `Attr`'s.
@@ -81,6 +84,7 @@ LogicalResult TileDialect::verifyOperationAttribute(Operation *op,
         fits<ScaledChoiceAttr, linalg::LinalgOp>(op, attr),
         fits<PipelineChoiceAttr, scf::ForOp>(op, attr),
         fits<SpecializeChoiceAttr, scf::ForOp>(op, attr),
+        fits<StaggerChoiceAttr, scf::ForOp>(op, attr),
         fits<StageChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
         fits<PersistChoiceAttr, scf::ForallOp, KernelOp>(op, attr),
         fits<ClusterChoiceAttr, scf::ForallOp, KernelOp>(op, attr),

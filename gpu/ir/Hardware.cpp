@@ -28,14 +28,46 @@ bool hasAsynchronousInstruction(MmaOp op) {
          cast<MatrixInstruction>(choice.getInstruction()).isAsynchronous();
 }
 
-MmaShape getMmaShape(MmaOp op) {
+MmaShape MmaShape::asStored() const {
+  MmaShape stored = *this;
+  if (scale && a.isFloat(4)) {
+    stored.k /= 2;
+    stored.group /= 2;
+  }
+  return stored;
+}
+
+template <typename Op>
+static MmaShape getShape(Op op, Type accumulator) {
   Coord a = getTileShape(op.getA());
-  return {a[kRows],
-          getTileShape(op.getB())[kColumns],
-          a[kColumns],
-          getElementTypeOrSelf(op.getA()),
-          getElementTypeOrSelf(op.getB()),
-          getElementTypeOrSelf(op.getType())};
+  auto kernel = op->template getParentOfType<KernelOp>();
+  MmaShape shape = {a[kRows],
+                    getTileShape(op.getB())[kColumns] *
+                        (kernel &&kernel.getPairs() ? 2 : 1),
+                    a[kColumns],
+                    getElementTypeOrSelf(op.getA()),
+                    getElementTypeOrSelf(op.getB()),
+                    accumulator};
+  if (std::optional<Type> scale = op.getScaleType()) {
+    shape.scale = *scale;
+    shape.group = getMicroscalingGroup(*scale);
+  }
+  if (op.getPacked()) {
+    shape.a = shape.b = Float4E2M1FNType::get(op.getContext());
+    shape.k *= 2;
+  }
+  return shape;
+}
+
+MmaShape getMmaShape(MmaOp op) {
+  return getShape(op, getElementTypeOrSelf(op.getType()));
+}
+
+MmaShape getMmaShape(IssueOp op) {
+  Builder b(op);
+  bool hasIntegers =
+      op.getA().getType().getElementType().isInteger() && !op.getPacked();
+  return getShape(op, hasIntegers ? Type(b.getI32Type()) : b.getF32Type());
 }
 
 bool isBulk(Attribute engine) {

@@ -16,8 +16,15 @@ class ThreadBuilder;
 
 /// One step of a block's product.
 struct MmaShape {
+  /// With K in bytes, where two elements share one.
+  MmaShape asStored() const;
+
   int64_t m, n, k;
   mlir::Type a, b, accumulator;
+  /// If the instruction applies scales: their type, and how far along K each
+  /// holds.
+  mlir::Type scale = {};
+  int64_t group = 0;
 };
 
 struct RolePlan {
@@ -52,7 +59,19 @@ llvm::Expected<Interface> getModel(mlir::Attribute hardware) {
 llvm::Expected<Platform> getPlatform(mlir::MLIRContext *context,
                                      const Target &target);
 
+/// In the OCP's formats a scale is an f8E8M0FNU for 32 elements, and in
+/// NVIDIA's an f8E4M3FN for 16.
+inline int64_t getMicroscalingGroup(mlir::Type scale) {
+  return llvm::isa<mlir::Float8E4M3FNType>(scale) ? 16 : 32;
+}
+
 MmaShape getMmaShape(MmaOp op);
+/// A pair's has this block's rows, and all of the columns.
+MmaShape getMmaShape(IssueOp op);
+
+inline bool sumsInTensorMemory(MmaChoiceAttr choice) {
+  return choice && llvm::isa<Tcgen05Attr>(choice.getInstruction());
+}
 
 /// Whether one thread issues a whole copy of the engine's.
 bool isBulk(mlir::Attribute engine);

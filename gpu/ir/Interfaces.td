@@ -21,21 +21,31 @@ def Tile_MatrixInstruction : Tile_Interface<"MatrixInstruction"> {
         The layout of a first operand in registers, for a shape that has an accumulator. With
         all warps down the rows, it is that of an earlier product's accumulator.
       }], "::heddle::tile::Layout", "planOperand",
-      (ins "const MmaShape &":$shape, "Coord":$warps, "const Target &":$target)>,
+      (ins "const MmaShape &":$shape, "Coord":$warps, "const Target &":$target),
+      [{}], [{ llvm::report_fatal_error("this instruction takes no operand from registers"); }]>,
+    InterfaceMethod<[{
+        The layout of the scales of A, for `side` = `kRows`, or of B. They have a row for each of
+        the operand's rows or columns, and a column for each group along K.
+      }], "::heddle::tile::Layout", "planScales",
+      (ins "const MmaShape &":$shape, "Coord":$warps, "int":$side, "const Target &":$target),
+      [{}], [{ llvm::report_fatal_error("this instruction takes no scales"); }]>,
     InterfaceMethod<
       "Whether it runs on after it was issued, reading memory as copy engines do.",
       "bool", "isAsynchronous">,
     InterfaceMethod<
       "Whether it reads operands of this type only if they are adjacent along K.",
-      "bool", "needsRunsAlongK", (ins "::mlir::Type":$type)>,
+      "bool", "needsRunsAlongK", (ins "::mlir::Type":$type, "const Target &":$target)>,
     InterfaceMethod<"Updates one thread's elements of the accumulator.",
       "void", "emitMma",
       (ins "ThreadBuilder &":$b, "MmaOp":$op,
-           "::llvm::MutableArrayRef<::mlir::Value>":$accumulator)>,
-    InterfaceMethod<"The same for `tile.mma_wait`.",
+           "::llvm::MutableArrayRef<::mlir::Value>":$accumulator),
+      [{}], [{ llvm::report_fatal_error("this instruction does not sum in registers"); }]>,
+    InterfaceMethod<"The same for `tile.mma_wait`, if the instruction is asynchronous.",
       "void", "emitWait",
       (ins "ThreadBuilder &":$b, "MmaWaitOp":$op,
-           "::llvm::MutableArrayRef<::mlir::Value>":$accumulator)>,
+           "::llvm::MutableArrayRef<::mlir::Value>":$accumulator), [{}], [{ return; }]>,
+    InterfaceMethod<"Replaces each `tile.sums` and its users, if it sums in tensor memory.",
+      "void", "lowerSums", (ins "KernelOp":$kernel), [{}], [{ return; }]>,
   ];
 }
 
@@ -46,6 +56,10 @@ def Tile_CopyEngine : Tile_Interface<"CopyEngine"> {
       "::llvm::Error", "checkTarget", (ins "const Target &":$target)>,
     InterfaceMethod<"Whether it can copy to and from such a view.",
       "bool", "canAccess", (ins "ViewAttr":$view)>,
+    InterfaceMethod<[{
+        Whether an operand that it cannot access is worth a repacked copy. If not, threads
+        copy that operand.
+      }], "bool", "wantsRepacking", (ins), [{}], [{ return true; }]>,
     InterfaceMethod<[{
         Whether one thread issues a whole copy. Only such an engine can have warps
         of its own, multicast, or copy out.

@@ -54,7 +54,8 @@ Value broadcast(OpBuilder &b, Value tile, Coord shape) {
 }
 
 Block::iterator getFirstWorkingOp(KernelOp kernel) {
-  return llvm::find_if_not(*kernel.getBody(), llvm::IsaPred<AllocOp, RingOp>);
+  return llvm::find_if_not(*kernel.getBody(),
+                           llvm::IsaPred<AllocOp, RingOp, SumsOp>);
 }
 
 Layout spreadOverThreads(KernelOp kernel, Coord shape, int minor, int64_t run) {
@@ -72,6 +73,16 @@ bool isZeros(Value tile) {
                       : Value();
   return element && (matchPattern(element, m_PosZeroFloat()) ||
                      matchPattern(element, m_Zero()));
+}
+
+Role getRole(Block *block) {
+  for (Region *region = block->getParent(); region;
+       region = region->getParentRegion())
+    if (auto roles = dyn_cast<RolesOp>(region->getParentOp()))
+      return region == &roles.getProducer() ? Role::Producer
+             : region == &roles.getIssuer() ? Role::Issuer
+                                            : Role::Consumer;
+  return Role::None;
 }
 
 bool fillsRing(Operation *op) {

@@ -13,6 +13,7 @@ def Tile_KernelOp : Tile_Op<"kernel",
   let description = [{
     The grid is one-dimensional, and the least of `clusters`' results is its size.
     `teams` of `threads` compute, and `producer_threads` follow them.
+    With `pairs`, the two blocks of a cluster share each matrix instruction.
     Kernels run in order, those with the first `guards` whose results are all 0.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, AffineMapAttr:$clusters,
@@ -22,7 +23,7 @@ def Tile_KernelOp : Tile_Op<"kernel",
       DefaultValuedAttr<I64Attr, "1">:$teams,
       DefaultValuedAttr<I64Attr, "0">:$producer_threads,
       DefaultValuedAttr<I64Attr, "0">:$shared_bytes,
-      DefaultValuedAttr<I64Attr, "64">:$index_bits, UnitAttr:$overlaps);
+      DefaultValuedAttr<I64Attr, "64">:$index_bits, UnitAttr:$overlaps, UnitAttr:$pairs);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$sym_name `clusters` $clusters attr-dict-with-keyword $region";
   let hasRegionVerifier = 1;

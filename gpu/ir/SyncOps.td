@@ -29,6 +29,48 @@ def Tile_RingOp : Tile_Op<"ring"> {
   let hasVerifier = 1;
 }
 
+def Tile_SumsOp : Tile_Op<"sums"> {
+  let summary = "Slots of tensor memory, as a queue from a matrix instruction to the threads";
+  let description = [{
+    It is a ring whose writer is the instruction:
+
+    ```mlir
+    %free = tile.acquire %sums                    %full = tile.await %sums
+    tile.issue %a, %b into %sums[%free] ...       %tile = tile.collect %sums[%full] ...
+    tile.commit %sums                             tile.release %sums
+    ```
+
+    A slot has that many `columns`, and the first starts at `first_column`.
+  }];
+  let arguments = (ins AnyAttr:$instruction, I64Attr:$slots, I64Attr:$columns,
+                       DefaultValuedAttr<I64Attr, "0">:$first_column,
+                       DefaultValuedAttr<I64Attr, "0">:$offset);
+  let results = (outs Tile_RingType:$result);
+  let assemblyFormat = "`(` $instruction `)` $slots `of` $columns attr-dict";
+}
+
+def Tile_IssueOp : Tile_Op<"issue"> {
+  let summary = "Starts a product whose sum is in an acquired slot, from `column` on";
+  let description = [{
+    Unless it `adds`, it overwrites that sum. The rest is as in `tile.mma`. Outside an issuer's role,
+    one of the computing threads speaks for all.
+  }];
+  let arguments = (ins Tile_SharedType:$a, Tile_SharedType:$b, Tile_RingType:$sums, Index:$slot, I1:$adds,
+      Variadic<Tile_Registers>:$scales, I64Attr:$column, UnitAttr:$is_unsigned,
+      OptionalAttr<TypeAttr>:$scale_type, UnitAttr:$packed);
+  let assemblyFormat = [{
+    $a `,` $b `into` $sums `[` $slot `]` `adds` $adds (`scales` `(` $scales^ `:` type($scales) `)`)?
+    attr-dict `:` qualified(type($a)) `,` qualified(type($b))
+  }];
+}
+
+def Tile_CollectOp : Tile_Op<"collect"> {
+  let summary = "A sum in an awaited slot, from `column` on, to registers";
+  let arguments = (ins Tile_RingType:$sums, Index:$slot, I64Attr:$column);
+  let results = (outs Tile_Registers:$result);
+  let assemblyFormat = "$sums `[` $slot `]` attr-dict `:` type($result)";
+}
+
 class Tile_RingStep<string mnemonic, string what> : Tile_Op<mnemonic> {
   let summary = what;
   let arguments = (ins Tile_RingType:$ring);
@@ -112,10 +154,15 @@ def Tile_BarrierOp : Tile_Op<"barrier"> {
 
 def Tile_RolesOp : Tile_Op<"roles", [NoTerminator, SingleBlock]> {
   let summary = "One producer thread runs the first region, the computing threads the second";
+  let description = [{
+    If there is an `issuer`, one more thread runs it. It starts matrix instructions, and a slot that it
+    releases is free once those have ended.
+  }];
   let arguments = (ins I64Attr:$producer_registers, I64Attr:$consumer_registers);
-  let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer);
+  let regions = (region SizedRegion<1>:$producer, SizedRegion<1>:$consumer, MaxSizedRegion<1>:$issuer);
   let assemblyFormat = [{
-    `producer` $producer_registers $producer `consumer` $consumer_registers $consumer attr-dict
+    `producer` $producer_registers $producer `consumer` $consumer_registers $consumer
+    (`issuer` $issuer^)? attr-dict
   }];
 }
 

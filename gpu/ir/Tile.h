@@ -119,6 +119,10 @@ Layout spreadOverThreads(KernelOp kernel, Coord shape, int minor, int64_t run);
 /// Whether a register tile is a constant fill with positive zeros.
 bool isZeros(mlir::Value tile);
 
+/// Which region of a `tile.roles` a block is in.
+enum class Role { None, Producer, Consumer, Issuer };
+Role getRole(mlir::Block *block);
+
 /// Whether the op is on the copies' side of a ring.
 bool fillsRing(mlir::Operation *op);
 

@@ -98,12 +98,19 @@ def Tile_MmaOp : Tile_Op<"mma",
 
     With `async`, the operands are still being read when the op ends, and only
     another `tile.mma` or a `tile.mma_wait` may use the result.
+
+    An instruction may take `scales` for both operands, as tiles of bytes: see `planScales`. Those
+    are of `scale_type`. With `packed`, the operands are bytes too, of two `f4E2M1FN` each.
+
+    In a kernel of `pairs`, `b` has half of the columns, and the pair's other block the rest.
   }];
   let arguments = (ins AnyTypeOf<[Tile_Place, Tile_Registers]>:$a, Tile_Place:$b, Tile_Registers:$accumulator,
-      OptionalAttr<Tile_MmaChoice>:$choice, UnitAttr:$is_unsigned, UnitAttr:$async);
+      Variadic<Tile_Registers>:$scales, OptionalAttr<Tile_MmaChoice>:$choice, UnitAttr:$is_unsigned,
+      UnitAttr:$async, OptionalAttr<TypeAttr>:$scale_type, UnitAttr:$packed);
   let results = (outs Tile_Registers:$result);
   let assemblyFormat = [{
-    $a `,` $b `,` $accumulator attr-dict `:` type($a) `,` type($b) `,` type($accumulator)
+    $a `,` $b `,` $accumulator (`scales` `(` $scales^ `:` type($scales) `)`)? attr-dict
+    `:` type($a) `,` type($b) `,` type($accumulator)
   }];
   let extraClassDeclaration = [{
     bool hasAInRegisters() { return ::llvm::isa<::mlir::RankedTensorType>(getA().getType()); }

@@ -2,6 +2,7 @@
 // one.
 
 #include "gpu/Target.h"
+#include "gpu/ir/Hardware.h"
 #include "gpu/ir/Tile.h"
 
 using namespace mlir;
@@ -10,7 +11,7 @@ namespace heddle::tile {
 
 LogicalResult KernelOp::verifyRegions() {
   WalkResult walk = this->walk([&](Operation *op) -> WalkResult {
-    if (isa<AllocOp, RingOp>(op) && op->getParentOp() != *this)
+    if (isa<AllocOp, RingOp, SumsOp>(op) && op->getParentOp() != *this)
       return op->emitOpError("must stand in its kernel's own block");
     for (Type type : op->getResultTypes())
       if (isa<RankedTensorType>(type) && hasLayout(type) &&
@@ -224,10 +225,18 @@ LogicalResult ConvertOp::verify() {
 }
 
 LogicalResult MmaOp::verify() {
-  Coord a = getTileShape(getA()), b = getTileShape(getB());
-  if (a[kColumns] != b[kRows] ||
-      getTileShape(getAccumulator()) != Coord{a[kRows], b[kColumns]})
+  MmaShape shape = getMmaShape(*this);
+  if (getTileShape(getA())[kColumns] != getTileShape(getB())[kRows] ||
+      getTileShape(getAccumulator()) != Coord{shape.m, shape.n})
     return emitOpError("needs shapes MxK, KxN and MxN");
+  if (getScales().size() != (shape.scale ? 2 : 0) ||
+      (getPacked() && !shape.scale))
+    return emitOpError(
+        "needs two tiles of scales and their type, or neither and no packing");
+  for (auto [scales, size] : llvm::zip(getScales(), Coord{shape.m, shape.n}))
+    if (getTileShape(scales) != Coord{size, shape.k / shape.group})
+      return emitOpError(
+          "needs a scale for each group of each row of A and column of B");
   if (hasAInRegisters() &&
       (usesFma(getChoiceAttr()) || !getElementTypeOrSelf(getA()).isFloat(16)))
     return emitOpError(

@@ -19,6 +19,7 @@ void registerBackend(DialectRegistry &registry) {
     attachCpAsync(*context);
     attachMmaSync(*context);
     attachPlatform(*context);
+    attachTcgen05(*context);
     attachTma(*context);
     attachWgmma(*context);
   });

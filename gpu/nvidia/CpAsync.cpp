@@ -1,10 +1,8 @@
 // cp.async: each thread has 4, 8 or 16 bytes copied to shared memory, of which
 // any number at the end may be zeros instead (PTX ISA, "cp.async").
 //
-// A ring needs no memory. A slot's copies are a group, and a thread can wait
-// for all of its groups but the newest few. A barrier then shows it the other
-// threads' copies, and also that they have left the slot before. So with 3
-// slots, a step is:
+// A slot's copies are a group, and a thread can wait for all of its groups but
+// the newest few. So with 3 slots, a step is:
 //
 //     wait for all but 1 group;  barrier;  copy k + 2;  commit;  mma k
 
@@ -12,6 +10,7 @@
 #include "gpu/nvidia/Tf32.h"
 #include "gpu/threads/GlobalTile.h"
 #include "gpu/threads/RingCursor.h"
+#include "gpu/threads/ThreadRing.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -97,34 +96,6 @@ static void roundInPlace(ThreadBuilder &b, Value slot, const Layout &layout) {
   });
 }
 
-static bool releases(Operation *op, Value ring) {
-  return llvm::any_of(collect<ReleaseOp>(op), [&](ReleaseOp release) {
-    return release.getRing() == ring;
-  });
-}
-
-/// Places a barrier, unless one already lies between the acquire and the last
-/// release. It goes outside any loop or branch that releases nothing.
-static void waitForReaders(AcquireOp acquire) {
-  Value ring = acquire.getRing();
-  auto place = [](Operation *before) {
-    ThreadBuilder b(before);
-    BarrierOp::create(b);
-  };
-  for (Operation *op = acquire; !isa<KernelOp>(op); op = op->getParentOp()) {
-    for (Operation *earlier = op->getPrevNode(); earlier;
-         earlier = earlier->getPrevNode()) {
-      auto await = dyn_cast<AwaitOp>(earlier);
-      if (isa<BarrierOp>(earlier) || (await && await.getRing() == ring))
-        return;
-      if (releases(earlier, ring))
-        return place(op);
-    }
-    if (isa<scf::ForOp>(op->getParentOp()) && releases(op->getParentOp(), ring))
-      return place(op);
-  }
-}
-
 /// The last `ldmatrix` of each batch of them, from `op` to the end of the step.
 /// None if `op` is in no step, but before the loop.
 static SmallVector<Operation *> findLoadBatches(Operation *op) {
@@ -135,7 +106,8 @@ static SmallVector<Operation *> findLoadBatches(Operation *op) {
       return {};
     if (isa<NVVM::LdMatrixOp>(op))
       load = op;
-    else if (load && isa<NVVM::MmaOp, LLVM::CallIntrinsicOp>(op))
+    else if (load &&
+             isa<NVVM::MmaOp, NVVM::MmaBlockScaleOp, LLVM::CallIntrinsicOp>(op))
       ends.push_back(std::exchange(load, nullptr));
   }
   return ends;
@@ -180,20 +152,14 @@ static void lower(CommitOp op, int64_t slots) {
   op.erase();
 }
 
-template <typename Op>
-static SmallVector<Op> getUsers(RingOp ring) {
-  SmallVector<Op> ops = collect<Op>(ring->getParentOp());
-  llvm::erase_if(ops, [&](Op op) { return op.getRing() != ring.getResult(); });
-  return ops;
-}
-
 static void lower(RingOp ring, const Shares &shares) {
   ThreadBuilder top(ring);
-  bool feedsWgmma =
-      !collect<NVVM::WgmmaFenceAlignedOp>(top.getKernel()).empty();
-  bool rounds = hasTf32Wgmma(top.getKernel());
-  RingCursor filled(top, ring), awaited(top, ring);
+  bool isReadByProxy = llvm::any_of(
+      collect<Operation *>(top.getKernel()),
+      llvm::IsaPred<NVVM::WgmmaFenceAlignedOp, NVVM::Tcgen05CommitOp>);
+  bool rounds = readsTf32FromShared(top.getKernel());
   int64_t slots = ring.getSlots();
+  RingCursor filled(top, slots), awaited(top, slots);
   for (AcquireOp op : getUsers<AcquireOp>(ring)) {
     waitForReaders(op);
     ThreadBuilder b(op);
@@ -209,7 +175,7 @@ static void lower(RingOp ring, const Shares &shares) {
       if (rounds && shares.at(buffer).getElementType().isF32())
         roundInPlace(b, SlotOp::create(b, buffer, slot),
                      getLayout(shares.at(buffer)));
-    BarrierOp::create(b, /*for_async=*/feedsWgmma);
+    BarrierOp::create(b, /*for_async=*/isReadByProxy);
     op.replaceAllUsesWith(slot);
     op.erase();
   }

@@ -20,7 +20,7 @@ namespace heddle::nvidia {
 
 using NVVM::MMATypes;
 
-static constexpr int64_t kPiece = 16, kHalfPiece = 8, kSliceBytes = 32;
+static constexpr int64_t kPiece = 16, kHalfPiece = 8;
 static constexpr int64_t kFragmentRegisters = 4, kProductRegisters = 4;
 
 namespace {
@@ -56,6 +56,12 @@ static const Format *getFormat(Type type) {
 }
 
 static llvm::Error checkTypes(const MmaShape &shape, const Target &target) {
+  if (shape.scale)
+    return target.generation == 120 && target.isSpecific()
+               ? checkMicroscaling("mma_sync", shape)
+               : refuse("mma_sync applies scales only on sm_120a, and the "
+                        "target is {0}",
+                        target.name);
   const Format *format = getFormat(shape.a);
   if (!format || !getFormat(shape.b) || !areAlike(shape.a, shape.b) ||
       !sumsIn32Bits(shape))
@@ -74,10 +80,10 @@ namespace {
 /// One warp's part of a step.
 struct Plan {
   Plan(const MmaShape &shape, Coord warps)
-      : shape(shape), warps(warps),
+      : shape(shape.asStored()), warps(warps),
         pieces({shape.m / kPiece / warps[kRows],
                 shape.n / kPiece / warps[kColumns]}),
-        depth(kSliceBytes / getElementBytes(shape.a)) {}
+        depth(kDepthBytes / getElementBytes(shape.a)) {}
 
   /// "Matrix Fragments for mma.m16n8k16", for the accumulator.
   Layout getLayout() const {
@@ -102,6 +108,20 @@ struct Plan {
                    {8, kRows, 1},
                    {warps[kColumns], kColumns, 0},
                    {warps[kRows], kRows, kPiece}});
+  }
+
+  /// "Block Scaling for mma.sync", with a selector of 0: lanes 4r and 4r + 1
+  /// give those of A's rows r and r + 8, and lane 4n those of B's column n.
+  Layout getScaleLayout(int side) const {
+    int64_t halves = side == kRows ? 1 : 2;
+    return Layout({{shape.k / shape.group, kColumns, 1},
+                   {halves, kRows, kHalfPiece},
+                   {pieces[side], kRows, kPiece * warps[side]}},
+                  {{2, kRows, side == kRows ? kHalfPiece : 0},
+                   {2, kRows, 0},
+                   {8, kRows, 1},
+                   {warps[kColumns], kRows, side == kColumns ? kPiece : 0},
+                   {warps[kRows], kRows, side == kRows ? kPiece : 0}});
   }
 
   int64_t getSliceRegisters() const {
@@ -153,6 +173,40 @@ static void loadFragments(ThreadBuilder &b, const Plan &plan, Value slot,
   }
 }
 
+/// One instruction that scales its operands, from that byte of each of two
+/// words on.
+static void multiplyScaled(ThreadBuilder &b, const MmaShape &shape,
+                           ValueRange lhs, ValueRange rhs,
+                           std::array<Value, 2> scales, int64_t byte,
+                           MutableArrayRef<Value> sums) {
+  bool isPacked = shape.a.isFloat(4),
+       isOcp = isa<Float8E8M0FNUType>(shape.scale);
+  auto getType = [&](Type type) {
+    return b.getAttr<NVVM::MMATypesAttr>(
+        isPacked ? MMATypes::e2m1
+                 : *NVVM::symbolizeMMATypes(getFormat(type)->name));
+  };
+  Value selector = arith::ConstantIntOp::create(b, byte, /*width=*/16);
+  Value lane = arith::ConstantIntOp::create(b, 0, /*width=*/16);
+  Value result = NVVM::MmaBlockScaleOp::create(
+      b,
+      LLVM::LLVMStructType::getLiteral(
+          b.getContext(), SmallVector<Type>(sums.size(), shape.accumulator)),
+      b.getAttr<NVVM::MMAShapeAttr>(kPiece, kHalfPiece,
+                                    isPacked ? 2 * kDepthBytes : kDepthBytes),
+      getType(shape.a), getType(shape.b),
+      !isPacked ? NVVM::ScaleVecSize::X1
+      : isOcp   ? NVVM::ScaleVecSize::X2
+                : NVVM::ScaleVecSize::X4,
+      isOcp ? NVVM::BlockScaleFormat::UE8M0 : NVVM::BlockScaleFormat::UE4M3,
+      isPacked ? NVVM::MMABlockScaleKind::MXF4NVF4
+               : NVVM::MMABlockScaleKind::MXF8F6F4,
+      lhs, rhs, ValueRange(sums), scales[kRows], selector, lane,
+      scales[kColumns], selector, lane);
+  for (auto [i, sum] : llvm::enumerate(sums))
+    sum = LLVM::ExtractValueOp::create(b, result, int64_t(i));
+}
+
 /// One instruction.
 static void multiply(ThreadBuilder &b, const Plan &plan, bool isUnsigned,
                      ArrayRef<Value> lhs, ArrayRef<Value> rhs,
@@ -200,22 +254,36 @@ static void roundFragments(ThreadBuilder &b, Value slot,
       bits = roundToTf32(b, bits);
 }
 
-/// Goes to and fro, so that each instruction shares an operand with the last.
+/// The slice starts at `k`. It goes to and fro, so that each instruction shares
+/// an operand with the last.
 static void multiplySlice(ThreadBuilder &b, const Plan &plan, MmaOp op,
-                          Slice slice, MutableArrayRef<Value> accumulator) {
+                          Slice slice, int64_t k,
+                          MutableArrayRef<Value> accumulator) {
   int64_t rows = plan.pieces[kRows], columns = 2 * plan.pieces[kColumns];
   auto lhs = MutableArrayRef(slice).take_front(rows * kFragmentRegisters);
   auto rhs = MutableArrayRef(slice).drop_front(lhs.size());
   roundFragments(b, op.getA(), lhs);
   roundFragments(b, op.getB(), rhs);
+  auto scales = llvm::map_to_vector(
+      op.getScales(), [&](Value tile) { return b.unpackWords(tile); });
   for (int64_t column = 0; column < columns; ++column) {
     for (int64_t i = 0; i < rows; ++i) {
       int64_t row = column % 2 ? rows - 1 - i : i;
-      multiply(b, plan, op.getIsUnsigned(),
-               lhs.slice(row * kFragmentRegisters, kFragmentRegisters),
-               rhs.slice(column * 2, 2),
-               accumulator.slice((row * columns + column) * kProductRegisters,
-                                 kProductRegisters));
+      ArrayRef<Value> down = lhs.slice(row * kFragmentRegisters,
+                                       kFragmentRegisters),
+                      across = rhs.slice(column * 2, 2);
+      MutableArrayRef<Value> sums = accumulator.slice(
+          (row * columns + column) * kProductRegisters, kProductRegisters);
+      if (scales.empty()) {
+        multiply(b, plan, op.getIsUnsigned(), down, across, sums);
+        continue;
+      }
+      int64_t words = std::ssize(scales[kRows]) / rows,
+              group = k / plan.shape.group;
+      multiplyScaled(b, plan.shape, down, across,
+                     {scales[kRows][row * words + group / 4],
+                      scales[kColumns][column * words + group / 4]},
+                     group % 4, sums);
     }
   }
 }
@@ -225,8 +293,8 @@ static void multiplySlice(ThreadBuilder &b, const Plan &plan, MmaOp op,
 static scf::ForOp getPipelinedLoop(MmaOp op) {
   auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
   // The accumulator's second use is the cast that unpacked it.
-  bool carries = loop && loop.getNumResults() == 1 && op->hasOneUse() &&
-                 op.getAccumulator().hasNUses(2) &&
+  bool carries = loop && op.getScales().empty() && loop.getNumResults() == 1 &&
+                 op->hasOneUse() && op.getAccumulator().hasNUses(2) &&
                  op.getAccumulator() == loop.getRegionIterArg(0) &&
                  op.getResult() == loop.getYieldedValues()[0];
   auto runsAhead = [](Value slot) {
@@ -259,7 +327,7 @@ static SmallVector<Value> carrySlice(const Plan &plan, MmaOp op,
   Value result = loop.getResult(0);
   SmallVector<Value> sums = b.unpack(result);
   Operation *unpacking = sums[0].getDefiningOp();
-  multiplySlice(b, plan, op, read(b, variables), sums);
+  multiplySlice(b, plan, op, read(b, variables), /*k=*/0, sums);
   result.replaceAllUsesExcept(b.pack(result.getType(), sums), unpacking);
   return variables;
 }
@@ -279,7 +347,7 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
                                            dim == kRows ? shape.m : shape.n))
         return refusal;
     Plan plan(shape, warps);
-    if (llvm::Error refusal = checkDepth("mma_sync", plan.depth, shape.k))
+    if (llvm::Error refusal = checkDepth("mma_sync", plan.depth, plan.shape.k))
       return refusal;
     Layout layout = plan.getLayout();
     int64_t available = getAvailableRegisters(target, layout.getThreadCount());
@@ -299,16 +367,21 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
     return Plan(shape, warps).getOperandLayout();
   }
 
+  Layout planScales(Attribute, const MmaShape &shape, Coord warps, int side,
+                    const Target &) const {
+    return Plan(shape, warps).getScaleLayout(side);
+  }
+
   bool isAsynchronous(Attribute) const { return false; }
 
   /// ldmatrix transposes only 16-bit elements.
-  bool needsRunsAlongK(Attribute, Type type) const {
+  bool needsRunsAlongK(Attribute, Type type, const Target &) const {
     return getElementBytes(type) != 2;
   }
 
   void emitMma(Attribute, ThreadBuilder &b, MmaOp op,
                MutableArrayRef<Value> accumulator) const {
-    roundWrittenOperands(op);
+    roundWrittenOperands(op.getA(), op.getB());
     MmaChoiceAttr warps = op.getChoiceAttr();
     Plan plan(getMmaShape(op), {warps.getRows(), warps.getColumns()});
     SmallVector<Value> carried;
@@ -330,18 +403,15 @@ struct Model : MatrixInstruction::ExternalModel<Model, MmaSyncAttr> {
                            ArrayRef(held).slice(first, kFragmentRegisters));
       loadFragments(b, plan, op.getB(), kColumns, k, slice);
       if (!lagging.empty())
-        multiplySlice(b, plan, op, lagging, accumulator);
+        multiplySlice(b, plan, op, lagging, k - plan.depth, accumulator);
       lagging = std::move(slice);
     }
     if (carried.empty())
-      multiplySlice(b, plan, op, lagging, accumulator);
+      multiplySlice(b, plan, op, lagging, plan.shape.k - plan.depth,
+                    accumulator);
     for (auto [value, variable] : llvm::zip(lagging, carried))
       LLVM::StoreOp::create(b, value, variable);
   }
-
-  /// Nothing is ever pending.
-  void emitWait(Attribute, ThreadBuilder &, MmaWaitOp,
-                MutableArrayRef<Value>) const {}
 };
 
 } // namespace

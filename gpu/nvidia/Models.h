@@ -13,9 +13,13 @@ inline constexpr int64_t kWarpSize = 32;
 inline constexpr int64_t kWarpgroupWarps = 4;
 inline constexpr int64_t kWarpgroupSize = kWarpgroupWarps * kWarpSize;
 
+/// How far along K one matrix instruction goes.
+inline constexpr int64_t kDepthBytes = 32;
+
 void attachCpAsync(mlir::MLIRContext &context);
 void attachMmaSync(mlir::MLIRContext &context);
 void attachPlatform(mlir::MLIRContext &context);
+void attachTcgen05(mlir::MLIRContext &context);
 void attachTma(mlir::MLIRContext &context);
 void attachWgmma(mlir::MLIRContext &context);
 
@@ -23,8 +27,13 @@ void attachWgmma(mlir::MLIRContext &context);
 void synchronizeCluster(tile::ThreadBuilder &b);
 
 /// Orders the thread's earlier accesses to shared memory before those that TMA
-/// and wgmma make later.
+/// and the matrix units make later.
 void fenceAsyncProxy(tile::ThreadBuilder &b);
+
+/// Builds what one elected thread of a warp does. ptxas can see that it is
+/// alone.
+void inOneThread(tile::ThreadBuilder &b, mlir::Value isWarp,
+                 llvm::function_ref<void()> body);
 
 /// Replaces a write with `stmatrix`, if its layout is that instruction's.
 void tryStmatrix(tile::StoreOp op);

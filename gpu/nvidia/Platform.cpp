@@ -1,5 +1,6 @@
 // Barriers, warp roles and the calling convention.
 
+#include "gpu/nvidia/MbarrierRing.h"
 #include "gpu/nvidia/Models.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -43,6 +44,12 @@ void fenceAsyncProxy(ThreadBuilder &b) {
   NVVM::FenceProxyOp::create(
       b, NVVM::ProxyKind::async_shared,
       b.getAttr<NVVM::SharedSpaceAttr>(NVVM::SharedSpace::shared_cta));
+}
+
+void inOneThread(ThreadBuilder &b, Value isWarp, function_ref<void()> body) {
+  b.when(isWarp, [&] {
+    b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()), body);
+  });
 }
 
 static void lowerBarrier(BarrierOp op) {
@@ -91,11 +98,11 @@ static void lowerSignal(Operation *op) {
 /// ptxas honours `setmaxnreg` only where each role is a branch of one `if`.
 static void lowerRoles(RolesOp op) {
   ThreadBuilder b(op);
-  Value firstProducer =
-      b.index(int64_t(b.getKernel().getThreads() * b.getKernel().getTeams()) /
-              kWarpSize);
+  int64_t firstProducer =
+      int64_t(b.getKernel().getThreads() * b.getKernel().getTeams()) /
+      kWarpSize;
   Value warp = gpu::SubgroupIdOp::create(b, /*upper_bound=*/nullptr);
-  auto roles = scf::IfOp::create(b, b.isLess(warp, firstProducer),
+  auto roles = scf::IfOp::create(b, b.isLess(warp, b.index(firstProducer)),
                                  /*withElseRegion=*/true);
   auto inlineRole = [&](Region &role) {
     b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(),
@@ -113,12 +120,11 @@ static void lowerRoles(RolesOp op) {
   if (tradesRegisters)
     NVVM::SetMaxRegisterOp::create(b, op.getProducerRegisters(),
                                    NVVM::SetMaxRegisterAction::decrease);
-  b.when(
-      arith::CmpIOp::create(b, arith::CmpIPredicate::eq, warp, firstProducer),
-      [&] {
-        b.when(NVVM::ElectSyncOp::create(b, b.getI1Type(), Value()),
-               [&] { inlineRole(op.getProducer()); });
-      });
+  inOneThread(b, b.isEqual(warp, firstProducer),
+              [&] { inlineRole(op.getProducer()); });
+  if (!op.getIssuer().empty())
+    inOneThread(b, b.both(b.isEqual(warp, firstProducer + 1), isLeader(b)),
+                [&] { inlineRole(op.getIssuer()); });
   op.erase();
 }
 

@@ -34,6 +34,8 @@ static void initializeNvptx() {
 
 /// An old PTX version, so that old drivers load it.
 static StringRef getPtxVersion(ModuleOp threads, const Target &target) {
+  if (target.tensorColumns)
+    return "+ptx88";
   if (target.generation >= 120)
     return "+ptx87";
   bool hasFp8MmaSync =

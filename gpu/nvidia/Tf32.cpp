@@ -21,14 +21,14 @@ static bool isRounded(Value tile) {
   return map && !map.getOps<NVVM::ConvertFloatToTF32Op>().empty();
 }
 
-void roundWrittenOperands(MmaOp op) {
-  if (!getMmaShape(op).a.isF32())
+void roundWrittenOperands(Value lhs, Value rhs) {
+  if (!getElementTypeOrSelf(lhs).isF32())
     return;
-  for (StoreOp write :
-       collectShared<StoreOp>(op->getParentOfType<KernelOp>())) {
+  for (StoreOp write : collectShared<StoreOp>(
+           rhs.getDefiningOp()->getParentOfType<KernelOp>())) {
     Value tile = write.getValue();
     AllocOp buffer = getBuffer(write.getPlace());
-    if ((buffer != getBuffer(op.getA()) && buffer != getBuffer(op.getB())) ||
+    if ((buffer != getBuffer(lhs) && buffer != getBuffer(rhs)) ||
         isRounded(tile))
       continue;
     ThreadBuilder b(write);
@@ -48,9 +48,12 @@ bool hasTf32MmaSync(KernelOp kernel) {
   });
 }
 
-bool hasTf32Wgmma(KernelOp kernel) {
-  return llvm::any_of(collect<NVVM::WgmmaMmaAsyncOp>(kernel), [](auto op) {
-    return op.getTypeA() == NVVM::WGMMATypes::tf32;
+bool readsTf32FromShared(KernelOp kernel) {
+  return llvm::any_of(collect<Operation *>(kernel), [](Operation *op) {
+    auto wgmma = dyn_cast<NVVM::WgmmaMmaAsyncOp>(op);
+    auto tcgen05 = dyn_cast<NVVM::Tcgen05MMAOp>(op);
+    return (wgmma && wgmma.getTypeA() == NVVM::WGMMATypes::tf32) ||
+           (tcgen05 && tcgen05.getKind() == NVVM::Tcgen05MMAKind::TF32);
   });
 }
 

@@ -5,8 +5,8 @@
 //     tma           the tensor map
 //     vector        the thread that writes it to shared memory
 //     cp_async      mma_sync: the thread that loads it from there
-//                   wgmma: the thread that copied it, in place, once it is
-//                   there
+//                   wgmma and tcgen05: the thread that copied it, in place,
+//                   once it is there
 
 #ifndef HEDDLE_GPU_NVIDIA_TF32_H
 #define HEDDLE_GPU_NVIDIA_TF32_H
@@ -18,12 +18,12 @@ namespace heddle::nvidia {
 /// Takes and gives the bits of an f32, as an i32.
 mlir::Value roundToTf32(tile::ThreadBuilder &b, mlir::Value bits);
 
-/// If the operands are f32, has each `tile.write` of one round what it writes.
-void roundWrittenOperands(tile::MmaOp op);
+/// If the operands are f32, has each `tile.store` of one round what it writes.
+void roundWrittenOperands(mlir::Value lhs, mlir::Value rhs);
 
 /// Whether the instructions that have been emitted for the kernel take TF32.
 bool hasTf32MmaSync(tile::KernelOp kernel);
-bool hasTf32Wgmma(tile::KernelOp kernel);
+bool readsTf32FromShared(tile::KernelOp kernel);
 
 } // namespace heddle::nvidia
 

@@ -106,6 +106,16 @@ static Value getCachePolicy(ThreadBuilder &b, StringAttr eviction) {
   return b.i64(eviction == "first" ? 0x12f0000000000000 : 0x14f0000000000000);
 }
 
+/// The instruction takes an address in the cluster here, though its op has the
+/// type of one in the block.
+static Value getInLeader(ThreadBuilder &b, Value barrier) {
+  Value mapped = NVVM::MapaOp::create(b, getClusterPointerType(b.getContext()),
+                                      barrier, b.i32(0));
+  return LLVM::IntToPtrOp::create(
+      b, barrier.getType(),
+      LLVM::PtrToIntOp::create(b, b.getI32Type(), mapped).getResult());
+}
+
 static LogicalResult copyIn(CopyOp op) {
   ThreadBuilder b(op);
   MulticastAttr multicast = op.getMulticastAttr();
@@ -120,7 +130,7 @@ static LogicalResult copyIn(CopyOp op) {
   // The tensor map of a view of tf32 rounds what it loads.
   ViewAttr view = op.getWindow().getView();
   if (view.getElementType().isF32() &&
-      (hasTf32Wgmma(b.getKernel()) || hasTf32MmaSync(b.getKernel())))
+      (readsTf32FromShared(b.getKernel()) || hasTf32MmaSync(b.getKernel())))
     view =
         b.getAttr<ViewAttr>(view.getBuffer(), b.getTF32Type(), view.getSizes(),
                             view.getStrides(), view.getOffset());
@@ -142,7 +152,14 @@ static LogicalResult copyIn(CopyOp op) {
           arith::ShLIOp::create(b, b.i32(pattern), b.i32(firstRank)));
     }
     Value barrier =
-        getFullBarrier(b, getRing(op.getTo()), op.getSlot().getIndex());
+        Mbarriers(getRing(op.getTo())).getFull(b, op.getSlot().getIndex());
+    NVVM::CTAGroupKindAttr group;
+    if (b.getKernel().getPairs()) {
+      barrier = getInLeader(b, barrier);
+      group = b.getAttr<NVVM::CTAGroupKindAttr>(getCtaGroup(b.getKernel()));
+    }
+    // sm_120a is slow to copy to an address in the cluster.
+    bool isLocal = b.getTarget().maxClusterBlocks == 1;
     Value slot =
         b.getSlotPointer(op.getSlot().getBuffer(), op.getSlot().getIndex());
     int64_t share = boxes->getCount() / sharers;
@@ -151,12 +168,13 @@ static LogicalResult copyIn(CopyOp op) {
                        b.apply(b.dim(0) * share + i, sharer));
       NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
           b,
-          LLVM::AddrSpaceCastOp::create(
-              b, getClusterPointerType(b.getContext()), box.address),
+          isLocal ? box.address
+                  : LLVM::AddrSpaceCastOp::create(
+                        b, getClusterPointerType(b.getContext()), box.address),
           box.tensorMap, box.coordinates, barrier, /*im2colOffsets=*/{}, mask,
           getCachePolicy(b, op.getChoice().getEviction()),
-          NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false,
-          /*group=*/nullptr, /*predicate=*/Value());
+          NVVM::TMALoadMode::TILE, /*isCTAOnly=*/isLocal, group,
+          /*predicate=*/Value());
     }
   });
   op.erase();
@@ -208,9 +226,10 @@ namespace {
 
 struct Model : CopyEngine::ExternalModel<Model, TmaAttr> {
   llvm::Error checkTarget(Attribute, const Target &target) const {
-    if (target.vendor == Vendor::NVIDIA && target.generation == 90)
+    if (target.isSpecific())
       return llvm::Error::success();
-    return refuse("Heddle uses TMA only on sm_90a, and the target is {0}",
+    return refuse("Heddle uses TMA only on sm_90a, sm_100a, sm_103a and "
+                  "sm_120a, and the target is {0}",
                   target.name);
   }
 

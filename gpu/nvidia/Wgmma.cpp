@@ -3,6 +3,7 @@
 // "Asynchronous Warpgroup Level Matrix Multiply-Accumulate Instructions").
 
 #include "gpu/analysis/Limits.h"
+#include "gpu/nvidia/Descriptors.h"
 #include "gpu/nvidia/Models.h"
 #include "gpu/nvidia/Tf32.h"
 
@@ -16,7 +17,7 @@ namespace heddle::nvidia {
 
 using NVVM::WGMMATypes;
 
-static constexpr int64_t kRowsEach = 64, kMaxColumns = 256, kDepthBytes = 32;
+static constexpr int64_t kRowsEach = 64, kMaxColumns = 256;
 
 static std::optional<WGMMATypes> getOperandType(Type type, bool isUnsigned) {
   if (type.isInteger(8))
@@ -31,49 +32,14 @@ static std::optional<WGMMATypes> getOperandType(Type type, bool isUnsigned) {
 }
 
 static llvm::Error checkTypes(const MmaShape &shape) {
-  if (getOperandType(shape.a, false) && getOperandType(shape.b, false) &&
-      areAlike(shape.a, shape.b) && sumsIn32Bits(shape))
+  if (!shape.scale && getOperandType(shape.a, false) &&
+      getOperandType(shape.b, false) && areAlike(shape.a, shape.b) &&
+      sumsIn32Bits(shape))
     return llvm::Error::success();
   return refuse(
       "wgmma sums f16, bf16, f32 or fp8 in f32, or i8 in i32, but this "
       "sums {0} by {1} in {2}; use map_to_fma",
       shape.a, shape.b, shape.accumulator);
-}
-
-/// An operand's descriptor at `origin`, the first element that the warpgroup
-/// reads ("Matrix Descriptor Format").
-static Value describe(ThreadBuilder &b, Value place,
-                      std::array<AffineExpr, 2> origin, int kDim) {
-  auto slot = place.getDefiningOp<SlotOp>();
-  SharedLayout layout = getSharedLayout(slot);
-  // All but the step to the slot is the same in each turn of a loop.
-  Value pointer =
-      b.advance(b.getSlotPointer(slot.getBuffer(), b.index(0)), b.getI8Type(),
-                b.apply(layout.getOffset(origin), b.getWarpId()));
-  Value address = arith::AndIOp::create(
-      b, LLVM::PtrToIntOp::create(b, b.getI32Type(), pointer), b.i32(0x3ffff));
-  Value start = arith::ShRUIOp::create(b, address, b.i32(4));
-  Value step =
-      b.i32(b.apply(b.dim(0) * (layout.getSlotBytes() >> 4), slot.getIndex()));
-
-  // The leading offset is from panel to panel, and unused if runs go along K.
-  // The stride is from eight runs to the next eight.
-  uint64_t leading =
-      layout.minor == kDim ? kChunkBytes : layout.getPanelBytes();
-  uint64_t stride = SharedLayout::kPeriodRuns * layout.getPitch();
-  uint64_t swizzle = llvm::Log2_64(256 / layout.swizzleBytes);
-  Value low = arith::AddIOp::create(
-      b, arith::OrIOp::create(b, start, b.i32(int64_t(leading >> 4 << 16))),
-      step);
-  return arith::OrIOp::create(
-      b, arith::ExtUIOp::create(b, b.getI64Type(), low),
-      b.i64(int64_t(stride >> 4 << 32 | swizzle << 62)));
-}
-
-static Value advance(ThreadBuilder &b, Value descriptor, Value place,
-                     Coord by) {
-  return arith::AddIOp::create(
-      b, descriptor, b.i64(getSharedLayout(place).getOffset(by) >> 4));
 }
 
 static Value join(ThreadBuilder &b, ArrayRef<Value> elements) {
@@ -156,7 +122,8 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
                                          Coord warps,
                                          const Target &target) const {
     if (target.vendor != Vendor::NVIDIA || target.generation != 90)
-      return refuse("{0} has no wgmma", target.name);
+      return refuse("{0} has no wgmma{1}", target.name,
+                    target.tensorColumns ? "; use tcgen05" : "");
     if (llvm::Error refusal = checkTypes(shape))
       return refusal;
     if (warps[kRows] % kWarpgroupWarps)
@@ -210,7 +177,7 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
 
   bool isAsynchronous(Attribute) const { return true; }
 
-  bool needsRunsAlongK(Attribute, Type type) const {
+  bool needsRunsAlongK(Attribute, Type type, const Target &) const {
     return getElementBytes(type) != 2;
   }
 
@@ -218,7 +185,7 @@ struct Model : MatrixInstruction::ExternalModel<Model, WgmmaAttr> {
                MutableArrayRef<Value> accumulator) const {
     if (auto loop = dyn_cast<scf::ForOp>(op->getParentOp()))
       forbidUnrolling(loop);
-    roundWrittenOperands(op);
+    roundWrittenOperands(op.getA(), op.getB());
     MmaShape shape = getMmaShape(op);
     MmaChoiceAttr warps = op.getChoiceAttr();
     int64_t groups = warps.getRows() / kWarpgroupWarps;

@@ -18,6 +18,12 @@ namespace heddle::tile {
 mlir::Value evaluateSeparately(ThreadBuilder &b, mlir::AffineExpr expr,
                                mlir::ValueRange position);
 
+/// Of a thread's own variables (LLVM's AMDGPU guide, "Address Spaces").
+inline mlir::Type getStackPointerType(ThreadBuilder &b) {
+  return b.getType<mlir::LLVM::LLVMPointerType>(
+      b.getTarget().vendor == Vendor::AMD ? 5 : 0);
+}
+
 } // namespace heddle::tile
 
 #endif // HEDDLE_GPU_THREADS_ADDRESSES_H

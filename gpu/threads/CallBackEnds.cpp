@@ -20,6 +20,9 @@ LogicalResult lowerProducts(KernelOp kernel, const Target &) {
         .emitWait(b, wait, accumulator);
     b.replace(wait, accumulator);
   }
+  if (auto rings = kernel.getOps<SumsOp>(); !rings.empty())
+    cast<MatrixInstruction>((*rings.begin()).getInstruction())
+        .lowerSums(kernel);
   return success();
 }
 

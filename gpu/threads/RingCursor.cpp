@@ -1,14 +1,16 @@
 #include "gpu/threads/RingCursor.h"
 
+#include "gpu/threads/Addresses.h"
+
 using namespace mlir;
 
 namespace heddle::tile {
 
-RingCursor::RingCursor(ThreadBuilder &b, RingOp ring) : slots(ring.getSlots()) {
+RingCursor::RingCursor(ThreadBuilder &b, int64_t slots) : slots(slots) {
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(b.getKernel().getBody());
   for (Value *variable : {&slot, &lap}) {
-    *variable = LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(),
+    *variable = LLVM::AllocaOp::create(b, getStackPointerType(b),
                                        b.getI32Type(), b.i32(1));
     LLVM::StoreOp::create(b, b.i32(0), *variable);
   }
@@ -28,6 +30,11 @@ RingCursor::Position RingCursor::take(ThreadBuilder &b) const {
       arith::XOrIOp::create(b, oldLap, arith::ExtUIOp::create(b, i32, wraps)),
       lap);
   return {arith::IndexCastUIOp::create(b, b.getIndexType(), oldSlot), oldLap};
+}
+
+Value RingCursor::peek(ThreadBuilder &b) const {
+  return arith::IndexCastUIOp::create(
+      b, b.getIndexType(), LLVM::LoadOp::create(b, b.getI32Type(), slot));
 }
 
 void RingCursor::skip(ThreadBuilder &b, Value count) const {

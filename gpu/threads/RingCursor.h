@@ -17,10 +17,12 @@ public:
     mlir::Value lap;
   };
 
-  RingCursor(ThreadBuilder &b, RingOp ring);
+  RingCursor(ThreadBuilder &b, int64_t slots);
 
   /// Returns the present position, and moves on.
   Position take(ThreadBuilder &b) const;
+  /// The present slot.
+  mlir::Value peek(ThreadBuilder &b) const;
   /// `count` is an index.
   void skip(ThreadBuilder &b, mlir::Value count) const;
 

@@ -3,6 +3,7 @@
 
 #include "gpu/analysis/Sizes.h"
 #include "gpu/builder/Program.h"
+#include "gpu/threads/Addresses.h"
 #include "gpu/threads/ThreadBuilder.h"
 #include "gpu/upstream/Buffers.h"
 #include "gpu/upstream/Passes.h"
@@ -118,10 +119,8 @@ FailureOr<Value> Outliner::getAddress(Value root) {
   FailureOr<int64_t> bytes = countBytes(root);
   if (failed(bytes))
     return failure();
-  // LLVM's AMDGPU guide, "Address Spaces".
-  unsigned stack = b.getTarget().vendor == Vendor::AMD ? 5 : 0;
-  return LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(stack),
-                                b.getI8Type(), b.i64(*bytes), kChunkBytes)
+  return LLVM::AllocaOp::create(b, getStackPointerType(b), b.getI8Type(),
+                                b.i64(*bytes), kChunkBytes)
       .getResult();
 }
 

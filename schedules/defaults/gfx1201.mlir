@@ -1,4 +1,4 @@
-// WMMA on RDNA 4, with one of two tiles.
+// WMMA on an RX 9070 XT, which has 64 compute units.
 // Each rule takes the contractions that it matches, and leaves the rest to the next.
 !op = !transform.any_op
 !n = !transform.param<i64>
@@ -18,15 +18,23 @@ module attributes {transform.with_named_sequence} {
     }, {
       transform.yield
     }
-    %c2 = transform.param.constant 2 : i64 -> !n
-    %c4 = transform.param.constant 4 : i64 -> !n
-    %c64 = transform.param.constant 64 : i64 -> !n
-    %c128 = transform.param.constant 128 : i64 -> !n
     transform.include @wmma_for_pairs failures(propagate) (%root) : (!op) -> ()
-    %large = transform.collect_matching @is_large in %root : (!op) -> !op
-    transform.include @wmma failures(propagate) (%large, %c128, %c128, %c4) : (!op, !n, !n, !n) -> ()
-    %small = transform.collect_matching @suits_wmma in %root : (!op) -> !op
-    transform.include @wmma failures(propagate) (%small, %c64, %c64, %c2) : (!op, !n, !n, !n) -> ()
+
+    %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
+    %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+    %uncertain = transform.collect_matching @has_bytes_of_any_length in %root : (!op) -> !op
+    transform.include @wmma_in_short_steps failures(propagate) (%uncertain) : (!op) -> ()
+    %all = transform.collect_matching @suits_wmma in %root : (!op) -> !op
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster, %down, %across, %bytes = transform.heddle.pick_tile %mm from [
+        [128, 128, 1, 4, 2, 128], [128, 64, 1, 4, 2, 128], [64, 64, 1, 2, 2, 128],
+        [64, 32, 1, 4, 1, 256], [64, 16, 1, 4, 1, 256]
+      ] multiprocessors 64 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n, !n)
+      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
+      transform.include @wmma failures(propagate)
+        (%split, %rows, %columns, %down, %across, %bytes) : (!op, !n, !n, !n, !n, !n) -> !op
+    }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
     transform.include @tile_reductions failures(propagate) (%root) : (!op) -> ()
     transform.yield
@@ -37,12 +45,9 @@ module attributes {transform.with_named_sequence} {
     transform.yield %op : !op
   }
 
-  // An RX 9070 XT has 64 compute units. Enough tiles for three quarters of them.
-  transform.named_sequence @is_large(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @suits_wmma failures(propagate) (%op) : (!op) -> !op
-    %tiles = transform.heddle.count_tiles %mm [128, 128] : (!op) -> !n
-    %enough = transform.param.constant 48 : i64 -> !n
-    transform.match.param.cmpi ge %tiles, %enough : !n
-    transform.yield %mm : !op
+  transform.named_sequence @has_bytes_of_any_length(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [i8, f8E4M3FN, f8E5M2] : !op
+    transform.heddle.match_size %op depth dynamic : !op
+    transform.yield %op : !op
   }
 }

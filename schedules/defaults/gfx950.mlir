@@ -1,4 +1,4 @@
-// MFMA on an MI350, with one of three tiles.
+// MFMA fed by direct loads, on an MI355X, which has 256 compute units.
 // Each rule takes the contractions that it matches, and leaves the rest to the next.
 !op = !transform.any_op
 !n = !transform.param<i64>
@@ -8,6 +8,13 @@ module attributes {transform.with_named_sequence} {
     transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
     transform.include @mfma_for_online_chains failures(propagate) (%root) : (!op) -> ()
+
+    %c128 = transform.param.constant 128 : i64 -> !n
+    %micro:4 = transform.include @tile_microscaled failures(propagate) (%root, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %micro#0 mfma warps [2, 2] : !op
+    transform.heddle.copy_with %micro#1 direct : !op
+    transform.heddle.pipeline %micro#2 stages 2 : !op
+
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %short mfma warps [2, 4] : !op
     transform.heddle.pipeline %steps stages 2 : !op
@@ -18,18 +25,31 @@ module attributes {transform.with_named_sequence} {
     }, {
       transform.yield
     }
-    %c2 = transform.param.constant 2 : i64 -> !n
-    %c4 = transform.param.constant 4 : i64 -> !n
-    %c64 = transform.param.constant 64 : i64 -> !n
-    %c128 = transform.param.constant 128 : i64 -> !n
-    %c256 = transform.param.constant 256 : i64 -> !n
     transform.include @mfma_for_pairs failures(propagate) (%root) : (!op) -> ()
+
+    // Each compute unit keeps one block. With few waves of tiles, the last one's steps along K are shared out.
+    %uneven = transform.collect_matching @has_few_waves in %root : (!op) -> !op
+    %streamed:2 = transform.include @mfma_for_large failures(propagate) (%uneven) : (!op) -> (!op, !op)
+    transform.heddle.stream_k %streamed#1 : !op
     %large = transform.collect_matching @is_large in %root : (!op) -> !op
-    transform.include @mfma failures(propagate) (%large, %c256, %c256, %c4) : (!op, !n, !n, !n) -> ()
-    %medium = transform.collect_matching @is_medium in %root : (!op) -> !op
-    transform.include @mfma failures(propagate) (%medium, %c128, %c128, %c2) : (!op, !n, !n, !n) -> ()
-    %small = transform.collect_matching @suits_mfma in %root : (!op) -> !op
-    transform.include @mfma failures(propagate) (%small, %c64, %c64, %c2) : (!op, !n, !n, !n) -> ()
+    %whole:2 = transform.include @mfma_for_large failures(propagate) (%large) : (!op) -> (!op, !op)
+    transform.heddle.copy_with %streamed#0, %whole#0 direct : !op, !op
+
+    // Two blocks of these tiles share a compute unit.
+    %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
+    %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+    %all = transform.collect_matching @suits_mfma in %root : (!op) -> !op
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      %parts, %rows, %columns, %cluster, %down, %across, %bytes = transform.heddle.pick_tile %mm from [
+        [128, 128, 1, 2, 2, 128], [128, 64, 1, 2, 2, 128], [64, 64, 1, 2, 2, 128],
+        [64, 32, 1, 4, 1, 256], [64, 16, 1, 4, 1, 256], [32, 16, 1, 2, 1, 256]
+      ] multiprocessors 512 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n, !n)
+      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
+      %inputs_of_one = transform.include @mfma failures(propagate)
+        (%split, %rows, %columns, %down, %across, %bytes) : (!op, !n, !n, !n, !n, !n) -> !op
+      transform.heddle.copy_with %inputs_of_one direct : !op
+    }
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
     transform.include @tile_reductions failures(propagate) (%root) : (!op) -> ()
     transform.yield
@@ -40,21 +60,30 @@ module attributes {transform.with_named_sequence} {
     transform.yield %op : !op
   }
 
-  // An MI355X has 256 compute units. The largest tile needs two rounds to pay.
+  // Enough tiles for three quarters of the compute units.
   transform.named_sequence @is_large(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @suits_mfma failures(propagate) (%op) : (!op) -> !op
+    transform.include @is_plain failures(propagate) (%mm) : (!op) -> !op
+    transform.heddle.match_size %mm rows at_least 256 : !op
+    transform.heddle.match_size %mm columns at_least 256 : !op
+    transform.heddle.match_size %mm lhs_alignment at_least 16 : !op
+    transform.heddle.match_size %mm rhs_alignment at_least 16 : !op
     %tiles = transform.heddle.count_tiles %mm [256, 256] : (!op) -> !n
-    %enough = transform.param.constant 512 : i64 -> !n
+    %enough = transform.param.constant 192 : i64 -> !n
     transform.match.param.cmpi ge %tiles, %enough : !n
     transform.yield %mm : !op
   }
 
-  // Enough tiles for three quarters of them.
-  transform.named_sequence @is_medium(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @suits_mfma failures(propagate) (%op) : (!op) -> !op
-    %tiles = transform.heddle.count_tiles %mm [128, 128] : (!op) -> !n
-    %enough = transform.param.constant 192 : i64 -> !n
-    transform.match.param.cmpi ge %tiles, %enough : !n
+  // A second wave that is at most half full, and a K that pays for the partial sums.
+  transform.named_sequence @has_few_waves(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @is_large failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_size %mm rows static : !op
+    transform.heddle.match_size %mm depth at_least 8192 : !op
+    %tiles = transform.heddle.count_tiles %mm [256, 256] : (!op) -> !n
+    %one = transform.param.constant 256 : i64 -> !n
+    %most = transform.param.constant 384 : i64 -> !n
+    transform.match.param.cmpi gt %tiles, %one : !n
+    transform.match.param.cmpi le %tiles, %most : !n
     transform.yield %mm : !op
   }
 }

@@ -15,7 +15,7 @@ module attributes {transform.with_named_sequence} {
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %short wgmma warps [4, 1] : !op
     transform.heddle.copy_with %inputs cp_async : !op
-    transform.heddle.pipeline %steps stages 3 : !op
+    transform.heddle.pipeline %steps stages 3 or_fewer : !op
 
     // TMA reads boxes, and a convolution's patches are none.
     %convolutions = transform.collect_matching @is_convolution in %root : (!op) -> !op
@@ -77,7 +77,7 @@ module attributes {transform.with_named_sequence} {
     }
 
     // TMA cannot compute, so these go through registers.
-    %computed = transform.collect_matching @suits_wgmma in %root : (!op) -> !op
+    %computed = transform.collect_matching @suits_tensor_cores in %root : (!op) -> !op
     transform.foreach %computed : !op {
     ^bb0(%mm: !op):
       %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
@@ -87,20 +87,7 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.stage_result %grid tma : !op
     }
 
-    // With a producer, the other warps do little but multiply and add. Below this balance, their
-    // reads of shared memory are the limit.
-    %exact = transform.collect_matching @is_deep_f32 in %root : (!op) -> !op
-    transform.foreach %exact : !op {
-    ^bb0(%mm: !op):
-      %parts, %rows, %columns, %cluster, %down, %across = transform.heddle.pick_tile %mm from [
-        [256, 128, 1, 16, 8], [128, 128, 1, 8, 8], [128, 64, 1, 8, 4], [128, 16, 1, 2, 4]
-      ] multiprocessors 132 balance 48 : (!op) -> (!n, !n, !n, !n, !n, !n)
-      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
-      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-      %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
-      transform.heddle.map_to_fma %op [%down, %across] : !op, !n, !n
-      transform.heddle.pipeline %k stages 4 : !op
-    }
+    transform.include @fma_by_tma failures(propagate) (%root) : (!op) -> ()
     transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
     transform.include @tile_reductions failures(propagate) (%root) : (!op) -> ()
     transform.yield
@@ -137,7 +124,7 @@ module attributes {transform.with_named_sequence} {
       %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] whole_rows : (!op) -> (!op, !op)
       %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
       transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
-      transform.heddle.pipeline %k stages 4 : !op
+      transform.heddle.pipeline %k stages 4 or_fewer : !op
     }
 
     // While one warpgroup unpacks, another has the tensor cores: the block's own second, or that
@@ -146,7 +133,7 @@ module attributes {transform.with_named_sequence} {
     %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
     transform.heddle.map_to_mma %thin#0 wgmma warps [4, 1] : !op
     transform.heddle.copy_with %thin#1 tma : !op
-    transform.heddle.pipeline %thin#2 stages 6 : !op
+    transform.heddle.pipeline %thin#2 stages 6 or_fewer : !op
     transform.heddle.specialize_warps %thin#2 : !op
     transform.heddle.overlap_launches %thin#3 : !op
     %depth = transform.param.constant 128 : i64 -> !n
@@ -171,7 +158,7 @@ module attributes {transform.with_named_sequence} {
                                         %k: !op {transform.readonly}, %grid: !op {transform.readonly}) {
     transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
     transform.heddle.copy_with %inputs tma : !op
-    transform.heddle.pipeline %k stages 4 : !op
+    transform.heddle.pipeline %k stages 4 or_fewer : !op
     transform.heddle.specialize_warps %k : !op
     transform.heddle.stage_result %grid tma : !op
     transform.heddle.persist %grid group 8 : !op
@@ -229,7 +216,7 @@ module attributes {transform.with_named_sequence} {
     %tile, %grid = transform.heddle.tile_to_blocks %all [64, 128] : (!op) -> (!op, !op)
     %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
     transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
-    transform.heddle.pipeline %k stages 5 : !op
+    transform.heddle.pipeline %k stages 5 or_fewer : !op
     transform.yield %grid : !op
   }
 
@@ -244,7 +231,7 @@ module attributes {transform.with_named_sequence} {
       %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
       transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
       transform.heddle.copy_with %a, %b cp_async : !op, !op
-      transform.heddle.pipeline %k stages %stages : !op, !n
+      transform.heddle.pipeline %k stages %stages or_fewer : !op, !n
       transform.heddle.stage_result %grid tma : !op
     }
     transform.yield
@@ -276,35 +263,16 @@ module attributes {transform.with_named_sequence} {
     %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
     %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
     transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
-    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.pipeline %k stages %stages or_fewer : !op, !n
     transform.heddle.cluster %grid [%cluster, 1] : !op, !n
     %a = transform.get_producer_of_operand %op[0] : (!op) -> !op
     transform.yield %grid, %a : !op, !op
-  }
-
-  // Returns the K loop, and the contraction in it.
-  transform.named_sequence @feed_by_tma(%tile: !op {transform.consumed},
-                                        %grid: !op {transform.readonly}) -> (!op, !op) {
-    %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.copy_with %a, %b tma : !op, !op
-    transform.heddle.specialize_warps %k : !op
-    transform.heddle.stage_result %grid tma : !op
-    transform.heddle.persist %grid group 8 : !op
-    transform.heddle.overlap_launches %grid : !op
-    transform.yield %k, %op : !op, !op
   }
 
   transform.named_sequence @starts_costly_chain(%op: !op {transform.readonly}) -> !op {
     %first = transform.include @starts_online_chain failures(propagate) (%op) : (!op) -> !op
     transform.heddle.match_size %first epilogue at_least 4 : !op
     transform.yield %first : !op
-  }
-
-  transform.named_sequence @is_packed_and_scaled(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @has_packed_first_input failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_untiled %mm scaled true : !op
-    transform.yield %mm : !op
   }
 
   transform.named_sequence @has_reduced_blocks(%op: !op {transform.readonly}) -> !op {
@@ -330,71 +298,9 @@ module attributes {transform.with_named_sequence} {
     transform.yield %mm : !op
   }
 
-  transform.named_sequence @suits_wgmma(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, tf32, i8, f8E4M3FN, f8E5M2] : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @is_convolution(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] convolution true : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @is_f32_convolution(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32] convolution true : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @has_common_type(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @is_fp8(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f8E4M3FN, f8E5M2] computed false convolution false : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @is_f32(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32] computed false convolution false : !op
-    transform.yield %op : !op
-  }
-
-  // Less than one step along K leaves a producer nothing to do ahead.
-  transform.named_sequence @is_deep_f32(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @is_f32 failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm depth at_least 128 : !op
-    transform.yield %mm : !op
-  }
-
-  transform.named_sequence @is_paired(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] computed false paired true : !op
-    transform.yield %op : !op
-  }
-
   transform.named_sequence @is_tall_pair(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @is_paired failures(propagate) (%op) : (!op) -> !op
     transform.heddle.match_size %mm rows at_least 65 : !op
-    transform.yield %mm : !op
-  }
-
-  transform.named_sequence @has_few_rows(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32, f16, bf16, i8, f8E4M3FN, f8E5M2] computed false : !op
-    transform.heddle.match_size %op rows at_most 64 : !op
-    transform.heddle.match_size %op columns at_least 65 : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @reads_unaligned_input_once(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false : !op
-    transform.heddle.match_size %op columns at_most 64 : !op
-    transform.heddle.match_size %op lhs_alignment at_most 8 : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @has_few_columns(%op: !op {transform.readonly}) -> !op {
-    %mm = transform.include @has_common_type failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm columns at_most 64 : !op
     transform.yield %mm : !op
   }
 }

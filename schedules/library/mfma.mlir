@@ -12,9 +12,16 @@ module attributes {transform.with_named_sequence} {
     %decoding = transform.include @tile_decoding failures(propagate) (%root, %c32) : (!op, !n) -> !op
     transform.heddle.map_to_mma %decoding mfma warps [1, 2] : !op
     %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
-    %narrow_parts:4 = transform.include @tile_chains_online failures(propagate)
-      (%narrow, %c128, %c64) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %narrow_parts#0 mfma warps [4, 1] : !op
+    %narrow_parts:4 = transform.foreach %narrow : !op -> !op, !op, !op, !op {
+    ^bb0(%first: !op):
+      %second = transform.heddle.match_chain %first online : (!op) -> !op
+      %columns = transform.heddle.measure %second columns multiple_of 32 : (!op) -> !n
+      %each:4 = transform.include @tile_online failures(propagate)
+        (%first, %second, %c128, %columns, %c64) : (!op, !op, !n, !n, !n) -> (!op, !op, !op, !op)
+      transform.yield %each#0, %each#1, %each#2, %each#3 : !op, !op, !op, !op
+    }
+    // Half as many instructions leave more slots to the softmax, and only two lanes share a row.
+    transform.heddle.map_to_mma %narrow_parts#0 mfma32 warps [4, 1] : !op
     %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
     %wide_parts:4 = transform.include @tile_chains_online failures(propagate)
       (%wide, %c64, %c32) : (!op, !n, !n) -> (!op, !op, !op, !op)
@@ -38,21 +45,37 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  // Schedules each of %contractions in tiles of %rows by %columns, for %down by 2 waves.
-  // A step of 128 bytes along K spans the banks, and LDS holds one step.
-  transform.named_sequence @mfma(%contractions: !op {transform.consumed},
-                                 %rows: !n {transform.readonly},
-                                 %columns: !n {transform.readonly},
-                                 %down: !n {transform.readonly}) {
-    transform.foreach %contractions : !op {
+  // Schedules %mm in tiles of %rows by %columns, for %down by %across waves, and returns its promoted inputs. A step of
+  // 128 bytes along K spans the banks, and a narrow tile needs more to keep memory busy.
+  transform.named_sequence @mfma(%mm: !op {transform.consumed},
+      %rows: !n {transform.readonly}, %columns: !n {transform.readonly},
+      %down: !n {transform.readonly}, %across: !n {transform.readonly}, %bytes: !n {transform.readonly}) -> !op {
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    %step, %k = transform.heddle.tile_k %tile %bytes bytes : (!op, !n) -> (!op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %op mfma warps [%down, %across] : !op, !n, !n
+    transform.heddle.pipeline %k stages 2 : !op
+    %inputs = transform.merge_handles %a, %b : !op
+    transform.yield %inputs : !op
+  }
+
+  // Schedules each of %all in persistent tiles of 256x256. Returns the promoted inputs, and the grids.
+  transform.named_sequence @mfma_for_large(%all: !op {transform.consumed}) -> (!op, !op) {
+    %side = transform.param.constant 256 : i64 -> !n
+    %down = transform.param.constant 2 : i64 -> !n
+    %across = transform.param.constant 4 : i64 -> !n
+    %bytes = transform.param.constant 128 : i64 -> !n
+    %made:2 = transform.foreach %all : !op -> !op, !op {
     ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-      transform.heddle.map_to_mma %op mfma warps [%down, 2] : !op, !n
-      transform.heddle.pipeline %k stages 2 : !op
+      %inputs = transform.include @mfma failures(propagate)
+        (%mm, %side, %side, %down, %across, %bytes) : (!op, !n, !n, !n, !n, !n) -> !op
+      %grid = transform.get_parent_op %inputs {op_name = "scf.forall", deduplicate} : (!op) -> !op
+      %k = transform.get_parent_op %inputs {op_name = "scf.for", deduplicate} : (!op) -> !op
+      transform.heddle.stagger_warps %k : !op
+      transform.heddle.persist %grid group 4 : !op
+      transform.yield %inputs, %grid : !op, !op
     }
-    transform.yield
+    transform.yield %made#0, %made#1 : !op, !op
   }
 
   // Schedules the siblings in %root. They share a block only if one handle holds both.

@@ -38,7 +38,7 @@ module attributes {transform.with_named_sequence} {
     %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
     transform.heddle.copy_with %a, %b cp_async : !op, !op
-    transform.heddle.pipeline %k stages 3 : !op
+    transform.heddle.pipeline %k stages 3 or_fewer : !op
     transform.heddle.stage_result %grid vector : !op
     transform.heddle.persist %grid group 8 : !op
     %narrow = transform.collect_matching @has_narrow_inputs in %root : (!op) -> !op
@@ -53,8 +53,8 @@ module attributes {transform.with_named_sequence} {
   }
 
   // The part of that for packed inputs, and for scales.
-  transform.named_sequence private @mma_sync_for_quantized(%root: !op {transform.readonly},
-                                                           %depth: !n {transform.readonly}) {
+  transform.named_sequence @mma_sync_for_quantized(%root: !op {transform.readonly},
+                                                   %depth: !n {transform.readonly}) {
     transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
     transform.include @mma_sync_for_two_packed failures(propagate) (%root) : (!op) -> ()
     %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
@@ -65,7 +65,7 @@ module attributes {transform.with_named_sequence} {
     transform.heddle.stage_result %wide#3 vector : !op
     transform.heddle.copy_with %thin#1, %wide#1 cp_async : !op, !op
     %loops = transform.merge_handles %thin#2, %wide#2 : !op
-    transform.heddle.pipeline %loops stages 3 : !op
+    transform.heddle.pipeline %loops stages 3 or_fewer : !op
     // A step's sums take a second set of accumulators, so a warp's part stays at 64x32.
     %scaled = transform.collect_matching @is_large_and_scaled in %root : (!op) -> !op
     %tile, %grid = transform.heddle.tile_to_blocks %scaled [128, 128] : (!op) -> (!op, !op)
@@ -73,7 +73,7 @@ module attributes {transform.with_named_sequence} {
     %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
     transform.heddle.copy_with %a, %b cp_async : !op, !op
-    transform.heddle.pipeline %k stages 3 : !op
+    transform.heddle.pipeline %k stages 3 or_fewer : !op
     transform.heddle.stage_result %grid vector : !op
     transform.yield
   }
@@ -102,7 +102,7 @@ module attributes {transform.with_named_sequence} {
       %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
       transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
       transform.heddle.copy_with %a, %b cp_async : !op, !op
-      transform.heddle.pipeline %k stages 4 : !op
+      transform.heddle.pipeline %k stages 4 or_fewer : !op
       transform.heddle.stage_result %grid vector : !op
       transform.heddle.persist %grid group 8 : !op
     }
@@ -112,8 +112,8 @@ module attributes {transform.with_named_sequence} {
   }
 
   // Each contraction gets the largest tile of which there are enough to fill a GPU.
-  transform.named_sequence private @mma_sync_by_size(%all: !op {transform.readonly},
-                                                     %depth: !n {transform.readonly}) {
+  transform.named_sequence @mma_sync_by_size(%all: !op {transform.readonly},
+                                             %depth: !n {transform.readonly}) {
     %large = transform.collect_matching @fills_large_tiles in %all : (!op) -> !op
     %medium = transform.collect_matching @fills_medium_tiles in %all : (!op) -> !op
     %small = transform.collect_matching @fills_small_tiles in %all : (!op) -> !op
@@ -125,7 +125,7 @@ module attributes {transform.with_named_sequence} {
       %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
       transform.heddle.map_to_mma %op mma_sync warps [2, 4] : !op
       transform.heddle.copy_with %a, %b cp_async : !op, !op
-      transform.heddle.pipeline %k stages 3 : !op
+      transform.heddle.pipeline %k stages 3 or_fewer : !op
       transform.heddle.stage_result %grid vector : !op
       transform.heddle.persist %grid group 8 : !op
     }
@@ -136,7 +136,7 @@ module attributes {transform.with_named_sequence} {
       %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
       transform.heddle.map_to_mma %op mma_sync warps [2, 2] : !op
       transform.heddle.copy_with %a, %b cp_async : !op, !op
-      transform.heddle.pipeline %k stages 4 : !op
+      transform.heddle.pipeline %k stages 4 or_fewer : !op
       transform.heddle.stage_result %grid vector : !op
     }
     transform.foreach %small : !op {
@@ -146,7 +146,7 @@ module attributes {transform.with_named_sequence} {
       %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
       transform.heddle.map_to_mma %op mma_sync warps [2, 2] : !op
       transform.heddle.copy_with %a, %b cp_async : !op, !op
-      transform.heddle.pipeline %k stages 3 : !op
+      transform.heddle.pipeline %k stages 3 or_fewer : !op
       transform.heddle.stage_result %grid vector : !op
     }
     // These inputs pass through registers, so the accumulator leaves room for them.

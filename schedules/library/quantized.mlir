@@ -9,6 +9,8 @@ module attributes {transform.with_named_sequence} {
     // Scaled in f32, the inputs suit no matrix unit. If both are packed, they may suit a faster one.
     %wide = transform.collect_matching @multiplies_f32 in %root : (!op) -> !op
     transform.heddle.factor_scales %wide : (!op) -> !op
+    %mixed = transform.collect_matching @has_two_types in %root : (!op) -> !op
+    transform.heddle.factor_scales %mixed : (!op) -> !op
     %both = transform.collect_matching @has_two_packed_inputs in %root : (!op) -> !op
     transform.heddle.factor_scales %both : (!op) -> !op
     %second = transform.collect_matching @has_packed_second_input in %root : (!op) -> !op
@@ -17,6 +19,24 @@ module attributes {transform.with_named_sequence} {
     %thin = transform.collect_matching @is_packed_and_thin in %root : (!op) -> !op
     transform.heddle.factor_scales %thin groups 128 : (!op) -> !op
     transform.yield
+  }
+
+  // Schedules the products in %root whose scales the target's instruction can apply. %depth is the step along K, in
+  // bytes. Returns the contractions, their promoted inputs, the K loops, and the grids.
+  transform.named_sequence @tile_microscaled(%root: !op {transform.readonly}, %columns: !n {transform.readonly},
+      %depth: !n {transform.readonly}) -> (!op, !op, !op, !op) {
+    %all = transform.collect_matching @is_untiled in %root : (!op) -> !op
+    transform.heddle.factor_scales %all in_instruction : (!op) -> !op
+    %scaled = transform.collect_matching @has_scales in %root : (!op) -> !op
+    %made:4 = transform.foreach %scaled : !op -> !op, !op, !op, !op {
+    ^bb0(%mm: !op):
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, %columns] : (!op, !n) -> (!op, !op)
+      %step, %k = transform.heddle.tile_k %tile %depth bytes : (!op, !n) -> (!op, !op)
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      %inputs = transform.merge_handles %a, %b : !op
+      transform.yield %op, %inputs, %k, %grid : !op, !op, !op, !op
+    }
+    transform.yield %made#0, %made#1, %made#2, %made#3 : !op, !op, !op, !op
   }
 
   // Returns the contraction with its first input unpacked in registers, both promoted inputs, the
@@ -85,8 +105,18 @@ module attributes {transform.with_named_sequence} {
     transform.yield %op : !op
   }
 
+  transform.named_sequence private @has_scales(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op scaled true : !op
+    transform.yield %op : !op
+  }
+
   transform.named_sequence private @multiplies_f32(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f32] convolution false : !op
+    transform.yield %op : !op
+  }
+
+  transform.named_sequence private @has_two_types(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op convolution false mixed true : !op
     transform.yield %op : !op
   }
 

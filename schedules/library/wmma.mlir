@@ -39,19 +39,30 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  // Schedules each of %contractions in tiles of %rows by %columns, for %down by 2 waves.
-  // A step of 128 bytes along K spans the banks, and LDS holds one step.
-  transform.named_sequence @wmma(%contractions: !op {transform.consumed},
-                                 %rows: !n {transform.readonly},
-                                 %columns: !n {transform.readonly},
-                                 %down: !n {transform.readonly}) {
-    transform.foreach %contractions : !op {
+  // Schedules %mm in tiles of %rows by %columns, for %down by %across waves, and returns its promoted inputs. A step of
+  // 128 bytes along K spans the banks, and a narrow tile needs more to keep memory busy.
+  transform.named_sequence @wmma(%mm: !op {transform.consumed},
+      %rows: !n {transform.readonly}, %columns: !n {transform.readonly},
+      %down: !n {transform.readonly}, %across: !n {transform.readonly}, %bytes: !n {transform.readonly}) -> !op {
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    %step, %k = transform.heddle.tile_k %tile %bytes bytes : (!op, !n) -> (!op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    transform.heddle.map_to_mma %op wmma warps [%down, %across] : !op, !n, !n
+    transform.heddle.pipeline %k stages 2 : !op
+    %inputs = transform.merge_handles %a, %b : !op
+    transform.yield %inputs : !op
+  }
+
+  // Rows that may be unaligned take a register for each element on their way to LDS.
+  transform.named_sequence @wmma_in_short_steps(%all: !op {transform.consumed}) {
+    %side = transform.param.constant 128 : i64 -> !n
+    %down = transform.param.constant 4 : i64 -> !n
+    %across = transform.param.constant 2 : i64 -> !n
+    %bytes = transform.param.constant 32 : i64 -> !n
+    transform.foreach %all : !op {
     ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-      transform.heddle.map_to_mma %op wmma warps [%down, 2] : !op, !n
-      transform.heddle.pipeline %k stages 2 : !op
+      transform.include @wmma failures(propagate)
+        (%mm, %side, %side, %down, %across, %bytes) : (!op, !n, !n, !n, !n, !n) -> !op
     }
     transform.yield
   }

@@ -32,30 +32,17 @@ module attributes {transform.with_named_sequence} {
       transform.include @packed failures(propagate) (%mm) : (!op) -> ()
     }
 
-    // Siblings share a block only if one handle holds both, so these loops are over functions.
-    %products = transform.collect_matching @is_untiled in %root : (!op) -> !op
-    %with_products = transform.get_parent_op %products {op_name = "func.func", deduplicate} : (!op) -> !op
+    %with_products = transform.include @find_functions_with_products failures(propagate) (%root) : (!op) -> !op
     transform.foreach %with_products : !op {
     ^bb0(%function: !op):
       transform.include @products failures(propagate) (%function) : (!op) -> ()
     }
-    %reductions = transform.heddle.match_reduction in %root : (!op) -> !op
-    %with_reductions = transform.get_parent_op %reductions {op_name = "func.func", deduplicate} : (!op) -> !op
-    transform.foreach %with_reductions : !op {
-    ^bb0(%function: !op):
-      transform.include @rows failures(propagate) (%function) : (!op) -> ()
-    }
+    transform.include @tune_reductions failures(propagate) (%root) : (!op) -> ()
     transform.yield
   }
 
   transform.named_sequence @products(%root: !op {transform.readonly}) {
-    transform.tune.alternatives<"swap_operands"> {
-      transform.yield
-    }, {
-      %all = transform.collect_matching @is_untiled in %root : (!op) -> !op
-      %swapped = transform.heddle.swap_operands %all : (!op) -> !op
-    }
-
+    transform.include @swap_by_knob failures(propagate) (%root) : (!op) -> ()
     %narrow = transform.collect_matching @is_narrow in %root : (!op) -> !op
     transform.include @wgmma failures(propagate) (%narrow) : (!op) -> ()
     %f32 = transform.collect_matching @is_f32 in %root : (!op) -> !op
@@ -160,35 +147,6 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
-  // The elements of a block, and the longest row that stays in its registers.
-  transform.named_sequence @rows(%root: !op {transform.readonly}) {
-    transform.tune.alternatives<"whole_reductions"> {
-      transform.include @split_reductions failures(propagate) (%root) : (!op) -> ()
-    }, {
-      transform.yield
-    }
-    %all = transform.heddle.match_reduction in %root : (!op) -> !op
-    %rows, %columns = transform.tune.alternatives<"row_tile"> -> !n, !n {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
-      transform.yield %m, %n : !n, !n
-    }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 1024 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
-      transform.yield %m, %n : !n, !n
-    }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 16384 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
-      transform.yield %m, %n : !n, !n
-    }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 8192 blocks 256 : (!op) -> (!n, !n, !n)
-      transform.yield %m, %n : !n, !n
-    }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 2048 longest 4096 blocks 256 : (!op) -> (!n, !n, !n)
-      transform.yield %m, %n : !n, !n
-    }
-    %tile, %grid = transform.heddle.tile_to_blocks %all [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-    transform.include @sum_long_rows_online failures(propagate) (%tile) : (!op) -> ()
-    transform.yield
-  }
-
   transform.named_sequence @gather_patches(%mm: !op {transform.consumed}) {
     %rows = transform.tune.knob<"pixels"> options = [128, 64] -> !n
     %columns = transform.tune.knob<"filters"> options = [128, 64, 192, 256, 32] -> !n
@@ -206,7 +164,7 @@ module attributes {transform.with_named_sequence} {
 
   // A layout is the tile's rows, and how the block's threads share them.
   transform.named_sequence @wgmma(%whole: !op {transform.consumed}) {
-    %mm = transform.include @split failures(propagate) (%whole) : (!op) -> !op
+    %mm = transform.include @split_by_knob failures(propagate) (%whole) : (!op) -> !op
     %c64 = transform.param.constant 64 : i64 -> !n
     %c128 = transform.param.constant 128 : i64 -> !n
     %c256 = transform.param.constant 256 : i64 -> !n
@@ -238,7 +196,7 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @fma(%whole: !op {transform.consumed}) {
-    %mm = transform.include @split failures(propagate) (%whole) : (!op) -> !op
+    %mm = transform.include @split_by_knob failures(propagate) (%whole) : (!op) -> !op
     %c64 = transform.param.constant 64 : i64 -> !n
     %c128 = transform.param.constant 128 : i64 -> !n
     %c256 = transform.param.constant 256 : i64 -> !n
@@ -264,12 +222,6 @@ module attributes {transform.with_named_sequence} {
       transform.heddle.pipeline %k stages 2 : !op
     }
     transform.yield
-  }
-
-  transform.named_sequence @split(%whole: !op {transform.consumed}) -> !op {
-    %parts = transform.tune.knob<"split_k"> options = [1, 2, 4, 8, 32] -> !n
-    %mm = transform.heddle.split_k %whole %parts : (!op, !n) -> !op
-    transform.yield %mm : !op
   }
 
   // Returns the contraction, its promoted inputs, the K loop and the grid.
@@ -339,18 +291,8 @@ module attributes {transform.with_named_sequence} {
     transform.yield %first : !op
   }
 
-  transform.named_sequence @is_convolution(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] convolution true : !op
-    transform.yield %op : !op
-  }
-
   transform.named_sequence @is_narrow(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false : !op
-    transform.yield %op : !op
-  }
-
-  transform.named_sequence @is_f32(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32] computed false convolution false : !op
     transform.yield %op : !op
   }
 }

@@ -44,7 +44,7 @@ static std::vector<mlir::Attribute> getPlainAttrs(mlir::MLIRContext &context) {
 static Row describe(const Target &target, mlir::MLIRContext &context) {
   mlir::Builder builder(&context);
   mlir::Type half = builder.getF16Type();
-  tile::MmaShape shape = {64, 64, 64, half, half, builder.getF32Type()};
+  tile::MmaShape shape = {128, 64, 64, half, half, builder.getF32Type()};
   Row instructions, engines = {tile::VectorAttr::getMnemonic().str()};
   for (mlir::Attribute hardware : getPlainAttrs<
 #define GET_ATTRDEF_LIST

@@ -12,12 +12,37 @@ namespace heddle::explain {
 
 using namespace runtime;
 
+/// For a guard such as `K == G * 128`: the least other sizes that make K as
+/// large as it is.
+static void satisfy(const Expr &guard, Bindings &sizes) {
+  const Expr::Operation *test = guard.getOperation();
+  if (!test || test->op != Expr::Op::Equal ||
+      guard.getNames().contains(std::string(kMultiprocessors)) ||
+      guard.evaluate(sizes))
+    return;
+  auto [name, whole] = test->lhs.getName()
+                           ? std::pair(test->lhs.getName(), test->rhs)
+                           : std::pair(test->rhs.getName(), test->lhs);
+  if (!name)
+    return;
+  for (int64_t value = 1, wanted = sizes[*name]; value <= wanted; ++value) {
+    for (const std::string &other : whole.getNames())
+      sizes[other] = value;
+    sizes[*name] = whole.evaluate(sizes);
+    if (sizes[*name] >= wanted)
+      return;
+  }
+}
+
 Bindings fillSizes(const Manifest &manifest, int64_t value) {
   Bindings sizes;
   for (int input : manifest.getInputs())
     for (const Expr &size : manifest.buffers[input].shape)
       if (std::optional<std::string> name = size.getName())
         sizes[*name] = value;
+  if (value > 0 && !manifest.variants.empty())
+    for (const Expr &guard : manifest.variants.back().guards)
+      satisfy(guard, sizes);
   return sizes;
 }
 

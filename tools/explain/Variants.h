@@ -7,7 +7,8 @@
 
 namespace heddle::explain {
 
-/// The names of the inputs' dynamic sizes, each with this value.
+/// The names of the inputs' dynamic sizes, each with this value, or near it
+/// where one size follows from others.
 runtime::Bindings fillSizes(const runtime::Manifest &manifest, int64_t value);
 
 /// All that a launch binds, given the dynamic sizes.

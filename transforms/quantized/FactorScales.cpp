@@ -10,6 +10,7 @@
 // where `t` only repeats the first scale of each group. So the builder can see
 // for itself that a step has one scale, whatever later steps do to the loop.
 
+#include "gpu/analysis/Limits.h"
 #include "transforms/CreateMap.h"
 #include "transforms/NarrowInputs.h"
 #include "transforms/Step.h"
@@ -17,6 +18,7 @@
 #include "transforms/quantized/Inputs.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <numeric>
@@ -26,8 +28,9 @@ using linalg::LinalgOp;
 
 namespace heddle {
 
-/// Every matrix instruction can take a step of this many elements.
-static constexpr int64_t kShortestGroup = 32;
+/// Every matrix instruction can take a step of this many elements. One that
+/// applies scales itself may have shorter groups.
+static constexpr int64_t kShortestGroup = 32, kShortestMicroscalingGroup = 16;
 
 namespace {
 
@@ -35,14 +38,16 @@ struct Scale {
   /// With the shape of the input that it was a factor of.
   Value tensor;
   unsigned input;
+  /// Whether the factor was its absolute value.
+  bool isMagnitude = false;
 };
 
 class Factoring {
 public:
-  Factoring(const Contraction &contraction, int64_t unit)
+  Factoring(const Contraction &contraction, int64_t unit, bool inInstruction)
       : b(contraction.op.getLoc(), contraction.op), original(contraction),
         plain(llvm::cantFail(Contraction::analyze(b.clone(*contraction.op)))),
-        unit(unit),
+        inInstruction(inInstruction), unit(unit),
         group(contraction.op.getStaticLoopRanges()[contraction.reductionLoop]) {
     b.setInsertionPoint(plain.op);
   }
@@ -52,14 +57,18 @@ public:
 
 private:
   bool takeScale(unsigned input);
+  std::optional<NarrowInputs> narrowForInstruction();
   Value repeatOverGroups(const Scale &scale);
 
   ImplicitLocOpBuilder b;
   const Contraction &original;
   /// A copy, which loses its scales one by one.
   Contraction plain;
+  bool inInstruction;
   int64_t unit, group;
   SmallVector<Scale> scales;
+  /// Ops that may have no use in the end.
+  SmallVector<Operation *> spare;
 };
 
 } // namespace
@@ -90,11 +99,26 @@ static arith::MulFOp findScaling(InputTracer &tracer) {
     auto product = scalar.getDefiningOp<arith::MulFOp>();
     return product &&
                    (scalar.getType().isF32() || scalar.getType().isFloat(16)) &&
-                   BodySlice(op, scalar).isElementwise()
+                   llvm::all_of(BodySlice(op, scalar).operands,
+                                [&](OpOperand *operand) {
+                                  return op.isDpsInput(operand);
+                                })
                ? product
                : nullptr;
   }
   return {};
+}
+
+static Value skipExtensions(Value scalar) {
+  while (auto extension = scalar.getDefiningOp<arith::ExtFOp>())
+    scalar = extension.getIn();
+  return scalar;
+}
+
+/// What the scalar is the absolute value of, or else the scalar.
+static Value skipMagnitude(Value scalar) {
+  auto magnitude = skipExtensions(scalar).getDefiningOp<math::AbsFOp>();
+  return magnitude ? magnitude.getOperand() : scalar;
 }
 
 bool Factoring::takeScale(unsigned input) {
@@ -123,7 +147,13 @@ bool Factoring::takeScale(unsigned input) {
     return repeatMoves(b, tracer.getPath(),
                        BodySlice(op, scalar).compute(b, order));
   };
-  scales.push_back({isolate(scale), input});
+  // An f16 may overflow where the instruction would not.
+  if (inInstruction && product.getType().isF16() &&
+      !isa<Float8E4M3FNType>(skipExtensions(skipMagnitude(scale)).getType()))
+    return false;
+  Value bare = inInstruction ? skipMagnitude(scale) : scale;
+  scales.push_back({isolate(bare), input, bare != scale});
+  spare.push_back(scales.back().tensor.getDefiningOp());
   SmallVector<Value> inputs = plain.op.getDpsInputs();
   inputs[input] = isolate(scaled);
   LinalgOp before = plain.op;
@@ -132,6 +162,44 @@ bool Factoring::takeScale(unsigned input) {
   b.setInsertionPoint(plain.op);
   before->erase();
   return true;
+}
+
+/// Gives the scales their own type too. Nothing unless the target has an
+/// instruction for it all.
+std::optional<NarrowInputs> Factoring::narrowForInstruction() {
+  if (scales.size() != 2)
+    return std::nullopt;
+  Contraction ofScales = plain;
+  ofScales.op =
+      createProduct(b, plain.op, {scales[0].tensor, scales[1].tensor},
+                    plain.op.getIndexingMapsArray(), /*isUnsigned=*/false);
+  spare.push_back(ofScales.op);
+  Type type = findNarrowestType(ofScales, 0);
+  // The instructions' f8E4M3FN scales have no sign.
+  bool mayBeNegative = isa<Float8E4M3FNType>(type) &&
+                       !llvm::all_of(scales, std::mem_fn(&Scale::isMagnitude));
+  const Target *target = Target::of(plain.op);
+  if (!target || mayBeNegative || type != findNarrowestType(ofScales, 1) ||
+      group % tile::getMicroscalingGroup(type) ||
+      !hasMatrixInstruction(findNarrowestType(plain, 0),
+                            findNarrowestType(plain, 1), b.getF32Type(),
+                            *target, type))
+    return std::nullopt;
+
+  Contraction narrow = plain;
+  std::array inputs = {buildNarrowest(b, plain, 0),
+                       buildNarrowest(b, plain, 1)};
+  narrow.op =
+      createProduct(b, plain.op, inputs, plain.op.getIndexingMapsArray(),
+                    /*isUnsigned=*/false);
+  spare.push_back(narrow.op);
+  for (unsigned input : {0, 1})
+    if (getElementTypeOrSelf(inputs[input]).isFloat(4) &&
+        !InputTracer(narrow, input).isPackedAlong(plain.reductionLoop))
+      return std::nullopt;
+  for (Scale &scale : scales)
+    scale.tensor = buildNarrowest(b, ofScales, scale.input);
+  return NarrowInputs{inputs, /*isUnsigned=*/false};
 }
 
 Value Factoring::repeatOverGroups(const Scale &scale) {
@@ -149,16 +217,22 @@ Value Factoring::repeatOverGroups(const Scale &scale) {
   strides[dim] = b.getIndexAttr(group);
   Value firsts =
       tensor::ExtractSliceOp::create(b, scale.tensor, offsets, sizes, strides);
-  firsts = createMap(b, firsts, b.getF32Type(), firsts, {}, [&](ValueRange x) {
-    return convertScalarToDtype(b, b.getLoc(), x[0], b.getF32Type(),
-                                /*isUnsignedCast=*/false);
-  });
+  Type element = inInstruction ? type.getElementType() : b.getF32Type();
+  firsts =
+      createMap(b, firsts, element, firsts, {}, [&](ValueRange x) -> Value {
+        if (!scale.isMagnitude || !isa<Float8E4M3FNType>(element))
+          return convertScalarToDtype(b, b.getLoc(), x[0], element,
+                                      /*isUnsignedCast=*/false);
+        Value bits = arith::AndIOp::create(
+            b, arith::BitcastOp::create(b, b.getI8Type(), x[0]),
+            arith::ConstantIntOp::create(b, INT8_MAX, /*width=*/8));
+        return arith::BitcastOp::create(b, element, bits);
+      });
   sizes.insert(sizes.begin() + dim + 1, b.getIndexAttr(group));
-  Value repeated =
-      linalg::BroadcastOp::create(
-          b, firsts, tensor::EmptyOp::create(b, sizes, b.getF32Type()),
-          ArrayRef<int64_t>{dim + 1})
-          ->getResult(0);
+  Value repeated = linalg::BroadcastOp::create(
+                       b, firsts, tensor::EmptyOp::create(b, sizes, element),
+                       ArrayRef<int64_t>{dim + 1})
+                       ->getResult(0);
   SmallVector<ReassociationIndices> groups;
   for (int64_t old = 0; old < rank; ++old)
     groups.push_back({old <= dim ? old : old + 1});
@@ -168,11 +242,12 @@ Value Factoring::repeatOverGroups(const Scale &scale) {
 
 Operation *Factoring::run(RewriterBase &rewriter, Location step) {
   for (unsigned input : {0, 1})
-    while (takeScale(input))
+    while (takeScale(input) && !inInstruction)
       continue;
   std::optional<NarrowInputs> narrow =
-      scales.empty() ? std::nullopt
-                     : buildNarrowInputs(b, plain, /*isScaled=*/true);
+      scales.empty()  ? std::nullopt
+      : inInstruction ? narrowForInstruction()
+                      : buildNarrowInputs(b, plain, /*isScaled=*/true);
   Operation *result = original.op;
   if (narrow) {
     auto inputs = llvm::to_vector(narrow->inputs);
@@ -182,18 +257,17 @@ Operation *Factoring::run(RewriterBase &rewriter, Location step) {
       maps.insert(maps.end() - 1, AffineMap(maps[scale.input]));
     }
     result = createProduct(b, plain.op, inputs, maps, narrow->isUnsigned);
-    result->setAttr(tile::ScaledChoiceAttr::kName,
-                    b.getAttr<tile::ScaledChoiceAttr>(group, step));
+    result->setAttr(
+        tile::ScaledChoiceAttr::kName,
+        b.getAttr<tile::ScaledChoiceAttr>(group, inInstruction, step));
     rewriter.replaceAllUsesWith(original.op->getResults(),
                                 result->getResults());
   }
-  SmallVector<Operation *> spare = {plain.op};
-  for (const Scale &scale : scales)
-    spare.push_back(scale.tensor.getDefiningOp());
+  spare.push_back(plain.op);
   if (narrow)
     spare.push_back(original.op);
   DenseSet<Operation *> erased;
-  for (Operation *op : spare)
+  for (Operation *op : llvm::reverse(spare))
     if (!erased.contains(op))
       eraseIfDead(rewriter, op, erased);
   return result;
@@ -218,11 +292,13 @@ StepResult FactorScalesOp::apply(transform::TransformRewriter &rewriter,
                                           checkIsUntiled, contractions);
       !result.succeeded())
     return result;
-  auto unit = int64_t(getGroups().value_or(kShortestGroup));
+  auto unit = int64_t(getGroups().value_or(
+      getInInstruction() ? kShortestMicroscalingGroup : kShortestGroup));
   results.set(cast<OpResult>(getScaled()),
               llvm::map_to_vector(contractions, [&](const Contraction &each) {
                 return mayHaveScales(each)
-                           ? Factoring(each, unit).run(rewriter, getLoc())
+                           ? Factoring(each, unit, getInInstruction())
+                                 .run(rewriter, getLoc())
                            : each.op.getOperation();
               }));
   return StepResult::success();

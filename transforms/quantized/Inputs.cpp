@@ -5,6 +5,7 @@
 #include "transforms/FusionGroup.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 
 #include <numeric>
 
@@ -16,6 +17,15 @@ namespace heddle {
 
 /// The most values that a search visits.
 static constexpr int kFarthest = 256;
+
+/// Like an elementwise op, but it may read by any map, such as `k floordiv
+/// 128`.
+static bool isPointwise(Operation *any) {
+  auto op = dyn_cast_if_present<LinalgOp>(any);
+  return op && op.hasPureTensorSemantics() && op->getNumResults() == 1 &&
+         op.getNumReductionLoops() == 0 &&
+         op.getIndexingMapsArray().back().isPermutation();
+}
 
 InputTracer::InputTracer(const Contraction &contraction, unsigned input)
     : indices(contraction.op.getContext(),
@@ -31,17 +41,17 @@ std::optional<Read> InputTracer::stepBack(const Read &element) const {
   auto slice = element.source.getDefiningOp<tensor::ExtractSliceOp>();
   if (!slice)
     return indices.stepBack(element);
-  Read source = {slice.getSource()};
+  Read whole = {slice.getSource()};
   ArrayRef<AffineExpr> at = element.at;
   for (auto [dim, offset, stride] :
        llvm::enumerate(slice.getStaticOffsets(), slice.getStaticStrides())) {
     if (ShapedType::isDynamic(offset) || ShapedType::isDynamic(stride))
       return std::nullopt;
-    source.at.push_back(slice.getDroppedDims()[dim]
-                            ? getAffineConstantExpr(offset, indices.context)
-                            : at.consume_front() * stride + offset);
+    whole.at.push_back(slice.getDroppedDims()[dim]
+                           ? getAffineConstantExpr(offset, indices.context)
+                           : at.consume_front() * stride + offset);
   }
-  return source;
+  return whole;
 }
 
 void InputTracer::follow(OpOperand &operand) {
@@ -54,10 +64,22 @@ void InputTracer::follow(OpOperand &operand) {
     path.push_back(&element.source.getDefiningOp()->getOpOperand(0));
     element = *earlier;
   }
-  if (Operation *op = element.source.getDefiningOp(); isElementwise(op)) {
+  source = element;
+  if (Operation *op = element.source.getDefiningOp(); isPointwise(op)) {
     producer = cast<LinalgOp>(op);
     loops = *indices.getLoops(op->getOpOperands().back(), element.at);
   }
+}
+
+bool InputTracer::isPackedAlong(unsigned loop) const {
+  if (!source.source || source.at.empty() ||
+      !(isa<BlockArgument>(source.source) ||
+        matchPattern(source.source, m_Constant())))
+    return false;
+  int64_t length = cast<ShapedType>(source.source.getType()).getShape().back();
+  AffineExpr position = getAffineDimExpr(loop, indices.context);
+  return length > 0 && length % 2 == 0 &&
+         indices.simplify((source.at.back() - position) % 2) == 0;
 }
 
 /// Adds the indices that the scalar depends on, where the op's loops are `at`.
@@ -81,11 +103,11 @@ void InputTracer::collect(LinalgOp op, const Coordinates &at, Value scalar,
   Read element = indices.getOperand(*operand, at);
   while (std::optional<Read> earlier = stepBack(element))
     element = *earlier;
-  if (!isElementwise(element.source.getDefiningOp()))
+  if (!isPointwise(element.source.getDefiningOp()))
     return found.append(element.at);
-  auto source = element.source.getDefiningOp<LinalgOp>();
-  collect(source, *indices.getLoops(source->getOpOperands().back(), element.at),
-          source.getBlock()->back().getOperand(0), found, budget);
+  auto maker = element.source.getDefiningOp<LinalgOp>();
+  collect(maker, *indices.getLoops(maker->getOpOperands().back(), element.at),
+          maker.getBlock()->back().getOperand(0), found, budget);
 }
 
 int64_t InputTracer::findRun(Value scalar, unsigned loop) const {
@@ -136,7 +158,7 @@ bool isPacked(Value input) {
     Operation *op = tensor.getDefiningOp();
     if (!type)
       continue;
-    if (isElementwise(op) && !isNarrow(tensor)) {
+    if (isPointwise(op) && !isNarrow(tensor)) {
       reached.insert_range(cast<LinalgOp>(op).getDpsInputs());
       op->walk(
           [&](tensor::ExtractOp read) { reached.insert(read.getTensor()); });

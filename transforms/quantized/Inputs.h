@@ -21,6 +21,10 @@ public:
   /// Goes on to the producer of one of this producer's operands.
   void follow(mlir::OpOperand &operand);
 
+  /// Whether the element is an argument's or a constant's, and shares its byte
+  /// with its neighbour along that loop.
+  bool isPackedAlong(unsigned loop) const;
+
   /// The longest aligned runs along a loop of the contraction in which a scalar
   /// of the producer's body stays the same. 0 if it does along the whole loop.
   int64_t findRun(mlir::Value scalar, unsigned loop) const;
@@ -31,6 +35,7 @@ private:
                mlir::Value scalar, Coordinates &found, int &budget) const;
 
   online::Indices indices;
+  online::Read source;
   mlir::linalg::LinalgOp producer;
   /// The producer's, in terms of the contraction's.
   Coordinates loops;

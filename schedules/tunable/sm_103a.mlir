@@ -1,0 +1,31 @@
+// What `heddle tune` searches on sm_103a. The ops that have no knobs here get the default's rules.
+!op = !transform.any_op
+!n = !transform.param<i64>
+
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
+    transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
+    transform.include @tune_tcgen05_chains failures(propagate) (%root) : (!op) -> ()
+    transform.include @tcgen05_for_quantized failures(propagate) (%root) : (!op) -> ()
+    %bytes = transform.collect_matching @has_integers in %root : (!op) -> !op
+    %depth = transform.param.constant 128 : i64 -> !n
+    transform.include @mma_sync_by_size failures(propagate) (%bytes, %depth) : (!op, !n) -> ()
+    %functions = transform.include @find_functions_with_products failures(propagate) (%root) : (!op) -> !op
+    transform.foreach %functions : !op {
+    ^bb0(%function: !op):
+      transform.include @swap_by_knob failures(propagate) (%function) : (!op) -> ()
+      %all = transform.collect_matching @suits in %function : (!op) -> !op
+      transform.include @tune_tcgen05 failures(propagate) (%all) : (!op) -> ()
+    }
+    transform.include @tcgen05_for_products failures(propagate) (%root) : (!op) -> ()
+    transform.include @fma_by_tma failures(propagate) (%root) : (!op) -> ()
+    transform.include @fma_for_the_rest failures(propagate) (%root) : (!op) -> ()
+    transform.include @tune_reductions failures(propagate) (%root) : (!op) -> ()
+    transform.yield
+  }
+
+  transform.named_sequence @suits(%op: !op {transform.readonly}) -> !op {
+    transform.heddle.match_untiled %op inputs [f16, bf16, f8E4M3FN, f8E5M2] computed false convolution false : !op
+    transform.yield %op : !op
+  }
+}
