@@ -29,7 +29,7 @@ from trial.counting import (
     count_triton_rows,
 )
 from trial.layers import Convolution, Layer, Reduction
-from trial.machine_code import MainLoop, find_nvdisasm, get_opcode
+from trial.machine_code import MainLoop, estimate_matrix_share, find_nvdisasm, get_opcode
 from trial.page import escape, format_table, replace_regions
 from trial.payloads import Row
 from trial.quantized import Quantized
@@ -187,6 +187,9 @@ def count_row(heddle: Path, target: str, row: Row | Layer) -> Counted:
         tile += f" / {other}"
     elif ours.loop and theirs.loop and ours.loop.multiplies[0] != theirs.loop.multiplies[0]:
         notes.append(f"the MMAs are {ours.loop.multiplies[0]} / {theirs.loop.multiplies[0]}")
+    shares = [each.loop and estimate_matrix_share(each.loop, target) for each in (ours, theirs)]
+    if all(shares):
+        notes.append("llvm-mca gives MFMA {:.0%} / {:.0%} of a wave's cycles".format(*shares))
     pairs = zip(cells, list_cells(row, theirs), strict=True)
     return [row.name, tile, *map(" / ".join, pairs)], notes
 

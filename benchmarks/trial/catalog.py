@@ -19,6 +19,7 @@ from trial.quantized import Quantized, read_quantized
 
 TABLES = Path(__file__).absolute().parent.parent
 ROOT = TABLES.parent
+LADDERS = {"sm_90a": "ladder", "sm_100a": "blackwell", "sm_103a": "blackwell"}
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,8 @@ def read_rows(tables: Path) -> list[Row]:
 def _list_products(rows: list[Row], tuned: Path | None, target: str) -> Iterator[Kernel]:
     for row in rows:
         yield _time_row(row, _find_schedule(tuned, row.name) if row.group != "models" else None)
-    for square in (row for row in rows if row.name == "square-4k" and target == "sm_90a"):
-        for rung in sorted((ROOT / "schedules/ladder").glob("*.mlir")):
+    for square in (row for row in rows if row.name == "square-4k" and target in LADDERS):
+        for rung in sorted((ROOT / "schedules" / LADDERS[target]).glob("*.mlir")):
             yield _time_row(replace(square, group="ladder", name=f"ladder-{rung.stem}"), rung)
 
 

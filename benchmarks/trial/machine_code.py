@@ -6,6 +6,7 @@ puts the retries after the kernel's end, and they are left out. Attention's loop
 masks, or has a twin that applies them, so `find_shortest_turn` counts one path through it.
 """
 
+import json
 import math
 import os
 import re
@@ -47,7 +48,7 @@ SASS = Syntax(
     branch=r"\bBRA\b.*`\((\S+)\)",
     end=r"(@\S+ )?EXIT",
     jump=r"EXIT$|RET|BRA `",
-    multiplies=(r"(@\S+ )?[HIQDO]G?MMA\b", r"(@\S+ )?FFMA\b"),
+    multiplies=(r"(@\S+ )?(UTC)?[HIQDO]G?MMA\b", r"(@\S+ )?FFMA\b"),
     division=r"(@\S+ )?(MUFU\.RCP|U?I2F|CALL)",
     power=r"(@\S+ )?MUFU\.EX2",
     arithmetic=r"(@\S+ )?(?!FENCE)([FHI]|V[AI]|BMSK|LEA|LOP|MOV|MUFU|PRMT|SEL|SGXT|SHF\b|CS2R)",
@@ -132,6 +133,22 @@ def disassemble(cubin: bytes) -> str:
     if done.returncode != 0:
         raise ValueError(done.stderr.strip())
     return done.stdout
+
+
+def estimate_matrix_share(loop: MainLoop, target: str) -> float | None:
+    """Of one wave's cycles in a loop on CDNA, those that llvm-mca gives to the matrix core."""
+    mca = Path(os.environ.get("HEDDLE_LLVM_ROOT") or "/usr/lib/llvm-22", "bin/llvm-mca")
+    if not target.startswith("gfx9") or not loop.multiplies[0].startswith("v_mfma"):
+        return None
+    straight = "\n".join(each for each in loop.instructions if not re.match("s_c?branch", each))
+    command = [str(mca), "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={target}", "-iterations=10", "-json"]
+    done = subprocess.run(command, input=straight, capture_output=True, text=True, check=True)
+    report = json.loads(done.stdout)
+    [region], unit = report["CodeRegions"], report["TargetInfo"]["Resources"].index("HWXDL")
+    # The last instruction's index stands for the whole turn.
+    usages = region["ResourcePressureView"]["ResourcePressureInfo"]
+    busy = max(each["ResourceUsage"] for each in usages if each["ResourceIndex"] == unit)
+    return float(10 * busy / region["SummaryView"]["TotalCycles"])
 
 
 def _read_kernel(text: str, name: str, syntax: Syntax) -> tuple[list[str], list[list[int]]]:

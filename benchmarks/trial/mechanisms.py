@@ -26,6 +26,7 @@ HANDLES = {
     "copy_with": ["%a", "%b"],
     "pipeline": ["%k"],
     "specialize_warps": ["%k"],
+    "stagger_warps": ["%k"],
 }
 BINARY_OPS = ("arith.divf", "arith.remf")
 CHOICES = r"\{([^{}]*)\}"

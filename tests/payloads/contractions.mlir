@@ -39,8 +39,9 @@ func.func @two_reductions(%a: tensor<3x20x16xf16>, %b: tensor<3x16x24xf16>, %c: 
   return %r : tensor<20x24xf32>
 }
 
-// Unsigned activations by signed weights, with the factors and the terms in the other order.
-// KERNELS: 1
+// Unsigned activations by signed weights, with the factors and the terms in the other order. A
+// second kernel sums the weights, so that the integer instructions can take the rest.
+// KERNELS: 2
 func.func @mixed_signs(%a: tensor<20x48xi8>, %b: tensor<24x48xi8>, %c: tensor<20x24xi32>) -> tensor<20x24xi32> {
   %r = linalg.generic {indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>,
                                         affine_map<(m, n, k) -> (m, n)>],

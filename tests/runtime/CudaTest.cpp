@@ -224,7 +224,10 @@ TEST_F(Cuda, KnowsWhichTargetsRunWhere) {
   for (auto [capability, target] : {std::pair{80, "sm_80"},
                                     {87, "sm_86"},
                                     {90, "sm_90a"},
-                                    {100, "sm_89"},
+                                    {100, "sm_100a"},
+                                    {103, "sm_103a"},
+                                    {110, "sm_89"},
+                                    {120, "sm_120a"},
                                     {121, "sm_120"}})
     EXPECT_EQ(open(capability)->getTarget(), target);
   EXPECT_ERROR(open(75)->getTarget(), "no target for the Fake GPU (sm_75)");

@@ -153,6 +153,10 @@ def gate(x: Any, y: Any, out: Any) -> None:
     gate_elements[(triton.cdiv(x.numel(), 2048),)](x, y, out, x.numel(), BLOCK=2048)
 
 
+def has_tma(target: str) -> bool:
+    return target.startswith("sm_") and target.endswith("a")
+
+
 def compile_for(target: str, kernel: Any, buffers: dict, constants: dict, options: dict) -> Any:
     """Needs no GPU. `buffers` has the type of each of the first parameters, in order."""
     aligned = {
@@ -202,7 +206,7 @@ class Product:
                 is_aligned = shape[1] * self.types[name].primitive_bitwidth % 128 == 0
                 # A descriptor sees a batch as one tall matrix.
                 is_apart = batch == 1 or shape[0] % box[0] == 0
-                if not (chosen.tma and target == "sm_90a" and is_aligned and is_apart):
+                if not (chosen.tma and has_tma(target) and is_aligned and is_apart):
                     return False
             self.boxes |= {name: box for name, (_, box) in matrices.items()}
             return True
@@ -211,6 +215,8 @@ class Product:
         rhs = ([n, k], [tn, tk]) if tb else ([k, n], [tk, tn])
         self.blocks = min(batch * triton.cdiv(m, tm) * triton.cdiv(n, tn), multiprocessors)
         self.options = {"num_stages": chosen.stages, "num_warps": chosen.warps}
+        # AMD's guides recommend the 16x16 MFMA for products. Left to itself, Triton takes 32x32.
+        self.options |= {"matrix_instr_nonkdim": 16} if target.startswith("gfx9") else {}
         self.constants = {
             **{"BATCH": batch, "M": m, "N": n, "K": k, "TM": tm, "TN": tn, "TK": tk},
             "TA": ta,
@@ -260,7 +266,7 @@ def list_configurations(row: Row, target: str) -> list[Configuration]:
         shapes = [(128, 256, 128, 3, 8), (128, 256, 128, 4, 8, False, False)]
         shapes += [(128, 128, 128, 5, 8), (128, 128, 128, 4, 4), (64, 128, 128, 6, 4)]
     chosen = [Configuration(*shape) for shape in shapes]
-    if target == "sm_90a":
+    if target in ("sm_90a", "sm_100a", "sm_103a"):
         return chosen
     # The other GPUs have less shared memory, and no TMA.
     stages = 3 if target.startswith("sm_") else 2

@@ -24,10 +24,10 @@ BOUNDS = {
         "swiglu": (250, 128),
     },
     "gfx942": {
-        "square-4k": (157, 64),
-        "llm-up": (131, 64),
-        "ragged": (226, 64),
-        "decode-16": (112, 32),
+        "square-4k": (226, 128),
+        "llm-up": (208, 128),
+        "ragged": (256, 128),
+        "decode-16": (107, 16),
     },
 }
 OTHERS = BOUNDS | {"sm_120": ["square-4k", "fp8"]}

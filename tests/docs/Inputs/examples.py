@@ -146,9 +146,10 @@ def complete(steps, rung):
 def check_mlir(block):
     """A payload, a schedule or a few steps compile. `// LADDER/RUNG` starts an excerpt."""
     first, *rest = block.text.splitlines()
-    if first.startswith(("// ladder/", "// attention/")):
+    if first.startswith(("// ladder/", "// attention/", "// blackwell/")):
         return check_excerpt(first[3:], rest)
-    target = "gfx942" if "mfma" in block.text else "gfx1100" if "wmma" in block.text else "sm_90a"
+    targets = {"mfma|stagger": "gfx950", "wmma": "gfx1100", "": "sm_90a"}
+    target = next(each for mark, each in targets.items() if re.search(mark, block.text))
     if "func.func" in block.text:
         words, text = ["-"], block.text
     else:

@@ -79,10 +79,14 @@ class Payloads(unittest.TestCase):
                 self.assertIn("the kernel traps", run("by_block", inputs, target))
 
     def test_the_weights_are_read_in_place(self):
-        for function in "int4", "by_block", "by_token":
+        for function, feed in (
+            ("int4", "wgmma fed by tma"),
+            ("by_block", "wgmma fed by tma"),
+            ("by_token", "fma"),
+        ):
             with self.subTest(function), tempfile.TemporaryDirectory() as folder:
                 summary = heddle("compile", function, "sm_90a", "-o", folder).stderr
-                self.assertRegex(summary, "(?s)1 kernel.*wgmma fed by tma.*workspace: 0 bytes")
+                self.assertRegex(summary, f"(?s)1 kernel.*{feed}.*workspace: 0 bytes")
 
 
 unittest.main()

@@ -8,10 +8,10 @@ import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).parent
-TARGETS = ["sm_90a", "sm_89", "gfx950"]
+TARGETS = ["sm_90a", "sm_89", "sm_100a", "gfx950"]
 TOPIC_TARGETS = {
-    "attention": ["sm_90a", "sm_80", "gfx942", "gfx1201"],
-    "quantized": ["sm_90a", "sm_80", "gfx942"],
+    "attention": ["sm_90a", "sm_80", "sm_100a", "gfx942", "gfx950", "gfx1201"],
+    "quantized": ["sm_90a", "sm_80", "sm_100a", "gfx942", "gfx950"],
 }
 FUNCTIONS = {
     "min": min,
@@ -54,7 +54,9 @@ with (HERE / "budgets.tsv").open() as file:
             assert row["blocks"] == "-" or blocks >= int(row["blocks"])
             if row["matrix_unit"] == "yes":
                 products = re.findall(r"tile\.mma .*", emit(row["payload"], target, "build"))
-                assert products and all(re.search("wgmma|mma_sync|mfma|wmma", x) for x in products)
+                assert products and all(
+                    re.search("wgmma|tcgen05|mma_sync|mfma|wmma", x) for x in products
+                )
 
 _, one_layer, _ = measure("llama_prefill", "sm_90a")
 _, two_layers, _ = measure("llama_prefill_2layers", "sm_90a")

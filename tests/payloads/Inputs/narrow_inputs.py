@@ -91,9 +91,7 @@ def main(folder):
         tiles = heddle("compile", payload, "--target", target, "--emit", "build").stdout
         (product,) = re.findall(r"tile\.mma .*", tiles)
         on_matrix_unit = re.search(r"#tile\.(wgmma|mma_sync|mfma|wmma)", product)
-        found = (
-            tuple(re.findall(r"tile\.shared<\d+x\d+x(\w+)", product)) if on_matrix_unit else None
-        )
+        found = tuple(re.findall(r"<\d+x\d+x(\w+)", product)[:2]) if on_matrix_unit else None
         assert found == wanted, product
 
 

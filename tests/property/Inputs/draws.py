@@ -14,6 +14,7 @@ A seed gives the same draw as long as the lists of targets and kinds are the sam
 
 import argparse
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -46,6 +47,7 @@ NUMPY_KINDS = {"quantized": draw_quantized, "experts": draw_experts}
 KINDS = ["contraction", *OTHER_KINDS, *NUMPY_KINDS]
 MOST_REFUSED = 0.1
 TIMEOUT_SECONDS = 300
+LDS_WAITS = Path(__file__).parents[2] / "gpu/amd/Inputs/lds_waits.py"
 
 
 class Outcome(Enum):
@@ -134,7 +136,22 @@ def list_faults(drawn: Draw) -> list[str]:
     return [f"{path.name}: {fault}\n" for path, fault in faults if fault]
 
 
-def attempt(heddle: str, drawn: Draw, bundles: Path | None) -> Outcome:
+def list_code_faults(heddle: str, drawn: Draw) -> list[str]:
+    """ptxas must not warn, and AMD's barriers must wait for LDS."""
+    is_amd = drawn.target.startswith("gfx")
+    result = run([heddle, "compile", *drawn.request, f"--emit={'asm' if is_amd else 'report'}"])
+    if result.returncode != 0:
+        return [result.stderr]
+    if not is_amd:
+        return re.findall(r"(?i)ptxas.*warning.*\n", result.stdout + result.stderr)
+    if "s_barrier" not in result.stdout:
+        return []
+    command = [sys.executable, str(LDS_WAITS)]
+    waits = subprocess.run(command, input=result.stdout, capture_output=True, text=True)
+    return [waits.stderr] if waits.returncode else []
+
+
+def attempt(heddle: str, drawn: Draw, bundles: Path | None, reads_code: bool) -> Outcome:
     if bundles:
         options = ["compile", "--with-checks", "-o", str(bundles / drawn.name)]
     elif drawn.results:
@@ -146,6 +163,8 @@ def attempt(heddle: str, drawn: Draw, bundles: Path | None) -> Outcome:
     command = [heddle, *options, *drawn.request, *drawn.shapes]
     result = run(command)
     faults = list_faults(drawn) if result.returncode == 0 and not bundles else []
+    if result.returncode == 0 and reads_code:
+        faults += list_code_faults(heddle, drawn)
     if result.returncode == 0 and not faults and "could not be checked" not in result.stdout:
         return Outcome.PASSED
     if is_refused(heddle, drawn, result.stderr):
@@ -182,6 +201,9 @@ def main() -> int:
         "--bundles", type=Path, metavar="DIR", help="write bundles for a GPU, and simulate nothing"
     )
     parser.add_argument(
+        "--machine-code", action="store_true", help="also check what LLVM and ptxas make"
+    )
+    parser.add_argument(
         "--list", action="store_true", help="only keep the files, and name them in lines of JSON"
     )
     options = parser.parse_args()
@@ -198,7 +220,10 @@ def main() -> int:
         folder = options.keep or Path(scratch)
         counts = Counter(
             attempt(
-                options.heddle, draw(seed, options.targets, options.kinds, folder), options.bundles
+                options.heddle,
+                draw(seed, options.targets, options.kinds, folder),
+                options.bundles,
+                options.machine_code,
             )
             for seed in options.seeds
         )

@@ -55,12 +55,14 @@ def draw_steps(random: Random, target: Target, form: Attention) -> list[str]:
 
     instruction = random.choice([*target.instructions, target.instructions[0]])
     width = max(form.sizes["d"], form.sizes["e"])
-    if instruction == "wgmma":
+    if instruction in ("wgmma", "tcgen05"):
         rows, warps = random.choice([(64, [4, 1]), (128, [8, 1])])
+    elif instruction == "mfma32":
+        rows, warps = random.choice([(64, [2, 1]), (128, [4, 1])])
     else:
         rows, warps = random.choice([(64, [4, 1]), (32, [2, 1]), (16, [1, 2]), (32, [2, 2])])
     keys = random.choice([32, 64, 128] if width <= 64 else [32, 64] if width <= 128 else [32])
-    unit = 16 * warps[1]
+    unit = 32 if instruction == "mfma32" else 16 * warps[1]
     columns = 64 if maybe(0.15) else -(-form.sizes["e"] // unit) * unit
     engine = random.choice(target.engines)
     keeps_q, keeps_p = maybe(0.2) and width <= 128, maybe(0.8)
@@ -103,6 +105,8 @@ def draw_steps(random: Random, target: Target, form: Attention) -> list[str]:
             choices.append("specialize_warps %keys")
             if instruction == "wgmma" and keeps_p and maybe(0.8):
                 choices.append("overlap_products %keys")
+            elif instruction == "tcgen05" and not keeps_q and maybe(0.8):
+                choices += ["overlap_products %keys", "pipeline %keys stages 2"]
     optional = {
         "skip_masked %keys": 0.8,
         f"pipeline %keys stages {2 if engine == 'vector' else random.choice([2, 2, 3])}": 0.7,
@@ -110,7 +114,8 @@ def draw_steps(random: Random, target: Target, form: Attention) -> list[str]:
         f"stage_result %grid {'tma' if engine == 'tma' else 'vector'}": 0.25,
         "fetch_ahead %grid": 0.1,
     }
-    choices += [step for step, chance in optional.items() if maybe(chance)]
+    named = {step.split()[0] for step in choices}
+    choices += [s for s, chance in optional.items() if maybe(chance) and s.split()[0] not in named]
     random.shuffle(choices)
     return steps + [f"transform.heddle.{step} : !op" for step in choices]
 

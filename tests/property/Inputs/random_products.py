@@ -150,7 +150,8 @@ def draw_chain(random: Random, target: Target) -> Drawn:
     results = [value for value in values[:-1] if random.random() < 0.15] + values[-1:]
 
     instruction = random.choice(target.instructions)
-    warps = random.choice([[4, 1], [4, 2]] if instruction == "wgmma" else [[2, 2], [4, 1], [1, 4]])
+    grids = {"wgmma": [[4, 1], [4, 2]], "tcgen05": [[4, 1], [4, 2]], "mfma32": [[2, 2], [2, 1]]}
+    warps = random.choice(grids.get(instruction, [[2, 2], [4, 1], [1, 4]]))
     engine = random.choice(target.engines)
     columns = 64 if sizes["n"] <= 64 else 128
     steps = [

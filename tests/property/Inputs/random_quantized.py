@@ -14,6 +14,7 @@ from function import Value
 from random_payload import draw_contraction
 from random_quantized_schedule import draw_quantized_schedule
 from random_weights import (
+    F4_VALUES,
     Format,
     Operand,
     dequantize,
@@ -22,8 +23,9 @@ from random_weights import (
     draw_plain,
     draw_small,
     draw_store,
+    make_generator,
 )
-from targets import Target
+from targets import FP8, Target
 
 Drawn = tuple[Computed, list[Result], str | None]
 
@@ -196,6 +198,40 @@ def _draw_both_scaled(random: Random, target: Target) -> Drawn:
     return f, _draw_epilogue(random, target, f, y, "bf16"), script
 
 
+def _draw_microscaled(random: Random, target: Target) -> Drawn:
+    """mxfp8, mxfp4 or nvfp4 on both sides."""
+    codes, scale, group = random.choice(
+        [
+            ([random.choice(FP8) for _ in range(2)], "f8E8M0FNU", 32),
+            (["f4E2M1FN"] * 2, "f8E8M0FNU", 32),
+            (["f4E2M1FN"] * 2, "f8E4M3FN", 16),
+        ]
+    )
+    f, generator = draw_function(random, Format("i8", blocks=(1, group))), make_generator(random)
+    count, within = f.count("k", group), f.within("k", group)
+    operands = []
+    for rows, code in zip("mn", codes, strict=True):
+        shape = f.shape(rows + "k")
+        numbers = generator.choice(F4_VALUES, shape) * generator.choice([-1, 1], shape)
+        scales = 2.0 ** generator.integers(-2, 3, f.shape(rows + count))
+        x = Formula(f, f.given(rows + "k", code, numbers), False)
+        x.convert("extf", "f32")
+        x.split("k", count + within)
+        lines = [f"$r_s = arith.extf $y : {scale} to f32", "$r = arith.mulf $x, $r_s : f32"]
+        if group == 16 and random.random() < 0.8:
+            scales *= generator.choice([1, 1.5], scales.shape)
+            lines[1:] = ["$r_a = math.absf $r_s : f32", "$r = arith.mulf $x, $r_a : f32"]
+        x.step(lines, "f32", f.given(rows + count, scale, scales))
+        operands.append(Operand(x, numbers * scales.repeat(group, -1), 0 * numbers))
+    x, w = (each.formula for each in operands)
+    if random.random() < 0.5:
+        value = multiply_inside(x, w, "mn")
+    else:
+        value = draw_named_product(random, f, x.finish(), w.finish(), "mn")
+    y = Result(value, *expect_product(*operands))
+    return f, _draw_epilogue(random, target, f, y, "bf16"), None
+
+
 def _draw_zero_point(random: Random, f: Computed) -> tuple[Value, int]:
     number = random.choice([0, -128, random.randint(-128, 127), random.randint(-128, 127)])
     return f.scalar(number, "i32", is_argument=random.random() < 0.3), number
@@ -293,5 +329,5 @@ def _draw_zero_points(random: Random, target: Target) -> Drawn:
 
 
 def draw_quantized(random: Random, target: Target) -> Drawn:
-    kinds = [_draw_weights_only, _draw_both_scaled, _draw_zero_points]
-    return random.choices(kinds, [13, 4, 3])[0](random, target)
+    kinds = [_draw_weights_only, _draw_both_scaled, _draw_zero_points, _draw_microscaled]
+    return random.choices(kinds, [13, 4, 3, 4])[0](random, target)

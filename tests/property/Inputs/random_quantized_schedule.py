@@ -37,7 +37,8 @@ def draw_quantized_schedule(
     if not factors and not unpacks:
         return format_script([MATCH, *draw_product_steps(random, target, element)])
 
-    tiling, rewrites = draw_mma_tiling(random, random.choice(target.instructions)), []
+    instruction = random.choice(target.list_instructions(factored if factors else element))
+    tiling, rewrites = draw_mma_tiling(random, instruction), []
     if factors:
         tiling, element = replace(tiling, depth_bytes=random.choice(depths)), factored
         rewrites.append("factor_scales {}")

@@ -37,6 +37,13 @@ def draw_mma_tiling(random: Random, instruction: str) -> Tiling:
         down, across = random.choice([(4, 1), (8, 1), (8, 1), (4, 2)])
         each = random.choice([16, 32, 48, 64, 96, 128, 192, 256] if across == 1 else [64, 128])
         rows, columns = 16 * down * random.choice([1, 2] if each <= 128 else [1]), across * each
+    elif instruction == "tcgen05":
+        rows, down = random.choice([(64, 4), (128, 4), (128, 8), (128, 8), (256, 8)])
+        across = random.choice([1, 1, 2]) if down == 4 else 1
+        widths = [16, 32, 48, 64, 96, 128, 192, 256]
+        columns = random.choice([n for n in widths if rows * n <= 128 * 32 * down * across])
+    elif instruction == "mfma32":
+        rows, columns = (32 * warps * random.choice([1, 1, 2]) for warps in (down, across))
     mapping = f"map_to_mma %op {instruction} warps [{down}, {across}]"
     return Tiling(rows, columns, depth, mapping, down * across)
 
@@ -53,6 +60,8 @@ def draw_hardware_steps(random: Random, target: Target, tiling: Tiling, products
     # The asynchronous engines need a tile whose rows are whole chunks, whichever way they run.
     is_regular = tiling.rows % 16 == tiling.columns % 16 == tiling.depth_bytes % 32 == 0
     engines = target.engines if is_regular else ("vector",)
+    if tiling.rows * tiling.depth_bytes % 1024 or tiling.columns * tiling.depth_bytes % 1024:
+        engines = tuple(each for each in engines if each != "direct")
     engine = random.choice([*engines, engines[-1]])
     hint = random.choice(["", "", " evict first", " evict last"]) if engine == "tma" else ""
     steps.append(f"copy_with %a, %b {engine}{hint} : !op, !op")
@@ -60,22 +69,27 @@ def draw_hardware_steps(random: Random, target: Target, tiling: Tiling, products
     stage_bytes = (tiling.rows + products * tiling.columns) * tiling.depth_bytes
     most_stages = min(5, (target.shared_kib - SPARE_KIB) * 1024 // stage_bytes)
     maybe(0.7, f"pipeline %k stages {random.randint(1, max(1, most_stages))}")
+    if target.name.startswith("gfx9"):
+        maybe(0.35, "stagger_warps %k")
     specializes = clusters = alternates = False
     if engine == "tma":
         if tiling.warps and tiling.warps % 4 == 0:
             specializes = maybe(0.6, "specialize_warps %k")
-        if tiling.rows % 32 == tiling.columns % 32 == tiling.depth_bytes % 64 == 0:
+        is_even = tiling.rows % 32 == tiling.columns % 32 == tiling.depth_bytes % 64 == 0
+        if is_even and target.name != "sm_120a":
             clusters = maybe(0.5, f"cluster %grid {random.choice([[2, 1], [1, 2], [2, 2]])}")
-    maybe(0.5, f"stage_result %grid {random.choice([e for e in engines if e != 'cp_async'])}")
+    maybe(
+        0.5, f"stage_result %grid {random.choice([e for e in engines if e in ('vector', 'tma')])}"
+    )
     persists = maybe(
         0.7 if specializes else 0.4, f"persist %grid group {random.choice([1, 2, 3, 8])}"
     )
-    if persists and specializes and tiling.warps == 4:
+    if persists and specializes and tiling.warps == 4 and "tcgen05" not in tiling.mapping:
         alternates = maybe(0.8, "alternate_tiles %grid")
     if not clusters and not alternates:
         maybe(0.25, "stream_k %grid")
     maybe(0.25, "fetch_ahead %grid")
-    if target.name in ("sm_90a", "sm_120"):
+    if target.name.startswith(("sm_9", "sm_1")):
         maybe(0.4, "overlap_launches %grid")
     return steps
 
@@ -122,7 +136,7 @@ def draw_product_steps(
 ) -> list[str]:
     """For the contractions in %mm0."""
     if target.has_instruction_for(element) and sides == "mn" and random.random() < 0.85:
-        tiling = draw_mma_tiling(random, random.choice(target.instructions))
+        tiling = draw_mma_tiling(random, random.choice(target.list_instructions(element)))
     else:
         tiling = draw_fma_tiling(random, BYTES[element], sides)
     rewrites = draw_rewrites(random, sides)
