@@ -1,8 +1,8 @@
 """Compiled bundles on disk.
 
 An entry is one file, named by its request's fingerprint: a seal, then a zip archive of the bundle
-and the compiler's warnings. It appears by a rename, so processes need no lock. The seal hashes the
-name too, so an entry that is damaged or misplaced is a miss, and is written again.
+and what the compiler printed. It appears by a rename, so processes and threads need no lock. The
+seal hashes the name too, so an entry that is damaged or misplaced is a miss, and is written again.
 """
 
 from __future__ import annotations
@@ -18,9 +18,9 @@ from pathlib import Path
 from heddle._compiler import Request
 from heddle._errors import CompileError
 
-_FORMAT = "v1"
+_FORMAT = "v2"
 _SEAL_BYTES = hashlib.sha256().digest_size
-_WARNINGS = "warnings.txt"
+_PRINTED = "printed.txt"
 
 
 def _folder() -> Path:
@@ -58,16 +58,16 @@ def _compile(request: Request) -> bytes:
     contents = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
         bundle = Path(folder, "bundle")
-        warnings = request.run("compile", ["--quiet", "--output", bundle], CompileError)
+        printed = request.run("compile", ["--output", bundle], CompileError)
         with zipfile.ZipFile(contents, "w") as archive:
-            archive.writestr(_WARNINGS, warnings)
+            archive.writestr(_PRINTED, printed)
             for file in bundle.iterdir():
                 archive.writestr(f"bundle/{file.name}", file.read_bytes())
     return contents.getvalue()
 
 
 def fetch(request: Request, folder: Path) -> tuple[Path, str]:
-    """Puts the request's bundle in an empty folder. Gives its path and the compiler's warnings."""
+    """Puts the request's bundle in an empty folder. Gives its path, and what was printed."""
     entry = _folder() / request.fingerprint()
     contents = _read(entry)
     if contents is None:
@@ -75,4 +75,4 @@ def fetch(request: Request, folder: Path) -> tuple[Path, str]:
         _write(entry, contents)
     with zipfile.ZipFile(io.BytesIO(contents)) as archive:
         archive.extractall(folder)
-        return folder / "bundle", archive.read(_WARNINGS).decode()
+        return folder / "bundle", archive.read(_PRINTED).decode()

@@ -9,6 +9,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ from heddle._errors import CompileError, Error
 Source = Union[str, bytes, "os.PathLike[str]"]
 
 _HEDDLE = _programs.FOLDER / "heddle"
+_identifying = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -79,12 +81,19 @@ class Request:
         return message
 
     def fingerprint(self) -> str:
-        """A hash of everything that decides the bundle and the compiler's warnings."""
+        """A hash of everything that decides the bundle and what the compiler prints."""
         files = [
             (option, file.name, hashlib.sha256(file.contents).hexdigest())
             for option, file in self._files()
         ]
         return hashlib.sha256(ascii((files, self.options, _identify_tools())).encode()).hexdigest()
+
+
+def split_summary(printed: str) -> tuple[str, str]:
+    """The warnings of `heddle compile`, and the list of kernels that follows them."""
+    heading = re.search(r"^.+ for \w+(, variant 1 of \d+)?: \d+ kernels?$", printed, re.MULTILINE)
+    start = heading.start() if heading else len(printed)
+    return printed[:start].strip(), printed[start:]
 
 
 def _stamp(path: str | Path | None) -> tuple[str, int, int] | None:
@@ -95,19 +104,22 @@ def _stamp(path: str | Path | None) -> tuple[str, int, int] | None:
 
 
 @functools.cache
-def _hash_program(stamp: object) -> str:
-    return hashlib.sha256(_HEDDLE.read_bytes()).hexdigest()
-
-
-def _identify_tools() -> object:
-    """The program, with its built-in schedules; the LLVM that it loads; any ptxas it might run."""
+def _inspect_program(stamp: object) -> tuple[str, list[str]]:
+    """Its hash, and the paths of its LLVM. This is slow, so it is done once for each stamp."""
     # With this variable the dynamic linker lists a program's libraries, and does not run it.
     tracing = {**os.environ, "LD_TRACE_LOADED_OBJECTS": "1"}
     listing = subprocess.run([_HEDDLE], env=tracing, capture_output=True).stdout
     libraries = re.findall(r"lib(?:LLVM|MLIR)\S* => (.+) \(0x", os.fsdecode(listing))
+    return hashlib.sha256(_HEDDLE.read_bytes()).hexdigest(), libraries
+
+
+def _identify_tools() -> object:
+    """The program, with its built-in schedules; the LLVM that it loads; any ptxas it might run."""
+    with _identifying:
+        program, libraries = _inspect_program((_stamp(_HEDDLE), os.environ.get("LD_LIBRARY_PATH")))
     toolkit = os.environ.get("CUDA_HOME")
     assemblers = [
         f"{toolkit or '/usr/local/cuda'}/bin/ptxas",
         None if toolkit else shutil.which("ptxas"),
     ]
-    return _hash_program(_stamp(_HEDDLE)), [_stamp(path) for path in libraries + assemblers]
+    return program, [_stamp(path) for path in (*libraries, *assemblers)]

@@ -28,9 +28,10 @@ def _find_library(value: object) -> str | None:
 class Kernel:
     """A compiled function, from `compile` or `load`. Several threads may call it at once."""
 
-    def __init__(self, runner: Runner, remake: Callable[[], Kernel]) -> None:
+    def __init__(self, runner: Runner, remake: Callable[[], Kernel], summary: str = "") -> None:
         self._runner = runner
         self._remake = remake
+        self._summary = summary
         self._signature = runner.signature
 
     @property
@@ -48,6 +49,11 @@ class Kernel:
     @property
     def results(self) -> tuple[Parameter, ...]:
         return self._signature.results
+
+    @property
+    def summary(self) -> str:
+        """What `heddle compile` prints of each GPU kernel. Empty for a loaded bundle."""
+        return self._summary
 
     def __repr__(self) -> str:
         inputs, results = (", ".join(map(str, each)) for each in (self.inputs, self.results))

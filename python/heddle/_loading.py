@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from heddle import _cache, _native
-from heddle._compiler import File, Request, Source
+from heddle._compiler import File, Request, Source, split_summary
 from heddle._errors import CompileError, CompileWarning, Error
 from heddle._kernel import Kernel
 from heddle._runner import Runner
@@ -50,7 +50,7 @@ def compile(
 ) -> Kernel:
     """Compiles a payload, or takes it from the cache on disk. With a target, it needs no GPU.
 
-    Each source is a path, MLIR text, or the bytes of a file.
+    Each source is a path, MLIR text, or the bytes of a file. Threads may compile at once.
 
     Args:
         payload: Linalg on tensors or memrefs.
@@ -92,7 +92,8 @@ def compile(
         libraries=[library.contents for library in request.libraries],
     )
     with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-        bundle, remarks = _cache.fetch(request, Path(folder))
+        bundle, printed = _cache.fetch(request, Path(folder))
+        remarks, summary = split_summary(printed)
         if remarks:
             warnings.warn(remarks, CompileWarning, stacklevel=2)
-        return Kernel(Runner(_open(bundle), request), remake)
+        return Kernel(Runner(_open(bundle), request), remake, summary)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -52,7 +53,7 @@ class Cache(unittest.TestCase):
         self.assertFalse(self.compiles(*arguments, **options))
 
     def entries(self):
-        return sorted((self.folder / "cache/kernels/v1").iterdir())
+        return sorted((self.folder / "cache/kernels/v2").iterdir())
 
     def test_the_payload_the_target_and_the_function(self):
         path = self.folder / "payload.mlir"
@@ -107,6 +108,20 @@ class Cache(unittest.TestCase):
         self.assertEqual(len(self.entries()), 1)
         self.assertFalse(self.compiles())
 
+    def test_threads_that_race(self):
+        def build(element):
+            return heddle.compile(payloads.transpose(element), target="sm_80").inputs[0].dtype
+
+        with ThreadPoolExecutor(4) as pool:
+            self.assertEqual(list(pool.map(build, ["i8", "i16"] * 2)), ["int8", "int16"] * 2)
+        self.assertEqual(len(self.entries()), 2)
+
+    def test_a_hit_runs_no_program_and_keeps_the_summary(self):
+        summary = heddle.compile(PAYLOAD, target="sm_80").summary
+        self.assertRegex(summary, r"^matmul for sm_80: 1 kernel\n  \w+: <payload>:3; a grid of ")
+        with mock.patch("subprocess.run", side_effect=AssertionError):
+            self.assertEqual(heddle.compile(PAYLOAD, target="sm_80").summary, summary)
+
     def test_a_cache_that_cannot_be_written(self):
         (self.folder / "cache").touch()
         with self.assertLogs("heddle") as logs:
@@ -117,8 +132,11 @@ class Cache(unittest.TestCase):
         remark = 'transform.debug.emit_remark_at %mm, "look here" : !op\n    %tile,'
         options = {"schedule": SCHEDULE, "libraries": [LIBRARY.replace("%tile,", remark)]}
         for expected in (True, False):
-            with self.assertWarnsRegex(heddle.CompileWarning, "<payload>:.*look here"):
+            with self.assertWarnsRegex(heddle.CompileWarning, "<payload>:.*look here") as caught:
                 self.assertEqual(self.compiles(**options), expected)
+            self.assertNotIn("a grid of", str(caught.warning))
+        with self.assertWarns(heddle.CompileWarning):
+            self.assertNotIn("look", heddle.compile(PAYLOAD, target="sm_80", **options).summary)
 
 
 unittest.main()
