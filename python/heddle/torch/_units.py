@@ -1,0 +1,90 @@
+"""Compiles the parts of a graph, each distinct one once."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+from torch.fx import Node
+
+from heddle import _loading
+from heddle._compiler import Source
+from heddle._errors import CompileError, CompileWarning
+from heddle._kernel import Kernel
+from heddle.torch._excerpt import Excerpt
+from heddle.torch._lowering import Payload, Refusal, identify, lower
+from heddle.torch._partition import Part, Partition
+
+_QUIET_SECONDS = 5
+
+Use = tuple[Part, Excerpt]
+
+
+@dataclass
+class Unit:
+    """One payload, and the parts that share it."""
+
+    payload: Payload
+    uses: list[Use]
+    kernel: Kernel = field(init=False)
+
+
+class Refused(Exception):
+    """Of the node at that position in each use, or else of all their nodes."""
+
+    def __init__(self, uses: Sequence[Use], position: int | None, reason: str) -> None:
+        self.reasons: dict[Node, str] = {}
+        for part, excerpt in uses:
+            node = None if position is None else list(excerpt.origins.values())[position]
+            is_inside = node and node not in excerpt.arguments
+            self.reasons |= dict.fromkeys([node] if is_inside else part.nodes, reason)
+
+
+def lower_parts(partition: Partition) -> list[Unit]:
+    groups: dict[tuple[str, str | None], list[Use]] = {}
+    for part in partition.parts:
+        if results := partition.list_results(part):
+            excerpt = Excerpt(results, {*part.nodes, *partition.floating}.__contains__)
+            groups.setdefault((identify(excerpt), part.pattern), []).append((part, excerpt))
+    units = []
+    for uses in groups.values():
+        try:
+            units.append(Unit(lower(uses[0][1], "part", {}), uses))
+        except Refusal as refusal:
+            raise Refused(uses, refusal.position, str(refusal)) from None
+    return units
+
+
+def _compile(unit: Unit, target: str, schedules: Mapping[str, Source]) -> None:
+    pattern = unit.uses[0][0].pattern
+    schedule = None if pattern is None else schedules[pattern]
+    try:
+        unit.kernel = _loading.compile(unit.payload.text, schedule=schedule, target=target)
+    except CompileError as error:
+        line = re.search(r"<payload>:(\d+):", str(error))
+        # To fall back would hide a mistake in a schedule, or in an option.
+        if schedule is not None or not line:
+            raise
+        reason = re.findall("error: (.*)", str(error))[0]
+        raise Refused(unit.uses, unit.payload.find_position(int(line[1])), reason) from None
+
+
+def compile_units(units: Sequence[Unit], target: str, schedules: Mapping[str, Source]) -> None:
+    start = time.monotonic()
+    with warnings.catch_warnings(), ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        # They speak of lines that the user has never seen. The report names each instruction.
+        warnings.simplefilter("ignore", CompileWarning)
+        jobs = [pool.submit(_compile, unit, target, schedules) for unit in units]
+        while waiting := wait(jobs, _QUIET_SECONDS).not_done:
+            done, seconds = len(jobs) - len(waiting), time.monotonic() - start
+            print(
+                f"heddle: {done} of {len(jobs)} parts compiled in {seconds:.0f} s", file=sys.stderr
+            )
+    for job in jobs:
+        job.result()
