@@ -21,6 +21,13 @@ bool isElementwise(Operation *op) {
          });
 }
 
+bool isPointwise(Operation *any) {
+  auto op = dyn_cast_if_present<linalg::LinalgOp>(any);
+  return op && op.hasPureTensorSemantics() && op->getNumResults() == 1 &&
+         op.getNumReductionLoops() == 0 &&
+         op.getIndexingMapsArray().back().isPermutation();
+}
+
 void sortInBlock(MutableArrayRef<Operation *> ops) {
   llvm::sort(ops, [](Operation *lhs, Operation *rhs) {
     return lhs->isBeforeInBlock(rhs);

@@ -45,6 +45,8 @@ bool computesOperands(mlir::Operation *user);
 /// Whether the op computes each element of one tensor from those that its
 /// operands have there, broadcast or transposed.
 bool isElementwise(mlir::Operation *op);
+/// The same, but it may read by any map, such as `k floordiv 128`.
+bool isPointwise(mlir::Operation *op);
 
 /// Whether the op needs no more of a tensor than its sizes.
 bool needsOnlySizes(mlir::Operation *user);

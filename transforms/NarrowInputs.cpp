@@ -1,6 +1,7 @@
 #include "transforms/NarrowInputs.h"
 
 #include "gpu/analysis/Limits.h"
+#include "gpu/analysis/Product.h"
 #include "transforms/CreateMap.h"
 #include "transforms/FusionGroup.h"
 #include "transforms/Step.h"
@@ -69,7 +70,7 @@ static Value skipWidening(Value scalar, Casts &casts) {
 static OpOperand *findSource(Operation *op, Casts &casts) {
   if (isReshape(op) || isa_and_present<tensor::ExtractSliceOp>(op))
     return &op->getOpOperand(0);
-  if (!isElementwise(op))
+  if (!isPointwise(op) || readsWindows(op))
     return nullptr;
   Block *body = cast<LinalgOp>(op).getBlock();
   if (auto gather =

@@ -25,7 +25,8 @@ static constexpr int64_t kMostRuns = 1024;
 /// An instruction's own offset moves both addresses. Loads that differ in it
 /// share one write of M0.
 static constexpr int64_t kImmediateRange = 4096;
-static constexpr int64_t kMostPending = 63;
+/// One more means no wait.
+static constexpr int64_t kMostPending = 62;
 
 static ArrayAttr getScope(MLIRContext *context, StringRef name) {
   Builder b(context);

@@ -116,6 +116,8 @@ llvm::Expected<ProductPlan> ProductPlan::create(const MmaShape &whole,
                                                 Coord waves,
                                                 const Target &target,
                                                 int64_t side) {
+  if (whole.scale && side == 32)
+    return refuse("mfma32 applies no scales; use mfma");
   if (whole.scale &&
       (getFamily(target) != CDNA4 || !isa<Float8E8M0FNUType>(whole.scale)))
     return refuse("no instruction of {0} applies scales of {1}", target.name,

@@ -214,7 +214,7 @@ static llvm::Error checkCanRunAhead(MmaOp first) {
                   "to its inputs, and specialize_warps");
   if (keys.getSlots() < 2)
     return refuse("the first product can run ahead only if its copies do; "
-                  "apply transform.heddle.pipeline");
+                  "apply transform.heddle.pipeline with 2 stages or more");
   return llvm::Error::success();
 }
 

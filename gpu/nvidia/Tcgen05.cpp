@@ -164,7 +164,8 @@ struct Model : MatrixInstruction::ExternalModel<Model, Tcgen05Attr> {
     if (shape.m != kLanes &&
         (shape.scale || (shape.m != kLanes / 2 && shape.m != 2 * kLanes)))
       return refuse("tcgen05 takes a tile of {0} rows, but this has {1}",
-                    shape.scale ? "128" : "64, 128 or 256", shape.m);
+                    shape.scale ? "scaled inputs of 128" : "64, 128 or 256",
+                    shape.m);
     int64_t unit = std::lcm(shape.scale ? TensorColumns::kScaleRows : 16,
                             8 * warps[kColumns]);
     if (shape.n % unit || shape.n > kMaxColumns)

@@ -22,6 +22,7 @@ module attributes {transform.with_named_sequence} {
 
     %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
     %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+    transform.include @wmma_for_unaligned_streams failures(propagate) (%root) : (!op) -> ()
     %uncertain = transform.collect_matching @has_bytes_of_any_length in %root : (!op) -> !op
     transform.include @wmma_in_short_steps failures(propagate) (%uncertain) : (!op) -> ()
     %all = transform.collect_matching @suits_wmma in %root : (!op) -> !op

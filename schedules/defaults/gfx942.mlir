@@ -30,6 +30,7 @@ module attributes {transform.with_named_sequence} {
     // Two blocks of these tiles share a compute unit.
     %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
     %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+    transform.include @mfma_for_unaligned_streams failures(propagate) (%root) : (!op) -> ()
     %all = transform.collect_matching @suits_mfma in %root : (!op) -> !op
     transform.foreach %all : !op {
     ^bb0(%mm: !op):

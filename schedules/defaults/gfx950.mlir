@@ -9,11 +9,7 @@ module attributes {transform.with_named_sequence} {
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
     transform.include @mfma_for_online_chains failures(propagate) (%root) : (!op) -> ()
 
-    %c128 = transform.param.constant 128 : i64 -> !n
-    %micro:4 = transform.include @tile_microscaled failures(propagate) (%root, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %micro#0 mfma warps [2, 2] : !op
-    transform.heddle.copy_with %micro#1 direct : !op
-    transform.heddle.pipeline %micro#2 stages 2 : !op
+    transform.include @mfma_for_microscaled failures(propagate) (%root) : (!op) -> ()
 
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %short mfma warps [2, 4] : !op
@@ -38,6 +34,7 @@ module attributes {transform.with_named_sequence} {
     // Two blocks of these tiles share a compute unit.
     %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
     %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+    transform.include @mfma_for_unaligned_streams failures(propagate) (%root) : (!op) -> ()
     %all = transform.collect_matching @suits_mfma in %root : (!op) -> !op
     transform.foreach %all : !op {
     ^bb0(%mm: !op):

@@ -8,13 +8,7 @@ module attributes {transform.with_named_sequence} {
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
     transform.include @mma_sync_for_online_chains failures(propagate) (%root) : (!op) -> ()
 
-    %c128 = transform.param.constant 128 : i64 -> !n
-    %micro:4 = transform.include @tile_microscaled failures(propagate) (%root, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %micro#0 mma_sync warps [2, 4] : !op
-    transform.heddle.copy_with %micro#1 tma : !op
-    transform.heddle.pipeline %micro#2 stages 3 or_fewer : !op
-    transform.heddle.specialize_warps %micro#2 : !op
-    transform.heddle.persist %micro#3 group 8 : !op
+    transform.include @mma_sync_for_microscaled failures(propagate) (%root) : (!op) -> ()
 
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
     transform.heddle.map_to_mma %short mma_sync warps [2, 4] : !op

@@ -78,6 +78,27 @@ module attributes {transform.with_named_sequence} {
     transform.yield %made#0, %made#1 : !op, !op
   }
 
+  // To split K, an input of odd rows would be padded in a copy, which triples the traffic of one that is read once.
+  transform.named_sequence @mfma_for_unaligned_streams(%root: !op {transform.readonly}) {
+    %all = transform.collect_matching @is_mfma_stream in %root : (!op) -> !op
+    %side = transform.param.constant 32 : i64 -> !n
+    %waves = transform.param.constant 2 : i64 -> !n
+    %bytes = transform.param.constant 256 : i64 -> !n
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      transform.include @mfma failures(propagate)
+        (%mm, %side, %side, %waves, %waves, %bytes) : (!op, !n, !n, !n, !n, !n) -> !op
+    }
+    transform.yield
+  }
+
+  transform.named_sequence private @is_mfma_stream(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @reads_unaligned_input_once failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_untiled %mm inputs [f16, bf16, i8] : !op
+    transform.heddle.match_size %mm rows at_least 1024 : !op
+    transform.yield %mm : !op
+  }
+
   // Schedules the siblings in %root. They share a block only if one handle holds both.
   transform.named_sequence @mfma_for_pairs(%root: !op {transform.readonly}) {
     %pairs = transform.collect_matching @is_mfma_pair in %root : (!op) -> !op
@@ -92,5 +113,15 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence private @is_mfma_pair(%op: !op {transform.readonly}) -> !op {
     transform.heddle.match_untiled %op inputs [f16, bf16, i8] paired true : !op
     transform.yield %op : !op
+  }
+
+  // Schedules the products in %root whose scales gfx950 applies in its instruction.
+  transform.named_sequence @mfma_for_microscaled(%root: !op {transform.readonly}) {
+    %c128 = transform.param.constant 128 : i64 -> !n
+    %micro:4 = transform.include @tile_microscaled failures(propagate) (%root, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %micro#0 mfma warps [2, 2] : !op
+    transform.heddle.copy_with %micro#1 direct : !op
+    transform.heddle.pipeline %micro#2 stages 2 : !op
+    transform.yield
   }
 }

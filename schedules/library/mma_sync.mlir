@@ -43,7 +43,7 @@ module attributes {transform.with_named_sequence} {
     transform.heddle.persist %grid group 8 : !op
     %narrow = transform.collect_matching @has_narrow_inputs in %root : (!op) -> !op
     transform.include @mma_sync_by_size failures(propagate) (%narrow, %depth) : (!op, !n) -> ()
-    transform.tune.alternatives<"tf32"> {
+    transform.tune.alternatives<"tf32"> selected_region = 0 {
       transform.yield
     }, {
       %wide = transform.collect_matching @has_f32_inputs in %root : (!op) -> !op
@@ -226,5 +226,17 @@ module attributes {transform.with_named_sequence} {
     %tiles, %medium, %large = transform.include @measure failures(propagate) (%op) : (!op) -> (!n, !n, !n)
     transform.match.param.cmpi lt %tiles, %medium : !n
     transform.yield %op : !op
+  }
+
+  // Schedules the products in %root whose scales sm_120a applies in its instruction.
+  transform.named_sequence @mma_sync_for_microscaled(%root: !op {transform.readonly}) {
+    %c128 = transform.param.constant 128 : i64 -> !n
+    %micro:4 = transform.include @tile_microscaled failures(propagate) (%root, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
+    transform.heddle.map_to_mma %micro#0 mma_sync warps [2, 4] : !op
+    transform.heddle.copy_with %micro#1 tma : !op
+    transform.heddle.pipeline %micro#2 stages 3 or_fewer : !op
+    transform.heddle.specialize_warps %micro#2 : !op
+    transform.heddle.persist %micro#3 group 8 : !op
+    transform.yield
   }
 }

@@ -97,7 +97,7 @@ module attributes {transform.with_named_sequence} {
     transform.include @fill_the_waves failures(propagate) (%common) : (!op) -> ()
     %fp8 = transform.collect_matching @is_fp8 in %root : (!op) -> !op
     transform.include @fill_the_waves failures(propagate) (%fp8) : (!op) -> ()
-    transform.tune.alternatives<"tf32"> {
+    transform.tune.alternatives<"tf32"> selected_region = 0 {
       transform.yield
     }, {
       %f32 = transform.collect_matching @is_f32 in %root : (!op) -> !op

@@ -67,6 +67,27 @@ module attributes {transform.with_named_sequence} {
     transform.yield
   }
 
+  // To split K, an input of odd rows would be padded in a copy, which triples the traffic of one that is read once.
+  transform.named_sequence @wmma_for_unaligned_streams(%root: !op {transform.readonly}) {
+    %all = transform.collect_matching @is_wmma_stream in %root : (!op) -> !op
+    %side = transform.param.constant 32 : i64 -> !n
+    %waves = transform.param.constant 2 : i64 -> !n
+    %bytes = transform.param.constant 256 : i64 -> !n
+    transform.foreach %all : !op {
+    ^bb0(%mm: !op):
+      transform.include @wmma failures(propagate)
+        (%mm, %side, %side, %waves, %waves, %bytes) : (!op, !n, !n, !n, !n, !n) -> !op
+    }
+    transform.yield
+  }
+
+  transform.named_sequence private @is_wmma_stream(%op: !op {transform.readonly}) -> !op {
+    %mm = transform.include @reads_unaligned_input_once failures(propagate) (%op) : (!op) -> !op
+    transform.heddle.match_untiled %mm inputs [f16, bf16, i8] : !op
+    transform.heddle.match_size %mm rows at_least 1024 : !op
+    transform.yield %mm : !op
+  }
+
   // Schedules the siblings in %root. They share a block only if one handle holds both.
   transform.named_sequence @wmma_for_pairs(%root: !op {transform.readonly}) {
     %pairs = transform.collect_matching @is_wmma_pair in %root : (!op) -> !op

@@ -8,7 +8,7 @@ module attributes {transform.with_named_sequence} {
     transform.include @mfma_for_online_chains failures(propagate) (%root) : (!op) -> ()
     transform.include @mfma_for_packed failures(propagate) (%root) : (!op) -> ()
     // f32 is multiplied exactly, even where TF32 is allowed.
-    transform.tune.alternatives<"tf32"> {
+    transform.tune.alternatives<"tf32"> selected_region = 0 {
       transform.yield
     }, {
       transform.yield

@@ -6,9 +6,10 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
     transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @mfma_for_online_chains failures(propagate) (%root) : (!op) -> ()
+    transform.include @mfma_for_microscaled failures(propagate) (%root) : (!op) -> ()
     transform.include @mfma_for_packed failures(propagate) (%root) : (!op) -> ()
     // f32 is multiplied exactly, even where TF32 is allowed.
-    transform.tune.alternatives<"tf32"> {
+    transform.tune.alternatives<"tf32"> selected_region = 0 {
       transform.yield
     }, {
       transform.yield

@@ -6,6 +6,7 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
     transform.include @flatten_all failures(propagate) (%root) : (!op) -> ()
     transform.include @mma_sync_for_online_chains failures(propagate) (%root) : (!op) -> ()
+    transform.include @mma_sync_for_microscaled failures(propagate) (%root) : (!op) -> ()
     %depth = transform.param.constant 64 : i64 -> !n
     transform.include @mma_sync_for_quantized failures(propagate) (%root, %depth) : (!op, !n) -> ()
     %functions = transform.include @find_functions_with_products failures(propagate) (%root) : (!op) -> !op

@@ -1,5 +1,6 @@
 // What each role does in a block's first steps, in the order that it does it.
 
+#include "gpu/blocks/TensorMemory.h"
 #include "gpu/ir/Hardware.h"
 #include "tools/explain/Pictures.h"
 #include "tools/explain/Text.h"
@@ -41,6 +42,14 @@ private:
 };
 
 } // namespace
+
+/// Whether a thread of its own will issue the products of the loop that holds
+/// the op.
+static bool hasIssuer(Operation *op) {
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  return loop && getRole(op->getBlock()) == Role::Consumer &&
+         needsOnlyIssuer(loop);
+}
 
 EventLog::EventLog(BlockWalk &walk, int64_t steps)
     : walk(walk), steps(steps), rings(collect<RingOp>(walk.kernel)) {
@@ -97,7 +106,9 @@ void EventLog::add(Operation *op) {
     events[walk.getRole()].push_back(json::Object{
         {"kind", "mma"}, {"step", step}, {"isAsync", product.getAsync()}});
   } else if (auto wait = dyn_cast<MmaWaitOp>(op)) {
-    addWork("mma_wait", json::Object{{"pending", int64_t(wait.getPending())}});
+    if (!hasIssuer(op))
+      addWork("mma_wait",
+              json::Object{{"pending", int64_t(wait.getPending())}});
   } else if (auto dim = depthDims.find(op); dim != depthDims.end()) {
     Value origin = access->origin.take_back(2)[dim->second];
     addWork(
@@ -171,6 +182,7 @@ json::Value describePipeline(BlockWalk &walk,
   return json::Object{
       {"instruction",
        toText(choice ? getHardwareName(choice.getInstruction()) : "fma")},
+      {"hasIssuer", hasIssuer(products[0])},
       {"rings", describeRings(kernel, manifest)},
       {"roles", std::move(roles)},
       {"shownSteps", std::min(steps, log.allSteps)},

@@ -193,9 +193,12 @@ std::optional<NarrowInputs> Factoring::narrowForInstruction() {
       createProduct(b, plain.op, inputs, plain.op.getIndexingMapsArray(),
                     /*isUnsigned=*/false);
   spare.push_back(narrow.op);
+  // Copy engines take rows of whole chunks, and nothing repacks half bytes.
+  int64_t depth = plain.op.getStaticLoopRanges()[plain.reductionLoop];
   for (unsigned input : {0, 1})
     if (getElementTypeOrSelf(inputs[input]).isFloat(4) &&
-        !InputTracer(narrow, input).isPackedAlong(plain.reductionLoop))
+        (depth % (2 * tile::kChunkBytes) ||
+         !InputTracer(narrow, input).isPackedAlong(plain.reductionLoop)))
       return std::nullopt;
   for (Scale &scale : scales)
     scale.tensor = buildNarrowest(b, ofScales, scale.input);

@@ -18,15 +18,6 @@ namespace heddle {
 /// The most values that a search visits.
 static constexpr int kFarthest = 256;
 
-/// Like an elementwise op, but it may read by any map, such as `k floordiv
-/// 128`.
-static bool isPointwise(Operation *any) {
-  auto op = dyn_cast_if_present<LinalgOp>(any);
-  return op && op.hasPureTensorSemantics() && op->getNumResults() == 1 &&
-         op.getNumReductionLoops() == 0 &&
-         op.getIndexingMapsArray().back().isPermutation();
-}
-
 InputTracer::InputTracer(const Contraction &contraction, unsigned input)
     : indices(contraction.op.getContext(),
               contraction.op.getStaticLoopRanges()),

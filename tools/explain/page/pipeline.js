@@ -17,8 +17,9 @@ const SPAN_NAMES = {
  * @param {Pipeline} pipeline
  * @param {number} role
  */
-function getRoleName({ roles }, role) {
+function getRoleName({ roles, hasIssuer }, role) {
   if (roles.length === 1) return "All warps";
+  if (hasIssuer && !roles[role].isProducer) return "Issuer, consumers";
   return roles[role].isProducer ? "Producer" : roles.length > 2 ? `Team ${role - 1}` : "Consumers";
 }
 
@@ -115,6 +116,9 @@ function drawPipeline(kernel) {
     note(
       "A number is a step along K. The order and the waits " +
         "are the kernel's own, but the lengths are not times.",
+      pipeline.hasIssuer &&
+        " One thread of the producer's warpgroup issues the products," +
+          " and the consumers wait only for a tile's finished sum.",
       kernel.tiles?.product?.chained && " The chain's second product counts its own steps.",
       allSteps > shownSteps &&
         ` Each tile is cut to ${shownSteps} of its ${formatNumber(allSteps)} steps.`,

@@ -176,6 +176,7 @@
  * @typedef {object} Pipeline
  * @property {string} instruction
  * @property {{engine: string, slots: number, holds: string}[]} rings
+ * @property {boolean} hasIssuer Whether one thread multiplies, in place of the consumers.
  * @property {Role[]} roles
  * @property {number} shownSteps
  * @property {number} allSteps
