@@ -21,8 +21,9 @@ from torch.fx import GraphModule, Node
 from heddle._compiler import Source
 from heddle._errors import CompileError, CompileWarning
 from heddle.torch import _report
+from heddle.torch._attention import spell_out_attention
 from heddle.torch._call import find_gpu
-from heddle.torch._decompositions import get_table, spell_out_attention
+from heddle.torch._decompositions import get_table
 from heddle.torch._nodes import find_line, name_op
 from heddle.torch._partition import Partition
 from heddle.torch._stitch import stitch

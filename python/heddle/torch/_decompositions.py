@@ -5,7 +5,6 @@ A function here returns NotImplemented to leave an op as it is.
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import itertools
 import math
@@ -16,8 +15,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._decomp import core_aten_decompositions, get_decompositions
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from heddle.torch import _attention
 from heddle.torch._nodes import get_hint, get_memory_order, is_known
 from heddle.torch._support import ELEMENTWISE
 
@@ -35,7 +34,7 @@ _BORROWED = """
 # The most terms that a running sum may take as a masked reduction.
 _MOST_TERMS = 1 << 26
 
-_own: dict[Any, Function] = {}
+_own: dict[Any, Function] = {_attention.OPERATOR: _attention.attend}
 
 
 def _rule(*ops: Any) -> Callable[[Function], Function]:
@@ -70,7 +69,7 @@ def _compute_in_f32(op: Any, *args: Any, **kwargs: Any) -> Any:
 def _with_tensor(op: Any, x: Tensor, number: Any) -> Any:
     """The number takes the type in which PyTorch applies it, so 0.3 equals a bf16 of 0.3."""
     # An integer may lie beyond the tensor's own type.
-    if not _is_narrow(x) and "bitwise" not in op._opname:
+    if not x.is_floating_point() and "bitwise" not in op._opname:
         return NotImplemented
     return op(x, torch.full((), number, dtype=torch.result_type(x, number), device=x.device))
 
@@ -228,8 +227,3 @@ def get_table() -> dict[Any, Function]:
         packet = getattr(aten, name)
         table[packet.Scalar] = functools.partial(_with_tensor, packet.Tensor)
     return table | _own
-
-
-def spell_out_attention() -> contextlib.AbstractContextManager[Any]:
-    """Within this, attention is traced as its definition, from which Heddle makes one kernel."""
-    return sdpa_kernel(SDPBackend.MATH)  # type: ignore[no-any-return]

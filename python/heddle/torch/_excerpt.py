@@ -133,10 +133,10 @@ class Excerpt:
         """A part of the formula of a size, if the arguments' sizes give it."""
         if expr.is_Integer:
             return int(expr)
-        for parameter in self._parameters:
-            for dim, length in enumerate(get_value(parameter).shape):
+        for tensor in self._parameters:
+            for dim, length in enumerate(get_value(tensor).shape):
                 if isinstance(length, torch.SymInt) and length.node.expr == expr:
-                    return self._add(user, aten.sym_size.int, (parameter, dim), {}, size)
+                    return self._add(user, aten.sym_size.int, (tensor, dim), {}, size)
         op = _ARITHMETIC.get(type(expr).__name__)
         terms = [self._compute(user, size, each) for each in expr.args] if op else [None]
         if None in terms:

@@ -12,7 +12,7 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
 
 from heddle._errors import CompileError
-from heddle.torch._decompositions import get_table, spell_out_attention
+from heddle.torch._decompositions import get_table
 from heddle.torch._excerpt import Excerpt
 from heddle.torch._lowering import Refusal, lower
 from heddle.torch._nodes import find_line, get_value, name_op
@@ -32,7 +32,7 @@ def _make_module(function: Any) -> Any:
 def _trace(model: Any, args: tuple[Any, ...], dynamic_shapes: Any) -> Any:
     if not isinstance(model, torch.nn.Module):
         model = _make_module(model)
-    with torch.no_grad(), spell_out_attention():
+    with torch.no_grad():
         program = torch.export.export(model, args, dynamic_shapes=dynamic_shapes)
         return program.run_decompositions(get_table())
 
