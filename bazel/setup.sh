@@ -89,25 +89,26 @@ need_nvdisasm() {
   fi
 }
 
-# Sets HEDDLE_TRITON to a folder that holds Triton, whose kernels check the simulator from outside.
-need_triton() {
-  local version=3.9.0
-  local folder=$CACHE/triton-$version
-  if [[ ! -e $folder/.complete ]]; then
-    echo "dev: installing Triton $version" >&2
+# PyTorch, models for it, and Triton, whose kernels check the simulator. Where pip cannot get them,
+# their tests are skipped.
+need_python_packages() {
+  local wanted=(torch==2.16.0 torch-mlir==20261001 transformers==5.27.1 triton==3.9.0)
+  local folder=$CACHE/python
+  if [[ $(cat "$folder/.complete" 2>/dev/null) != "${wanted[*]}" ]]; then
+    echo "dev: installing ${wanted[*]}" >&2
     need_packages python3-venv
     /usr/bin/python3 -m venv --clear "$folder"
-    "$folder/bin/pip" install --quiet --target "$folder/packages" "triton==$version" >&2 || return 0
-    touch "$folder/.complete"
+    "$folder/bin/pip" install --quiet --no-cache-dir "${wanted[@]}" >&2 || return 0
+    echo "${wanted[*]}" >"$folder/.complete"
   fi
-  export HEDDLE_TRITON=$folder/packages
+  export HEDDLE_TEST_PYTHON=$folder/bin/python
 }
 
-# A browser, for the pages of `heddle explain`, a disassembler, and Triton.
+# A browser, for the pages of `heddle explain`, a disassembler, and Python's packages.
 need_test_tools() {
   need_packages chromium fonts-dejavu-core
   need_nvdisasm
-  need_triton
+  need_python_packages
 }
 
 # Puts the formatters and linters on PATH.

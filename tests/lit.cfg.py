@@ -27,7 +27,7 @@ if hardware := os.environ.get("HEDDLE_HARDWARE_DIR"):
     config.available_features.add("hardware-data")
     config.substitutions.append(("%hardware", hardware))
 
-# A folder into which pip has put Triton.
-if triton := os.environ.get("HEDDLE_TRITON"):
-    config.available_features.add("triton")
-    config.substitutions.append(("%triton", triton))
+# A Python that has PyTorch, Transformers and Triton.
+if python := os.environ.get("HEDDLE_TEST_PYTHON"):
+    config.available_features |= {"torch", "triton"}
+    config.substitutions.append(("%venv", f"{python} -B"))
