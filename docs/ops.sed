@@ -3,9 +3,8 @@
 <!-- Generated from transforms/*.td by `./dev docs`. Edit those instead. -->\
 # Op reference\
 \
-[Schedules](schedules.md) gives the order of the steps. In the examples, `!op` is\
-`!transform.any_op`. Each `SIZE` is an integer, or a `!transform.param` whose type is\
-then listed after those of the handles.
+[Schedules](schedules.md) gives the order of the steps. Each `SIZE` is an integer or a param.\
+Any step may end in [its types](schedules.md#the-file).
 /^Traits: /,/^### /{/^### /!d}
 s/^#\(## `[^`]*`\).*/\1/
 /^Syntax:$/,+1d
@@ -20,8 +19,7 @@ s/^#\(## `[^`]*`\).*/\1/
   s/custom<Limit>([^)]*)/($limit)?/
   s/`bytes` \$in_bytes/bytes/
   s/`whole_rows` \$whole_rows/whole_rows/
-  s/functional-type([^)]*)/(TYPES) -> (TYPES)/
-  s/type([^)]*)/TYPES/
+  s/ *custom<Types>[^\n]*//
   s/ *attr-dict//
   s/[`^]//g
   s/$/```/

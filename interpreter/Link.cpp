@@ -214,7 +214,8 @@ OwningOpRef<ModuleOp> link(OwningOpRef<ModuleOp> script,
   NamedSequenceOp entry = findEntry(*script);
   if (!entry) {
     script->emitError("this schedule has no entry point; define "
-                      "'transform.named_sequence @__transform_main'");
+                      "'transform.named_sequence @__transform_main', or list "
+                      "the steps with no sequence");
     return nullptr;
   }
   return Linker(libraries, sources).link(entry, entry.getLoc());

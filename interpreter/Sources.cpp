@@ -1,5 +1,7 @@
 #include "interpreter/Sources.h"
 
+#include "interpreter/BareSteps.h"
+#include "interpreter/Brackets.h"
 #include "interpreter/FormatVersion.h"
 #include "interpreter/Limits.h"
 #include "interpreter/UnknownOps.h"
@@ -118,27 +120,19 @@ OwningOpRef<ModuleOp> Sources::read(StringRef path) {
   return parse(file);
 }
 
-/// The first bracket that opens too deep for a parser that recurses, or null.
-static const char *findDeepBracket(StringRef text) {
-  int depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    StringRef rest = text.drop_front(at);
-    if (rest.starts_with("//")) {
-      at = std::min(text.find_first_of("\r\n", at), text.size());
-    } else if (rest.starts_with("\"")) {
-      for (++at; at < text.size() && text[at] != '"'; ++at)
-        at += text[at] == '\\';
-    } else if (rest.starts_with("->") || rest.starts_with("<=") ||
-               rest.starts_with(">=")) {
-      ++at;
-    } else if (StringRef("([{<").contains(rest.front())) {
-      if (++depth > kMaxNesting)
-        return rest.data();
-    } else if (StringRef(")]}>").contains(rest.front())) {
-      depth = std::max(depth - 1, 0);
-    }
-  }
-  return nullptr;
+/// Refuses brackets that are too deep for a parser that recurses.
+static LogicalResult checkNesting(llvm::SourceMgr &text, MLIRContext &context) {
+  const llvm::MemoryBuffer &file = *text.getMemoryBuffer(text.getMainFileID());
+  size_t bracket = findInCode(
+      file.getBuffer(), [](size_t, int depth) { return depth > kMaxNesting; });
+  if (bracket == StringRef::npos)
+    return success();
+  auto [line, column] = text.getLineAndColumn(
+      SMLoc::getFromPointer(file.getBufferStart() + bracket));
+  return emitError(FileLineColLoc::get(&context, file.getBufferIdentifier(),
+                                       line, column))
+         << "brackets nest more than " << kMaxNesting
+         << " deep here; move the inner part to a function of its own";
 }
 
 static LogicalResult parseBytecode(llvm::MemoryBufferRef file, Block &block,
@@ -178,30 +172,35 @@ LogicalResult Sources::parseText(llvm::MemoryBufferRef file, Block &block,
                              llvm::convertUTF16ToUTF8String(bytes, converted))
     text = llvm::StringSaver(convertedText).save(converted);
   text.consume_front("\xEF\xBB\xBF"); // A byte-order mark.
+  StringRef name = file.getBufferIdentifier();
   auto addTo = [&](llvm::SourceMgr &target) {
-    target.AddNewSourceBuffer(
-        llvm::MemoryBuffer::getMemBuffer(text, file.getBufferIdentifier()), {});
+    target.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, name), {});
   };
+  addTo(manager);
+
+  std::optional<BareSteps> bare = BareSteps::find(text, name);
+  if (bare)
+    text = llvm::StringSaver(convertedText).save(bare->wrap());
   // The parser reads only a manager's first buffer.
   llvm::SourceMgr single;
   addTo(single);
-  addTo(manager);
-
-  if (const char *bracket = findDeepBracket(text)) {
-    auto [line, column] =
-        single.getLineAndColumn(SMLoc::getFromPointer(bracket));
-    return emitError(FileLineColLoc::get(&context, file.getBufferIdentifier(),
-                                         line, column))
-           << "brackets nest more than " << kMaxNesting
-           << " deep here; move the inner part to a function of its own";
-  }
 
   AsmParserState parsed;
-  ScopedDiagnosticHandler explainer(&context, [&](Diagnostic &diagnostic) {
-    return explainUnknownOp(diagnostic, single);
-  });
-  if (failed(checkVersion(single, context)) ||
-      failed(parseAsmSourceFile(single, &block, config, &parsed)))
+  {
+    ScopedDiagnosticHandler mover(&context, [&](Diagnostic &diagnostic) {
+      if (bare)
+        bare->moveBack(diagnostic);
+      return failure(); // Leaves it to the next handler.
+    });
+    ScopedDiagnosticHandler explainer(&context, [&](Diagnostic &diagnostic) {
+      return explainUnknownOp(diagnostic, single);
+    });
+    if (failed(checkNesting(single, context)) ||
+        failed(checkVersion(single, context)) ||
+        failed(parseAsmSourceFile(single, &block, config, &parsed)))
+      return failure();
+  }
+  if (bare && failed(bare->finish(block)))
     return failure();
   recordNames(parsed, handleNames);
   return success();

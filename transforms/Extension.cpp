@@ -2,6 +2,7 @@
 
 #include "gpu/ir/Tile.h"
 #include "transforms/Ops.h"
+#include "transforms/StepTypes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -56,6 +57,20 @@ static ParseResult parseLimit(OpAsmParser &parser, IntegerAttr &limit) {
 static void printLimit(OpAsmPrinter &printer, Operation *, IntegerAttr limit) {
   if (limit)
     printer << limit.getInt();
+}
+
+/// `custom<Types>`: see Step.td.
+template <typename... Variables>
+static ParseResult parseTypes(OpAsmParser &parser, Variables &&...variables) {
+  heddle::StepTypes types;
+  types.add(variables...);
+  return types.parse(parser);
+}
+
+template <typename... Values>
+static void printTypes(OpAsmPrinter &printer, Operation *step,
+                       const Values &...) {
+  heddle::StepTypes::print(printer, step);
 }
 
 #define GET_OP_CLASSES

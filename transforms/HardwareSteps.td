@@ -12,13 +12,13 @@ def MapToFmaOp : HardwareStep<"map_to_fma"> {
   let summary = "Gives each thread a small tile, to compute with multiply-adds";
   let description = [{
     ```mlir
-    transform.heddle.map_to_fma %op [8, 8] : !op
+    transform.heddle.map_to_fma %op [8, 8]
     ```
 
     The thread's tile must divide the block's, and so sets the number of threads.
   }];
   let arguments = !con((ins Handle:$target), Sizes);
-  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` type(operands)");
+  let assemblyFormat = !strconcat("$target", SizeList, Types<["target", "dynamic_sizes"]>.format);
   let hasVerifier = 1;
 }
 
@@ -28,7 +28,7 @@ def MapToMmaOp : HardwareStep<"map_to_mma"> {
     Names the instruction, and the grid of warps that shares the block's tile.
 
     ```mlir
-    transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+    transform.heddle.map_to_mma %op wgmma warps [8, 1]
     ```
 
     The instructions are `wgmma` (sm_90a), `tcgen05` (sm_100a and sm_103a), `mma_sync` (any
@@ -39,8 +39,8 @@ def MapToMmaOp : HardwareStep<"map_to_mma"> {
     a tile of 64, 128 or 256 rows and at most 256 columns. On NVIDIA's instructions, f32 inputs are cut to TF32.
   }];
   let arguments = !con((ins Handle:$target, StrAttr:$instruction), Sizes);
-  let assemblyFormat =
-      !strconcat("$target custom<Name>($instruction) `warps`", SizeList, "attr-dict `:` type(operands)");
+  let assemblyFormat = !strconcat("$target custom<Name>($instruction) `warps`", SizeList,
+      Types<["target", "dynamic_sizes"]>.format);
   let hasVerifier = 1;
 }
 
@@ -54,7 +54,7 @@ def CopyWithOp : HardwareStep<"copy_with"> {
     memory is always swizzled.
 
     ```mlir
-    transform.heddle.copy_with %a, %b tma : !op, !op
+    transform.heddle.copy_with %a, %b tma
     ```
 
     With `tma`, `evict first` tells the L2 cache that an operand is read once, and
@@ -63,8 +63,8 @@ def CopyWithOp : HardwareStep<"copy_with"> {
   let arguments = (ins Variadic<Handle>:$targets, StrAttr:$engine,
                        OptionalAttr<StrAttr>:$eviction);
   let assemblyFormat = [{
-    $targets custom<Name>($engine) (`evict` custom<Name>($eviction)^)? attr-dict `:` type(operands)
-  }];
+    $targets custom<Name>($engine) (`evict` custom<Name>($eviction)^)?
+  }] # Types<["targets"]>.format;
   let hasVerifier = 1;
 }
 
@@ -77,21 +77,21 @@ def UnpackInRegistersOp : HardwareStep<"unpack_in_registers"> {
     such as a column of scales, is loaded from global memory, one step ahead in a pipeline.
 
     ```mlir
-    transform.heddle.unpack_in_registers %a : !op
+    transform.heddle.unpack_in_registers %a
     ```
 
     Instructions take only their first operand from registers, and only 16-bit floats. If the
     weights are the second, apply `swap_operands` first. With `map_to_fma` the step has no effect.
   }];
   let arguments = (ins Handle:$target);
-  let assemblyFormat = "$target attr-dict `:` type(operands)";
+  let assemblyFormat = "$target" # Types<["target"]>.format;
 }
 
 def PipelineOp : HardwareStep<"pipeline"> {
   let summary = "Copies the operands of later steps while this one computes";
   let description = [{
     ```mlir
-    transform.heddle.pipeline %k stages 4 : !op
+    transform.heddle.pipeline %k stages 4
     ```
 
     Shared memory holds `stages` steps' operands. `vector` copies run one step ahead,
@@ -99,8 +99,8 @@ def PipelineOp : HardwareStep<"pipeline"> {
     of those stages as fit.
   }];
   let arguments = !con((ins Handle:$target), Sizes, (ins UnitAttr:$or_fewer));
-  let assemblyFormat =
-      !strconcat("$target `stages`", OneSize, "(`or_fewer` $or_fewer^)? attr-dict `:` type(operands)");
+  let assemblyFormat = !strconcat("$target `stages`", OneSize, "(`or_fewer` $or_fewer^)?",
+      Types<["target", "dynamic_sizes"]>.format);
   let hasVerifier = 1;
 }
 
@@ -111,13 +111,13 @@ def SpecializeWarpsOp : HardwareStep<"specialize_warps"> {
     gives most of its registers to the consumers.
 
     ```mlir
-    transform.heddle.specialize_warps %k : !op
+    transform.heddle.specialize_warps %k
     ```
 
     Needs `tma` copies, and consumers that are whole warpgroups.
   }];
   let arguments = (ins Handle:$target);
-  let assemblyFormat = "$target attr-dict `:` type(operands)";
+  let assemblyFormat = "$target" # Types<["target"]>.format;
 }
 
 def StaggerWarpsOp : HardwareStep<"stagger_warps"> {
@@ -128,11 +128,11 @@ def StaggerWarpsOp : HardwareStep<"stagger_warps"> {
     waves on CDNA, where each SIMD then has one wave of each half.
 
     ```mlir
-    transform.heddle.stagger_warps %k : !op
+    transform.heddle.stagger_warps %k
     ```
   }];
   let arguments = (ins Handle:$target);
-  let assemblyFormat = "$target attr-dict `:` type(operands)";
+  let assemblyFormat = "$target" # Types<["target"]>.format;
 }
 
 def SkipMaskedOp : HardwareStep<"skip_masked"> {
@@ -143,14 +143,14 @@ def SkipMaskedOp : HardwareStep<"skip_masked"> {
     touch do without it, and the blocks with the most steps start first.
 
     ```mlir
-    transform.heddle.skip_masked %keys : !op
+    transform.heddle.skip_masked %keys
     ```
 
     A mask that is read from memory, or that fills in a finite number, skips nothing. Does not go
     with `cluster`.
   }];
   let arguments = (ins Handle:$target);
-  let assemblyFormat = "$target attr-dict `:` type(operands)";
+  let assemblyFormat = "$target" # Types<["target"]>.format;
 }
 
 def OverlapProductsOp : HardwareStep<"overlap_products"> {
@@ -161,7 +161,7 @@ def OverlapProductsOp : HardwareStep<"overlap_products"> {
     multiplies while another does not.
 
     ```mlir
-    transform.heddle.overlap_products %keys : !op
+    transform.heddle.overlap_products %keys
     ```
 
     For a loop that `fuse_into` has filled. Needs `wgmma`, `specialize_warps`, and the second
@@ -169,7 +169,7 @@ def OverlapProductsOp : HardwareStep<"overlap_products"> {
     input, and it is the next step's first product that runs under this step's work.
   }];
   let arguments = (ins Handle:$target);
-  let assemblyFormat = "$target attr-dict `:` type(operands)";
+  let assemblyFormat = "$target" # Types<["target"]>.format;
 }
 
 def StageResultOp : HardwareStep<"stage_result"> {
@@ -180,11 +180,11 @@ def StageResultOp : HardwareStep<"stage_result"> {
     is left, it goes in chunks. Rows that are not aligned for `tma` go by `vector`.
 
     ```mlir
-    transform.heddle.stage_result %grid tma : !op
+    transform.heddle.stage_result %grid tma
     ```
   }];
   let arguments = (ins Handle:$target, StrAttr:$engine);
-  let assemblyFormat = "$target custom<Name>($engine) attr-dict `:` type(operands)";
+  let assemblyFormat = "$target custom<Name>($engine)" # Types<["target"]>.format;
   let hasVerifier = 1;
 }
 
@@ -196,11 +196,11 @@ def PersistOp : HardwareStep<"persist"> {
     them, as the blocks of a layer of experts have, a band is of `group` batches.
 
     ```mlir
-    transform.heddle.persist %grid group 8 : !op
+    transform.heddle.persist %grid group 8
     ```
   }];
   let arguments = !con((ins Handle:$target), Sizes);
-  let assemblyFormat = !strconcat("$target `group`", OneSize, "attr-dict `:` type(operands)");
+  let assemblyFormat = !strconcat("$target `group`", OneSize, Types<["target", "dynamic_sizes"]>.format);
   let hasVerifier = 1;
 }
 
@@ -211,19 +211,19 @@ def ClusterOp : HardwareStep<"cluster"> {
     tile that several need, and multicasts it to them.
 
     ```mlir
-    transform.heddle.cluster %grid [2, 1] : !op
+    transform.heddle.cluster %grid [2, 1]
     ```
 
     Needs `tma` copies.
   }];
   let arguments = !con((ins Handle:$target), Sizes);
-  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` type(operands)");
+  let assemblyFormat = !strconcat("$target", SizeList, Types<["target", "dynamic_sizes"]>.format);
   let hasVerifier = 1;
 }
 
 class GridSwitch<string mnemonic> : HardwareStep<mnemonic> {
   let arguments = (ins Handle:$target);
-  let assemblyFormat = "$target attr-dict `:` type(operands)";
+  let assemblyFormat = "$target" # Types<["target"]>.format;
 }
 
 def AlternateTilesOp : HardwareStep<"alternate_tiles"> {
@@ -233,14 +233,14 @@ def AlternateTilesOp : HardwareStep<"alternate_tiles"> {
     its tiles in turn.
 
     ```mlir
-    transform.heddle.alternate_tiles %grid : !op
+    transform.heddle.alternate_tiles %grid
     ```
 
     Needs `persist` and `specialize_warps`. With `teams %count`, the count is 2, or 1 to
     change nothing.
   }];
   let arguments = (ins Handle:$target, Optional<Param>:$teams);
-  let assemblyFormat = "$target (`teams` $teams^)? attr-dict `:` type(operands)";
+  let assemblyFormat = "$target (`teams` $teams^)?" # Types<["target", "teams"]>.format;
 }
 
 def FetchAheadOp : GridSwitch<"fetch_ahead"> {
@@ -249,7 +249,7 @@ def FetchAheadOp : GridSwitch<"fetch_ahead"> {
     They wait in registers, so a full tile of them needs room beside the accumulators.
 
     ```mlir
-    transform.heddle.fetch_ahead %grid : !op
+    transform.heddle.fetch_ahead %grid
     ```
   }];
 }
@@ -261,7 +261,7 @@ def OverlapLaunchesOp : GridSwitch<"overlap_launches"> {
     sets up its barriers meanwhile, and waits before it touches global memory.
 
     ```mlir
-    transform.heddle.overlap_launches %grid : !op
+    transform.heddle.overlap_launches %grid
     ```
 
     Needs sm_90a or later.
@@ -274,7 +274,7 @@ def StreamKOp : GridSwitch<"stream_k"> {
     A second kernel adds the parts in a fixed order, so every run gives the same bits.
 
     ```mlir
-    transform.heddle.stream_k %grid : !op
+    transform.heddle.stream_k %grid
     ```
 
     The bits depend on the number of multiprocessors. Does not go with `cluster` or

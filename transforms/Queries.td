@@ -12,14 +12,14 @@ def MatchContractionOp : Query<"match_contraction"> {
     `linalg.contract` and a `linalg.generic` with casts inside all count.
 
     ```mlir
-    %mm = transform.heddle.match_contraction in %root : (!op) -> !op
+    %mm = transform.heddle.match_contraction in %root
     ```
 
     Fails silenceably if there is none.
   }];
   let arguments = (ins Handle:$root);
   let results = (outs Handle:$contractions);
-  let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "`in` $root" # HandleTypes<["root"], ["contractions"]>.format;
 }
 
 def MatchReductionOp : Query<"match_reduction"> {
@@ -30,14 +30,14 @@ def MatchReductionOp : Query<"match_reduction"> {
     what `split_k` leaves for other kernels to add.
 
     ```mlir
-    %sums = transform.heddle.match_reduction in %root : (!op) -> !op
+    %sums = transform.heddle.match_reduction in %root
     ```
 
     There may be none.
   }];
   let arguments = (ins Handle:$root);
   let results = (outs Handle:$reductions);
-  let assemblyFormat = "`in` $root attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "`in` $root" # HandleTypes<["root"], ["reductions"]>.format;
 }
 
 def MatchChainOp : Query<"match_chain"> {
@@ -47,7 +47,7 @@ def MatchChainOp : Query<"match_chain"> {
     result.
 
     ```mlir
-    %second = transform.heddle.match_chain %mm : (!op) -> !op
+    %second = transform.heddle.match_chain %mm
     ```
 
     With `online`, a reduction must lie between them, and `fuse_into` must be able to put all of it
@@ -57,7 +57,7 @@ def MatchChainOp : Query<"match_chain"> {
   }];
   let arguments = (ins Handle:$target, UnitAttr:$online);
   let results = (outs Handle:$second);
-  let assemblyFormat = "$target (`online` $online^)? attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$target (`online` $online^)?" # HandleTypes<["target"], ["second"]>.format;
 }
 
 def MatchUntiledOp : Query<"match_untiled"> {
@@ -78,7 +78,7 @@ def MatchUntiledOp : Query<"match_untiled"> {
     each 256 of its rows or columns have one index.
 
     ```mlir
-    transform.heddle.match_untiled %op inputs [f16, bf16] computed false : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16] computed false
     ```
 
     Fails silenceably on any other op.
@@ -91,8 +91,8 @@ def MatchUntiledOp : Query<"match_untiled"> {
   let assemblyFormat = [{
     $target (`inputs` $inputs^)? (`computed` $computed^)? (`paired` $paired^)?
     (`convolution` $convolution^)? (`reduced` $reduced^)? (`scaled` $scaled^)?
-    (`packed` $packed^)? (`mixed` $mixed^)? attr-dict `:` type(operands)
-  }];
+    (`packed` $packed^)? (`mixed` $mixed^)?
+  }] # Types<["target"]>.format;
 }
 
 def MatchSizeOp : Query<"match_size"> {
@@ -108,7 +108,7 @@ def MatchSizeOp : Query<"match_size"> {
     | `lhs_alignment`, `rhs_alignment` | The largest power of two, up to 128, that divides the bytes from one row of that input to the next |
 
     ```mlir
-    transform.heddle.match_size %mm rows at_least 64 : !op
+    transform.heddle.match_size %mm rows at_least 64
     ```
 
     A dynamic size counts as its bound in a variant, and else as large. Dynamic rows count
@@ -116,8 +116,8 @@ def MatchSizeOp : Query<"match_size"> {
   }];
   let arguments = (ins Handle:$target, StrAttr:$size, StrAttr:$test,
                        OptionalAttr<I64Attr>:$limit);
-  let assemblyFormat =
-      "$target custom<Name>($size) custom<Name>($test) custom<Limit>($limit) attr-dict `:` type(operands)";
+  let assemblyFormat = "$target custom<Name>($size) custom<Name>($test) custom<Limit>($limit)"
+      # Types<["target"]>.format;
   let hasVerifier = 1;
 }
 
@@ -128,7 +128,7 @@ def MeasureOp : Query<"measure"> {
     `multiple_of`, the size is rounded up.
 
     ```mlir
-    %columns = transform.heddle.measure %mm columns multiple_of 16 : (!op) -> !transform.param<i64>
+    %columns = transform.heddle.measure %mm columns multiple_of 16
     ```
 
     Fails silenceably if the op has no such size, or if that is dynamic.
@@ -137,8 +137,8 @@ def MeasureOp : Query<"measure"> {
                        OptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>>:$multiple);
   let results = (outs Param:$count);
   let assemblyFormat = [{
-    $target custom<Name>($size) (`multiple_of` $multiple^)? attr-dict `:` functional-type(operands, results)
-  }];
+    $target custom<Name>($size) (`multiple_of` $multiple^)?
+  }] # ParamTypes<["target"], ["count"]>.format;
   let hasVerifier = 1;
 }
 
@@ -148,7 +148,7 @@ def CountTilesOp : Query<"count_tiles"> {
     For matchers that choose a tile by how well it fills the GPU.
 
     ```mlir
-    %count = transform.heddle.count_tiles %mm [128, 256] : (!op) -> !transform.param<i64>
+    %count = transform.heddle.count_tiles %mm [128, 256]
     ```
 
     A dynamic size counts as its bound in a variant, and else as large. Fails silenceably
@@ -156,7 +156,8 @@ def CountTilesOp : Query<"count_tiles"> {
   }];
   let arguments = !con((ins Handle:$target), Sizes);
   let results = (outs Param:$count);
-  let assemblyFormat = !strconcat("$target", SizeList, "attr-dict `:` functional-type(operands, results)");
+  let assemblyFormat = !strconcat("$target", SizeList,
+      ParamTypes<["target", "dynamic_sizes"], ["count"]>.format);
   let hasVerifier = 1;
 }
 
@@ -171,7 +172,6 @@ def PickTileOp : Query<"pick_tile"> {
     ```mlir
     %parts, %rows, %columns, %cluster, %stages = transform.heddle.pick_tile %mm
       from [[128, 256, 2, 4], [128, 64, 1, 8]] multiprocessors 132 balance 64
-      : (!op) -> (!n, !n, !n, !n, !n)
     ```
 
     The estimate counts waves of tiles over the `multiprocessors`. A tile takes as long as
@@ -190,8 +190,7 @@ def PickTileOp : Query<"pick_tile"> {
   let results = (outs Param:$parts, Variadic<Param>:$row);
   let assemblyFormat = [{
     $target `from` $table (`teams` $teams^)? `multiprocessors` $multiprocessors `balance` $balance
-    attr-dict `:` functional-type(operands, results)
-  }];
+  }] # ParamTypes<["target"], ["parts", "row"]>.format;
   let hasVerifier = 1;
 }
 
@@ -202,9 +201,8 @@ def PickRowsOp : Query<"pick_rows"> {
     `tile_to_blocks`.
 
     ```mlir
-    %sums = transform.heddle.match_reduction in %root : (!op) -> !op
+    %sums = transform.heddle.match_reduction in %root
     %parts, %rows, %columns = transform.heddle.pick_rows %sums elements 4096 longest 32768 blocks 256
-      : (!op) -> (!n, !n, !n)
     ```
 
     A row of up to `longest` elements gets a tile that holds it whole, and short rows share a
@@ -219,8 +217,7 @@ def PickRowsOp : Query<"pick_rows"> {
   let results = (outs Param:$parts, Param:$rows, Param:$columns);
   let assemblyFormat = [{
     $target `elements` $elements `longest` $longest `blocks` $blocks
-    attr-dict `:` functional-type(operands, results)
-  }];
+  }] # ParamTypes<["target"], ["parts", "rows", "columns"]>.format;
 }
 
 #endif // HEDDLE_TRANSFORMS_QUERIES_TD

@@ -38,4 +38,17 @@ defvar Sizes = (ins Variadic<Param>:$dynamic_sizes, DenseI64ArrayAttr:$static_si
 defvar SizeList = " custom<DynamicIndexList>($dynamic_sizes, $static_sizes) ";
 defvar OneSize = " custom<Size>($dynamic_sizes, $static_sizes) ";
 
+// The end of a step's syntax: its attributes, and the types that may be left out (StepTypes.h).
+// It takes the names of all the operands, and of the results, which are handles or params.
+class Types<list<string> operands, list<string> resultArguments = []> {
+  defvar pairs = !foreach(name, operands, "ref($" # name # "), type($" # name # ")");
+  string format = " attr-dict custom<Types>(" # !interleave(pairs # resultArguments, ", ") # ")";
+}
+class ResultTypes<list<string> operands, string kind, list<string> results> : Types<operands,
+    ["\"::heddle::StepTypes::" # kind # "\""] # !foreach(name, results, "type($" # name # ")")>;
+class HandleTypes<list<string> operands, list<string> results>
+    : ResultTypes<operands, "Handles", results>;
+class ParamTypes<list<string> operands, list<string> results>
+    : ResultTypes<operands, "Params", results>;
+
 #endif // HEDDLE_TRANSFORMS_STEP_TD

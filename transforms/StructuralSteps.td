@@ -13,7 +13,7 @@ def MakeVariantsOp : Step<"heddle.make_variants", [HeddleTrait<"AddsToPayload">]
     and queries on a copy take the bound for its rows.
 
     ```mlir
-    %few, %some = transform.heddle.make_variants %mm rows [16, 256] : (!op) -> (!op, !op)
+    %few, %some = transform.heddle.make_variants %mm rows [16, 256]
     ```
 
     Only reads its handle, which goes on to stand for the original. Returns, for each bound,
@@ -23,8 +23,8 @@ def MakeVariantsOp : Step<"heddle.make_variants", [HeddleTrait<"AddsToPayload">]
   }];
   let arguments = !con((ins Handle:$target), Sizes);
   let results = (outs Variadic<Handle>:$copies);
-  let assemblyFormat =
-      !strconcat("$target `rows`", SizeList, "attr-dict `:` functional-type(operands, results)");
+  let assemblyFormat = !strconcat("$target `rows`", SizeList,
+      HandleTypes<["target", "dynamic_sizes"], ["copies"]>.format);
   let hasVerifier = 1;
 }
 
@@ -37,7 +37,7 @@ def FlattenOp : StructuralStep<"heddle.flatten"> {
     consumers follow it into the new shape.
 
     ```mlir
-    %flat = transform.heddle.flatten %mm : (!op) -> !op
+    %flat = transform.heddle.flatten %mm
     ```
 
     A convolution's rows are its pixels, and its K goes over the taps and then the channels,
@@ -57,7 +57,7 @@ def FlattenOp : StructuralStep<"heddle.flatten"> {
   }];
   let arguments = (ins Handle:$target);
   let results = (outs Handle:$flattened);
-  let assemblyFormat = "$target attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$target" # HandleTypes<["target"], ["flattened"]>.format;
 }
 
 def FactorScalesOp : StructuralStep<"heddle.factor_scales"> {
@@ -68,7 +68,7 @@ def FactorScalesOp : StructuralStep<"heddle.factor_scales"> {
     A scaled value is no longer [rounded to 16 bits](payloads.md#numbers).
 
     ```mlir
-    %scaled = transform.heddle.factor_scales %mm : (!op) -> !op
+    %scaled = transform.heddle.factor_scales %mm
     ```
 
     A group must be a multiple of 32 elements, or of `groups` if that is given. The scales become
@@ -86,9 +86,8 @@ def FactorScalesOp : StructuralStep<"heddle.factor_scales"> {
                        UnitAttr:$in_instruction);
   let results = (outs Handle:$scaled);
   let assemblyFormat = [{
-    $target (`groups` $groups^)? (`in_instruction` $in_instruction^)? attr-dict
-    `:` functional-type(operands, results)
-  }];
+    $target (`groups` $groups^)? (`in_instruction` $in_instruction^)?
+  }] # HandleTypes<["target"], ["scaled"]>.format;
 }
 
 def SplitColumnsOp : StructuralStep<"heddle.split_columns"> {
@@ -99,7 +98,7 @@ def SplitColumnsOp : StructuralStep<"heddle.split_columns"> {
     is then a whole row, and `tile_to_blocks` with `whole_rows` fuses all of it.
 
     ```mlir
-    %blocks = transform.heddle.split_columns %mm at_least 128 : (!op) -> !op
+    %blocks = transform.heddle.split_columns %mm at_least 128
     ```
 
     Consumes its handle, and returns the contractions. One is unchanged if it has scales, or no such
@@ -109,7 +108,7 @@ def SplitColumnsOp : StructuralStep<"heddle.split_columns"> {
   }];
   let arguments = (ins Handle:$target, OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$least);
   let results = (outs Handle:$split);
-  let assemblyFormat = "$target (`at_least` $least^)? attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$target (`at_least` $least^)?" # HandleTypes<["target"], ["split"]>.format;
 }
 
 def SplitKOp : StructuralStep<"heddle.split_k"> {
@@ -120,7 +119,7 @@ def SplitKOp : StructuralStep<"heddle.split_k"> {
     value in order, and applies the epilogue, so every run gives the same bits.
 
     ```mlir
-    %parts = transform.heddle.split_k %mm 8 : (!op) -> !op
+    %parts = transform.heddle.split_k %mm 8
     ```
 
     K may be anything, or dynamic. Unless it divides into aligned parts, each has a
@@ -137,7 +136,8 @@ def SplitKOp : StructuralStep<"heddle.split_k"> {
   }];
   let arguments = !con((ins Handle:$target), Sizes);
   let results = (outs Handle:$parts);
-  let assemblyFormat = !strconcat("$target", OneSize, "attr-dict `:` functional-type(operands, results)");
+  let assemblyFormat = !strconcat("$target", OneSize,
+      HandleTypes<["target", "dynamic_sizes"], ["parts"]>.format);
   let hasVerifier = 1;
 }
 
@@ -149,7 +149,7 @@ def SplitChainOp : Step<"heddle.split_chain", [ReportTrackingListenerFailuresOpT
     every run gives the same bits.
 
     ```mlir
-    %scores, %parts = transform.heddle.split_chain %qk, %pv 4 : (!op, !op) -> (!op, !op)
+    %scores, %parts = transform.heddle.split_chain %qk, %pv 4
     ```
 
     Consumes both handles, and returns the two contractions on parts. With one part it changes
@@ -160,7 +160,7 @@ def SplitChainOp : Step<"heddle.split_chain", [ReportTrackingListenerFailuresOpT
   let arguments = !con((ins Handle:$first, Handle:$second), Sizes);
   let results = (outs Handle:$first_parts, Handle:$second_parts);
   let assemblyFormat = !strconcat("$first `,` $second", OneSize,
-      "attr-dict `:` functional-type(operands, results)");
+      HandleTypes<["first", "second", "dynamic_sizes"], ["first_parts", "second_parts"]>.format);
   let extraClassDeclaration = [{
     void getEffects(::llvm::SmallVectorImpl<::mlir::MemoryEffects::EffectInstance> &effects);
   }];
@@ -176,13 +176,13 @@ def RoundProbabilitiesOp : Step<"heddle.round_probabilities", [HeddleTrait<"Adds
     input must be an exponential about its own maximum. Otherwise the step changes nothing.
 
     ```mlir
-    transform.heddle.round_probabilities %qk, %pv : !op, !op
+    transform.heddle.round_probabilities %qk, %pv
     ```
 
     Only reads its handles. Fails silenceably, before any change, where `fuse_into` would.
   }];
   let arguments = (ins Handle:$first, Handle:$second);
-  let assemblyFormat = "$first `,` $second attr-dict `:` type(operands)";
+  let assemblyFormat = "$first `,` $second" # Types<["first", "second"]>.format;
 }
 
 def StackBatchesOp : StructuralStep<"heddle.stack_batches"> {
@@ -193,7 +193,7 @@ def StackBatchesOp : StructuralStep<"heddle.stack_batches"> {
     most `rows` rows, and the same number for all ops of the handle. No tensor moves.
 
     ```mlir
-    %stacked = transform.heddle.stack_batches %mm rows 16 : (!op) -> !op
+    %stacked = transform.heddle.stack_batches %mm rows 16
     ```
 
     Consumes its handle, and returns the contractions, which may be unchanged. Invalidates the
@@ -202,7 +202,8 @@ def StackBatchesOp : StructuralStep<"heddle.stack_batches"> {
   }];
   let arguments = !con((ins Handle:$target), Sizes);
   let results = (outs Handle:$stacked);
-  let assemblyFormat = !strconcat("$target `rows`", OneSize, "attr-dict `:` functional-type(operands, results)");
+  let assemblyFormat = !strconcat("$target `rows`", OneSize,
+      HandleTypes<["target", "dynamic_sizes"], ["stacked"]>.format);
   let hasVerifier = 1;
 }
 
@@ -214,8 +215,8 @@ def SwapOperandsOp : StructuralStep<"heddle.swap_operands"> {
     small M wastes little. No tensor changes its layout.
 
     ```mlir
-    %swapped = transform.heddle.swap_operands %mm : (!op) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %swapped [128, 16] : (!op) -> (!op, !op)
+    %swapped = transform.heddle.swap_operands %mm
+    %tile, %grid = transform.heddle.tile_to_blocks %swapped [128, 16]
     ```
 
     Consumes its handle, and returns the new contraction. Fails silenceably, before any
@@ -223,7 +224,7 @@ def SwapOperandsOp : StructuralStep<"heddle.swap_operands"> {
   }];
   let arguments = (ins Handle:$target);
   let results = (outs Handle:$swapped);
-  let assemblyFormat = "$target attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$target" # HandleTypes<["target"], ["swapped"]>.format;
 }
 
 def TileToBlocksOp : StructuralStep<"heddle.tile_to_blocks"> {
@@ -233,7 +234,7 @@ def TileToBlocksOp : StructuralStep<"heddle.tile_to_blocks"> {
     are the tile's rows and columns, and need not divide the op's.
 
     ```mlir
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256] : (!op) -> (!op, !op)
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256]
     ```
 
     | Op | Its tile is of | Fused with it |
@@ -264,8 +265,8 @@ def TileToBlocksOp : StructuralStep<"heddle.tile_to_blocks"> {
   }];
   let arguments = !con((ins Handle:$target), Sizes, (ins UnitAttr:$whole_rows));
   let results = (outs Handle:$tiled, Handle:$grid);
-  let assemblyFormat = !strconcat("$target", SizeList,
-      "(`whole_rows` $whole_rows^)? attr-dict `:` functional-type(operands, results)");
+  let assemblyFormat = !strconcat("$target", SizeList, "(`whole_rows` $whole_rows^)?",
+      HandleTypes<["target", "dynamic_sizes"], ["tiled", "grid"]>.format);
   let hasVerifier = 1;
 }
 
@@ -279,7 +280,7 @@ def TileKOp : StructuralStep<"heddle.tile_k"> {
     divides the scales' groups, unless the instruction applies them.
 
     ```mlir
-    %step, %k = transform.heddle.tile_k %tile 64 : (!op) -> (!op, !op)
+    %step, %k = transform.heddle.tile_k %tile 64
     ```
 
     Consumes its handle, and returns the op of one step and the loop. Fails silenceably,
@@ -287,8 +288,8 @@ def TileKOp : StructuralStep<"heddle.tile_k"> {
   }];
   let arguments = !con((ins Handle:$target), Sizes, (ins UnitAttr:$in_bytes));
   let results = (outs Handle:$tiled, Handle:$loop);
-  let assemblyFormat = !strconcat("$target", OneSize,
-      "(`bytes` $in_bytes^)? attr-dict `:` functional-type(operands, results)");
+  let assemblyFormat = !strconcat("$target", OneSize, "(`bytes` $in_bytes^)?",
+      HandleTypes<["target", "dynamic_sizes"], ["tiled", "loop"]>.format);
   let hasVerifier = 1;
 }
 
@@ -301,7 +302,7 @@ def FuseIntoOp : StructuralStep<"heddle.fuse_into"> {
     along.
 
     ```mlir
-    %score = transform.heddle.fuse_into %qk, %keys : (!op, !op) -> !op
+    %score = transform.heddle.fuse_into %qk, %keys
     ```
 
     A sum whose terms need an earlier reduction's result runs *online*. What it needs must be a
@@ -318,7 +319,8 @@ def FuseIntoOp : StructuralStep<"heddle.fuse_into"> {
   }];
   let arguments = (ins Handle:$producers, Handle:$loop);
   let results = (outs Handle:$fused);
-  let assemblyFormat = "$producers `,` $loop attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$producers `,` $loop"
+      # HandleTypes<["producers", "loop"], ["fused"]>.format;
 }
 
 class PromoteOperands<string mnemonic> : StructuralStep<mnemonic> {
@@ -329,7 +331,7 @@ class PromoteOperands<string mnemonic> : StructuralStep<mnemonic> {
     the copy of their common input.
 
     ```mlir
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
     ```
 
     Consumes its handle. Returns the promoted ops, then for each index a handle to its
@@ -340,7 +342,7 @@ class PromoteOperands<string mnemonic> : StructuralStep<mnemonic> {
   }];
   let arguments = (ins Handle:$target, DenseI64ArrayAttr:$indices);
   let results = (outs Variadic<Handle>:$handles);
-  let assemblyFormat = "$target $indices attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "$target $indices" # HandleTypes<["target"], ["handles"]>.format;
   let hasVerifier = 1;
 }
 

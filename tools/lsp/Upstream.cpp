@@ -1,5 +1,6 @@
 #include "tools/lsp/Upstream.h"
 
+#include "interpreter/BareSteps.h"
 #include "tools/driver/Registration.h"
 
 #include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
@@ -12,23 +13,42 @@ namespace json = llvm::json;
 
 namespace heddle::lsp {
 
-/// Adds the declarations before the first sequence, and returns their line. If
-/// there is no sequence, that is past every other.
-static int64_t declareLibraries(const Document &document, std::string &text) {
-  std::vector<StringRef> own = document.getOwnSequences();
-  if (own.empty())
-    return INT64_MAX;
-  StringRef before(document.text.data(), own[0].data() - document.text.data());
+/// The start of a line that declares the libraries' sequences, and opens a
+/// module for them unless the text `before` it has.
+static std::string declareLibraries(const Document &document, StringRef before,
+                                    std::string &ending) {
   std::string line;
   if (!before.contains(
           transform::TransformDialect::kWithNamedSequenceAttrName)) {
     line = "module attributes {transform.with_named_sequence} { ";
-    text += "\n}";
+    ending = "\n}";
   }
   for (const LibrarySequence &sequence : document.getLibrarySequences())
     line += sequence.declaration + " ";
+  return line;
+}
+
+/// Makes the text one that MLIR accepts by itself. Returns the lines that it
+/// has added, each numbered as it was then: the declarations before the first
+/// sequence, and the two ends of the sequence of any bare steps.
+static SmallVector<int64_t> complete(const Document &document,
+                                     std::string &text) {
+  SmallVector<int64_t> added;
+  if (auto bare = interpreter::BareSteps::find(document.text, "")) {
+    text = bare->wrap();
+    llvm::append_range(added, bare->getAddedLines());
+  }
+  std::vector<StringRef> own =
+      Document{document.uri, text, document.libraries, document.context}
+          .getOwnSequences();
+  if (own.empty())
+    return added;
+  StringRef before(text.data(), own[0].data() - text.data());
+  added.push_back(int64_t(before.count('\n')));
+  std::string ending, line = declareLibraries(document, before, ending);
   text.insert(before.rfind('\n') + 1, line + "\n");
-  return before.count('\n');
+  text += ending;
+  return added;
 }
 
 /// Moves each position from line `first` on.
@@ -99,8 +119,9 @@ static json::Value findResult(StringRef output, StringRef id) {
 json::Value askUpstream(const Document &document, StringRef method,
                         json::Value params) {
   std::string text = document.text;
-  int64_t added = declareLibraries(document, text);
-  shiftLines(params, added, 1);
+  SmallVector<int64_t> added = complete(document, text);
+  for (int64_t line : added)
+    shiftLines(params, line, 1);
 
   json::Object opened{{"uri", document.uri},
                       {"languageId", "mlir"},
@@ -116,9 +137,11 @@ json::Value askUpstream(const Document &document, StringRef method,
           json::Object{{"id", "last"}, {"method", "shutdown"}},
           json::Object{{"method", "exit"}}}),
       "question");
-  if (json::Array *places = result.getAsArray())
-    dropLine(*places, added);
-  shiftLines(result, added, -1);
+  for (int64_t line : llvm::reverse(added)) {
+    if (json::Array *places = result.getAsArray())
+      dropLine(*places, line);
+    shiftLines(result, line, -1);
+  }
   return result;
 }
 
