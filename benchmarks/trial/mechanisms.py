@@ -84,31 +84,21 @@ class Mechanism:
         steps = _split_steps(self.steps)
         if not steps.keys() - {"default"}:
             return None
-        lines, last = ["%mm = transform.heddle.match_contraction in %root : (!op) -> !op"], "%mm"
+        lines, last = ["%mm = transform.heddle.match_contraction in %root"], "%mm"
         for name, results in STRUCTURAL_STEPS.items():
             if name in steps:
                 step = f"{', '.join(results)} = transform.heddle.{name} {last} {steps.pop(name)}"
-                lines.append(f"{step} : (!op) -> ({_list_types(results)})")
+                lines.append(step)
                 last = results[0]
         for name, rest in steps.items():
             handles = HANDLES.get(name, ["%grid"])
-            step = f"transform.heddle.{name} {', '.join(handles)} {rest}"
-            lines.append(f"{step} : {_list_types(handles)}")
-        return (
-            "!op = !transform.any_op\n"
-            "transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {\n"
-            + "".join(f"  {line}\n" for line in [*lines, "transform.yield"])
-            + "}\n"
-        )
+            lines.append(f"transform.heddle.{name} {', '.join(handles)} {rest}")
+        return "".join(f"{line}\n" for line in lines)
 
 
 def _split_steps(text: str) -> dict[str, str]:
     steps = (step.strip().partition(" ") for step in text.split(";"))
     return {name: rest for name, _, rest in steps if name}
-
-
-def _list_types(handles: list[str]) -> str:
-    return ", ".join("!op" for _ in handles)
 
 
 def _write_ops(ops: list[str]) -> str:

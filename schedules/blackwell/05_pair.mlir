@@ -1,19 +1,12 @@
 // Two blocks share each instruction, and each holds half of the second input.
-!op = !transform.any_op
-
-module attributes {transform.with_named_sequence} {
-  transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
-    %mm = transform.heddle.match_contraction in %root : (!op) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256] : (!op) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile 64 : (!op) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %op tcgen05 warps [8, 1] : !op
-    transform.heddle.copy_with %a, %b tma : !op, !op
-    transform.heddle.pipeline %k stages 4 : !op
-    transform.heddle.specialize_warps %k : !op
-    transform.heddle.stage_result %grid tma : !op
-    transform.heddle.persist %grid group 8 : !op
-    transform.heddle.cluster %grid [2, 1] : !op
-    transform.yield
-  }
-}
+%mm = transform.heddle.match_contraction in %root
+%tile, %grid = transform.heddle.tile_to_blocks %mm [128, 256]
+%step, %k = transform.heddle.tile_k %tile 64
+%op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+transform.heddle.map_to_mma %op tcgen05 warps [8, 1]
+transform.heddle.copy_with %a, %b tma
+transform.heddle.pipeline %k stages 4
+transform.heddle.specialize_warps %k
+transform.heddle.stage_result %grid tma
+transform.heddle.persist %grid group 8
+transform.heddle.cluster %grid [2, 1]

@@ -8,9 +8,9 @@ module attributes {transform.with_named_sequence} {
     transform.include @vary_with_rows failures(propagate) (%root) : (!op) -> ()
     transform.include @mma_sync_for_online_chains failures(propagate) (%root) : (!op) -> ()
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %short mma_sync warps [2, 4] : !op
-    transform.heddle.copy_with %inputs cp_async : !op
-    transform.heddle.pipeline %steps stages 3 or_fewer : !op
+    transform.heddle.map_to_mma %short mma_sync warps [2, 4]
+    transform.heddle.copy_with %inputs cp_async
+    transform.heddle.pipeline %steps stages 3 or_fewer
     %depth = transform.param.constant 64 : i64 -> !n
     transform.include @mma_sync_for_common_types failures(propagate) (%root, %depth) : (!op, !n) -> ()
     transform.include @mma_sync_for_fp8 failures(propagate) (%root, %depth) : (!op, !n) -> ()

@@ -10,39 +10,39 @@ module attributes {transform.with_named_sequence} {
 
     %c128 = transform.param.constant 128 : i64 -> !n
     %micro:4 = transform.include @tile_microscaled failures(propagate) (%root, %c128, %c128) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %micro#0 mma_sync warps [2, 4] : !op
-    transform.heddle.copy_with %micro#1 tma : !op
-    transform.heddle.pipeline %micro#2 stages 3 or_fewer : !op
-    transform.heddle.specialize_warps %micro#2 : !op
-    transform.heddle.persist %micro#3 group 8 : !op
+    transform.heddle.map_to_mma %micro#0 mma_sync warps [2, 4]
+    transform.heddle.copy_with %micro#1 tma
+    transform.heddle.pipeline %micro#2 stages 3 or_fewer
+    transform.heddle.specialize_warps %micro#2
+    transform.heddle.persist %micro#3 group 8
 
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %short mma_sync warps [2, 4] : !op
-    transform.heddle.copy_with %inputs cp_async : !op
-    transform.heddle.pipeline %steps stages 3 or_fewer : !op
+    transform.heddle.map_to_mma %short mma_sync warps [2, 4]
+    transform.heddle.copy_with %inputs cp_async
+    transform.heddle.pipeline %steps stages 3 or_fewer
     %depth = transform.param.constant 64 : i64 -> !n
     transform.include @mma_sync_for_quantized failures(propagate) (%root, %depth) : (!op, !n) -> ()
 
     %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
-    %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+    %tall = transform.heddle.swap_operands %flat
     %plain = transform.collect_matching @suits_tma in %root : (!op) -> !op
     transform.foreach %plain : !op {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %down, %across, %bytes, %stages = transform.heddle.pick_tile %mm from [
         [128, 128, 1, 2, 4, 64, 5], [128, 64, 1, 4, 2, 128, 3], [64, 64, 1, 2, 2, 128, 5], [64, 32, 1, 4, 1, 128, 7],
         [64, 16, 1, 4, 1, 128, 8]
-      ] multiprocessors 170 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n, !n, !n)
-      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
-      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-      %step, %k = transform.heddle.tile_k %tile %bytes bytes : (!op, !n) -> (!op, !op)
-      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-      transform.heddle.map_to_mma %op mma_sync warps [%down, %across] : !op, !n, !n
-      transform.heddle.copy_with %a, %b tma : !op, !op
-      transform.heddle.pipeline %k stages %stages or_fewer : !op, !n
-      transform.heddle.specialize_warps %k : !op
-      transform.heddle.stage_result %grid tma : !op
-      transform.heddle.persist %grid group 8 : !op
-      transform.heddle.overlap_launches %grid : !op
+      ] multiprocessors 170 balance 64
+      %split = transform.heddle.split_k %mm %parts
+      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns]
+      %step, %k = transform.heddle.tile_k %tile %bytes bytes
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+      transform.heddle.map_to_mma %op mma_sync warps [%down, %across]
+      transform.heddle.copy_with %a, %b tma
+      transform.heddle.pipeline %k stages %stages or_fewer
+      transform.heddle.specialize_warps %k
+      transform.heddle.stage_result %grid tma
+      transform.heddle.persist %grid group 8
+      transform.heddle.overlap_launches %grid
     }
 
     transform.include @mma_sync_for_common_types failures(propagate) (%root, %depth) : (!op, !n) -> ()
@@ -54,7 +54,7 @@ module attributes {transform.with_named_sequence} {
 
   transform.named_sequence @suits_tma(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @is_plain failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_untiled %mm inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] : !op
+    transform.heddle.match_untiled %mm inputs [f16, bf16, i8, f8E4M3FN, f8E5M2]
     transform.yield %mm : !op
   }
 }

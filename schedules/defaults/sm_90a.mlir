@@ -13,9 +13,9 @@ module attributes {transform.with_named_sequence} {
 
     // A reduction or a second product shares the kernel of a product whose rows fit a tile.
     %short, %inputs, %steps = transform.include @tile_short_rows failures(propagate) (%root) : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %short wgmma warps [4, 1] : !op
-    transform.heddle.copy_with %inputs cp_async : !op
-    transform.heddle.pipeline %steps stages 3 or_fewer : !op
+    transform.heddle.map_to_mma %short wgmma warps [4, 1]
+    transform.heddle.copy_with %inputs cp_async
+    transform.heddle.pipeline %steps stages 3 or_fewer
 
     // TMA reads boxes, and a convolution's patches are none.
     %convolutions = transform.collect_matching @is_convolution in %root : (!op) -> !op
@@ -24,14 +24,14 @@ module attributes {transform.with_named_sequence} {
     // Siblings share a block only if one handle holds both, so their rules have no loop.
     %many = transform.collect_matching @is_tall_pair in %root : (!op) -> !op
     %grids = transform.include @pair failures(propagate) (%many) : (!op) -> !op
-    transform.heddle.cluster %grids [2, 1] : !op
-    transform.heddle.alternate_tiles %grids : !op
+    transform.heddle.cluster %grids [2, 1]
+    transform.heddle.alternate_tiles %grids
     %few = transform.collect_matching @is_paired in %root : (!op) -> !op
     transform.include @pair failures(propagate) (%few) : (!op) -> !op
 
     // wgmma needs 64 rows, but only a few columns.
     %flat = transform.collect_matching @has_few_rows in %root : (!op) -> !op
-    %tall = transform.heddle.swap_operands %flat : (!op) -> !op
+    %tall = transform.heddle.swap_operands %flat
 
     // Repacking an input that is read only once would triple its traffic.
     %unaligned = transform.collect_matching @reads_unaligned_input_once in %root : (!op) -> !op
@@ -43,7 +43,7 @@ module attributes {transform.with_named_sequence} {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
         [128, 128, 2, 8, 6], [128, 128, 1, 8, 6], [128, 64, 1, 8, 8], [64, 64, 1, 4, 12], [64, 16, 1, 4, 10]
-      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      ] multiprocessors 132 balance 64
       %grid, %a = transform.include @wgmma failures(propagate)
         (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
     }
@@ -71,7 +71,7 @@ module attributes {transform.with_named_sequence} {
       %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
         [128, 192, 2, 8, 5], [128, 192, 1, 8, 5], [128, 128, 2, 8, 6], [128, 128, 1, 8, 6],
         [128, 64, 1, 8, 8], [64, 64, 1, 4, 12], [64, 16, 1, 4, 10]
-      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      ] multiprocessors 132 balance 64
       %grid, %a = transform.include @wgmma failures(propagate)
         (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
     }
@@ -80,11 +80,11 @@ module attributes {transform.with_named_sequence} {
     %computed = transform.collect_matching @suits_tensor_cores in %root : (!op) -> !op
     transform.foreach %computed : !op {
     ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
-      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
-      transform.heddle.stage_result %grid tma : !op
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128]
+      %step, %k = transform.heddle.tile_k %tile 128 bytes
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+      transform.heddle.map_to_mma %op wgmma warps [8, 1]
+      transform.heddle.stage_result %grid tma
     }
 
     transform.include @fma_by_tma failures(propagate) (%root) : (!op) -> ()
@@ -100,7 +100,7 @@ module attributes {transform.with_named_sequence} {
     %c128 = transform.param.constant 128 : i64 -> !n
     transform.include @prepare_online_chains failures(propagate) (%root) : (!op) -> ()
     %decoding = transform.include @tile_decoding failures(propagate) (%root, %c64) : (!op, !n) -> !op
-    transform.heddle.map_to_mma %decoding mma_sync warps [1, 4] : !op
+    transform.heddle.map_to_mma %decoding mma_sync warps [1, 4]
     // The registers that the sums and the score function leave decide how many keys a step takes.
     %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
     transform.include @overlap_chains failures(propagate) (%narrow, %c128) : (!op, !n) -> ()
@@ -114,28 +114,28 @@ module attributes {transform.with_named_sequence} {
   // Schedules the products in %root that quantize their result in blocks, or have a packed input.
   transform.named_sequence @wgmma_for_quantized(%root: !op {transform.readonly}) {
     %all = transform.collect_matching @is_untiled in %root : (!op) -> !op
-    transform.heddle.split_columns %all at_least 128 : (!op) -> !op
+    transform.heddle.split_columns %all at_least 128
     transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
     %reduced = transform.collect_matching @has_many_reduced_blocks in %root : (!op) -> !op
     %bytes = transform.collect_matching @has_reduced_blocks_of_fp8 in %root : (!op) -> !op
     %blocks = transform.merge_handles deduplicate %reduced, %bytes : !op
     transform.foreach %blocks : !op {
     ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] whole_rows : (!op) -> (!op, !op)
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] whole_rows
       %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
-      transform.heddle.pipeline %k stages 4 or_fewer : !op
+      transform.heddle.map_to_mma %op wgmma warps [8, 1]
+      transform.heddle.pipeline %k stages 4 or_fewer
     }
 
     // While one warpgroup unpacks, another has the tensor cores: the block's own second, or that
     // of another small block.
     transform.include @mma_sync_for_two_packed failures(propagate) (%root) : (!op) -> ()
     %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %thin#0 wgmma warps [4, 1] : !op
-    transform.heddle.copy_with %thin#1 tma : !op
-    transform.heddle.pipeline %thin#2 stages 6 or_fewer : !op
-    transform.heddle.specialize_warps %thin#2 : !op
-    transform.heddle.overlap_launches %thin#3 : !op
+    transform.heddle.map_to_mma %thin#0 wgmma warps [4, 1]
+    transform.heddle.copy_with %thin#1 tma
+    transform.heddle.pipeline %thin#2 stages 6 or_fewer
+    transform.heddle.specialize_warps %thin#2
+    transform.heddle.overlap_launches %thin#3
     %depth = transform.param.constant 128 : i64 -> !n
     %scaled = transform.collect_matching @is_packed_and_scaled in %root : (!op) -> !op
     %square:4 = transform.include @tile_wide_packed failures(propagate) (%scaled, %depth) : (!op, !n) -> (!op, !op, !op, !op)
@@ -145,24 +145,24 @@ module attributes {transform.with_named_sequence} {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster = transform.heddle.pick_tile %mm from [
         [128, 256, 2], [128, 256, 1], [128, 128, 1]
-      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n)
+      ] multiprocessors 132 balance 64
       %made:4 = transform.include @tile_packed failures(propagate)
         (%mm, %parts, %rows, %columns, %depth) : (!op, !n, !n, !n, !n) -> (!op, !op, !op, !op)
       transform.include @feed_packed failures(propagate) (%made#0, %made#1, %made#2, %made#3) : (!op, !op, !op, !op) -> ()
-      transform.heddle.cluster %made#3 [%cluster, 1] : !op, !n
+      transform.heddle.cluster %made#3 [%cluster, 1]
     }
     transform.yield
   }
 
   transform.named_sequence @feed_packed(%op: !op {transform.readonly}, %inputs: !op {transform.readonly},
                                         %k: !op {transform.readonly}, %grid: !op {transform.readonly}) {
-    transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
-    transform.heddle.copy_with %inputs tma : !op
-    transform.heddle.pipeline %k stages 4 or_fewer : !op
-    transform.heddle.specialize_warps %k : !op
-    transform.heddle.stage_result %grid tma : !op
-    transform.heddle.persist %grid group 8 : !op
-    transform.heddle.overlap_launches %grid : !op
+    transform.heddle.map_to_mma %op wgmma warps [8, 1]
+    transform.heddle.copy_with %inputs tma
+    transform.heddle.pipeline %k stages 4 or_fewer
+    transform.heddle.specialize_warps %k
+    transform.heddle.stage_result %grid tma
+    transform.heddle.persist %grid group 8
+    transform.heddle.overlap_launches %grid
     transform.yield
   }
 
@@ -170,12 +170,12 @@ module attributes {transform.with_named_sequence} {
     %rows = transform.param.constant 128 : i64 -> !n
     %ops, %inputs, %loops, %grids = transform.include @tile_chains_online failures(propagate)
       (%firsts, %rows, %keys) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %ops wgmma warps [8, 1] : !op
-    transform.heddle.pipeline %loops stages 2 : !op
-    transform.heddle.copy_with %inputs tma : !op
-    transform.heddle.specialize_warps %loops : !op
-    transform.heddle.overlap_products %loops : !op
-    transform.heddle.stage_result %grids tma : !op
+    transform.heddle.map_to_mma %ops wgmma warps [8, 1]
+    transform.heddle.pipeline %loops stages 2
+    transform.heddle.copy_with %inputs tma
+    transform.heddle.specialize_warps %loops
+    transform.heddle.overlap_products %loops
+    transform.heddle.stage_result %grids tma
     transform.yield
   }
 
@@ -189,10 +189,10 @@ module attributes {transform.with_named_sequence} {
         [128, 192, 1, 1, 8, 5], [128, 160, 2, 1, 8, 5], [128, 128, 2, 1, 8, 6], [128, 128, 1, 1, 8, 6],
         [128, 128, 2, 2, 4, 6], [128, 128, 1, 2, 4, 6], [128, 64, 1, 1, 8, 8], [64, 128, 1, 1, 4, 8],
         [64, 64, 1, 1, 4, 12], [128, 32, 1, 1, 8, 10], [128, 16, 1, 1, 8, 12], [64, 16, 1, 1, 4, 16]
-      ] teams multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n, !n)
+      ] teams multiprocessors 132 balance 64
       %grid, %a = transform.include @wgmma failures(propagate)
         (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
-      transform.heddle.alternate_tiles %grid teams %teams : !op, !n
+      transform.heddle.alternate_tiles %grid teams %teams
     }
     transform.yield
   }
@@ -204,19 +204,19 @@ module attributes {transform.with_named_sequence} {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
         [64, 16, 1, 4, 10], [64, 32, 1, 4, 8], [64, 64, 1, 4, 8]
-      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
+      ] multiprocessors 132 balance 64
       %grid, %a = transform.include @wgmma failures(propagate)
         (%mm, %parts, %rows, %columns, %cluster, %warps, %stages) : (!op, !n, !n, !n, !n, !n, !n) -> (!op, !op)
-      transform.heddle.copy_with %a tma evict first : !op
+      transform.heddle.copy_with %a tma evict first
     }
     transform.yield
   }
 
   transform.named_sequence @pair(%all: !op {transform.consumed}) -> !op {
-    %tile, %grid = transform.heddle.tile_to_blocks %all [64, 128] : (!op) -> (!op, !op)
+    %tile, %grid = transform.heddle.tile_to_blocks %all [64, 128]
     %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
-    transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
-    transform.heddle.pipeline %k stages 5 or_fewer : !op
+    transform.heddle.map_to_mma %op wgmma warps [4, 1]
+    transform.heddle.pipeline %k stages 5 or_fewer
     transform.yield %grid : !op
   }
 
@@ -225,14 +225,14 @@ module attributes {transform.with_named_sequence} {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %warps, %stages = transform.heddle.pick_tile %mm from [
         [128, 256, 1, 8, 4], [128, 128, 1, 8, 3], [128, 64, 1, 8, 4], [64, 64, 1, 4, 4]
-      ] multiprocessors 132 balance 64 : (!op) -> (!n, !n, !n, !n, !n, !n)
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
-      transform.heddle.copy_with %a, %b cp_async : !op, !op
-      transform.heddle.pipeline %k stages %stages or_fewer : !op, !n
-      transform.heddle.stage_result %grid tma : !op
+      ] multiprocessors 132 balance 64
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns]
+      %step, %k = transform.heddle.tile_k %tile 128 bytes
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+      transform.heddle.map_to_mma %op wgmma warps [%warps, 1]
+      transform.heddle.copy_with %a, %b cp_async
+      transform.heddle.pipeline %k stages %stages or_fewer
+      transform.heddle.stage_result %grid tma
     }
     transform.yield
   }
@@ -242,14 +242,14 @@ module attributes {transform.with_named_sequence} {
     transform.foreach %all : !op {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster = transform.heddle.pick_tile %mm from [[64, 64, 1], [64, 16, 1]]
-        multiprocessors 528 balance 64 : (!op) -> (!n, !n, !n, !n)
-      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
-      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-      %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
-      transform.heddle.pipeline %k stages 2 : !op
-      transform.heddle.overlap_launches %grid : !op
+        multiprocessors 528 balance 64
+      %split = transform.heddle.split_k %mm %parts
+      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns]
+      %step, %k = transform.heddle.tile_k %tile 128 bytes
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+      transform.heddle.map_to_mma %op wgmma warps [4, 1]
+      transform.heddle.pipeline %k stages 2
+      transform.heddle.overlap_launches %grid
     }
     transform.yield
   }
@@ -259,34 +259,34 @@ module attributes {transform.with_named_sequence} {
       %rows: !n {transform.readonly}, %columns: !n {transform.readonly},
       %cluster: !n {transform.readonly}, %warps: !n {transform.readonly},
       %stages: !n {transform.readonly}) -> (!op, !op) {
-    %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    %split = transform.heddle.split_k %mm %parts
+    %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns]
     %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
-    transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
-    transform.heddle.pipeline %k stages %stages or_fewer : !op, !n
-    transform.heddle.cluster %grid [%cluster, 1] : !op, !n
+    transform.heddle.map_to_mma %op wgmma warps [%warps, 1]
+    transform.heddle.pipeline %k stages %stages or_fewer
+    transform.heddle.cluster %grid [%cluster, 1]
     %a = transform.get_producer_of_operand %op[0] : (!op) -> !op
     transform.yield %grid, %a : !op, !op
   }
 
   transform.named_sequence @starts_costly_chain(%op: !op {transform.readonly}) -> !op {
     %first = transform.include @starts_online_chain failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %first epilogue at_least 4 : !op
+    transform.heddle.match_size %first epilogue at_least 4
     transform.yield %first : !op
   }
 
   transform.named_sequence @has_reduced_blocks(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_size %op columns at_most 128 : !op
-    transform.heddle.match_size %op columns at_least 65 : !op
-    transform.heddle.match_size %op columns static : !op
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false reduced true : !op
+    transform.heddle.match_size %op columns at_most 128
+    transform.heddle.match_size %op columns at_least 65
+    transform.heddle.match_size %op columns static
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false reduced true
     transform.yield %op : !op
   }
 
   transform.named_sequence @has_many_reduced_blocks(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @has_reduced_blocks failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm rows at_least 128 : !op
-    %tiles = transform.heddle.count_tiles %mm [128, 128] : (!op) -> !n
+    transform.heddle.match_size %mm rows at_least 128
+    %tiles = transform.heddle.count_tiles %mm [128, 128]
     %wave = transform.param.constant 132 : i64 -> !n
     transform.match.param.cmpi ge %tiles, %wave : !n
     transform.yield %mm : !op
@@ -294,13 +294,13 @@ module attributes {transform.with_named_sequence} {
 
   transform.named_sequence @has_reduced_blocks_of_fp8(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @has_reduced_blocks failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_untiled %mm inputs [f8E4M3FN, f8E5M2] : !op
+    transform.heddle.match_untiled %mm inputs [f8E4M3FN, f8E5M2]
     transform.yield %mm : !op
   }
 
   transform.named_sequence @is_tall_pair(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @is_paired failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm rows at_least 65 : !op
+    transform.heddle.match_size %mm rows at_least 65
     transform.yield %mm : !op
   }
 }

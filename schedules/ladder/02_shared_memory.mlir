@@ -1,12 +1,5 @@
 // K goes in steps, whose operands the block first copies to shared memory.
-!op = !transform.any_op
-
-module attributes {transform.with_named_sequence} {
-  transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
-    %mm = transform.heddle.match_contraction in %root : (!op) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [64, 64] : (!op) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile 32 : (!op) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.yield
-  }
-}
+%mm = transform.heddle.match_contraction in %root
+%tile, %grid = transform.heddle.tile_to_blocks %mm [64, 64]
+%step, %k = transform.heddle.tile_k %tile 32
+%op, %a, %b = transform.heddle.promote_operands %step [0, 1]

@@ -1,13 +1,6 @@
 // Each thread computes 8x8 elements, and so uses each value that it reads eight times.
-!op = !transform.any_op
-
-module attributes {transform.with_named_sequence} {
-  transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {
-    %mm = transform.heddle.match_contraction in %root : (!op) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128] : (!op) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile 32 : (!op) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_fma %op [8, 8] : !op
-    transform.yield
-  }
-}
+%mm = transform.heddle.match_contraction in %root
+%tile, %grid = transform.heddle.tile_to_blocks %mm [128, 128]
+%step, %k = transform.heddle.tile_k %tile 32
+%op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+transform.heddle.map_to_fma %op [8, 8]

@@ -5,7 +5,7 @@
 
 module attributes {transform.with_named_sequence} {
   transform.named_sequence @tune_reductions(%root: !op {transform.readonly}) {
-    %reductions = transform.heddle.match_reduction in %root : (!op) -> !op
+    %reductions = transform.heddle.match_reduction in %root
     %with_reductions = transform.get_parent_op %reductions {op_name = "func.func", deduplicate} : (!op) -> !op
     transform.foreach %with_reductions : !op {
     ^bb0(%function: !op):
@@ -21,24 +21,24 @@ module attributes {transform.with_named_sequence} {
     }, {
       transform.yield
     }
-    %all = transform.heddle.match_reduction in %root : (!op) -> !op
+    %all = transform.heddle.match_reduction in %root
     %rows, %columns = transform.tune.alternatives<"row_tile"> -> !n, !n {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 32768 blocks 256
       transform.yield %m, %n : !n, !n
     }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 1024 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 1024 longest 32768 blocks 256
       transform.yield %m, %n : !n, !n
     }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 16384 longest 32768 blocks 256 : (!op) -> (!n, !n, !n)
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 16384 longest 32768 blocks 256
       transform.yield %m, %n : !n, !n
     }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 8192 blocks 256 : (!op) -> (!n, !n, !n)
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 4096 longest 8192 blocks 256
       transform.yield %m, %n : !n, !n
     }, {
-      %parts, %m, %n = transform.heddle.pick_rows %all elements 2048 longest 4096 blocks 256 : (!op) -> (!n, !n, !n)
+      %parts, %m, %n = transform.heddle.pick_rows %all elements 2048 longest 4096 blocks 256
       transform.yield %m, %n : !n, !n
     }
-    %tile, %grid = transform.heddle.tile_to_blocks %all [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+    %tile, %grid = transform.heddle.tile_to_blocks %all [%rows, %columns]
     transform.include @sum_long_rows_online failures(propagate) (%tile) : (!op) -> ()
     transform.yield
   }
@@ -56,14 +56,14 @@ module attributes {transform.with_named_sequence} {
       transform.yield
     }, {
       %all = transform.collect_matching @is_untiled in %root : (!op) -> !op
-      %swapped = transform.heddle.swap_operands %all : (!op) -> !op
+      %swapped = transform.heddle.swap_operands %all
     }
     transform.yield
   }
 
   transform.named_sequence @split_by_knob(%whole: !op {transform.consumed}) -> !op {
     %parts = transform.tune.knob<"split_k"> options = [1, 2, 4, 8, 32] -> !n
-    %mm = transform.heddle.split_k %whole %parts : (!op, !n) -> !op
+    %mm = transform.heddle.split_k %whole %parts
     transform.yield %mm : !op
   }
 
@@ -72,9 +72,9 @@ module attributes {transform.with_named_sequence} {
       %columns: !n {transform.readonly}) -> (!op, !op, !op, !op) {
     %k_bytes = transform.tune.knob<"k_bytes"> options = [128, 64, 256] -> !n
     %mm = transform.include @split_by_knob failures(propagate) (%whole) : (!op) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile %k_bytes bytes : (!op, !n) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns]
+    %step, %k = transform.heddle.tile_k %tile %k_bytes bytes
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
     %inputs = transform.merge_handles %a, %b : !op
     transform.yield %op, %inputs, %k, %grid : !op, !op, !op, !op
   }
@@ -137,10 +137,10 @@ module attributes {transform.with_named_sequence} {
     transform.tune.alternatives<"grid"> {
       transform.yield
     }, {
-      transform.heddle.persist %made#3 group %group : !op, !n
+      transform.heddle.persist %made#3 group %group
     }, {
-      transform.heddle.persist %made#3 group %group : !op, !n
-      transform.heddle.stream_k %made#3 : !op
+      transform.heddle.persist %made#3 group %group
+      transform.heddle.stream_k %made#3
     }
     transform.yield %made#0, %made#1, %made#2, %made#3, %down, %across : !op, !op, !op, !op, !n, !n
   }

@@ -10,24 +10,24 @@ module attributes {transform.with_named_sequence} {
     %c128 = transform.param.constant 128 : i64 -> !n
     transform.include @prepare_online_chains failures(propagate) (%root) : (!op) -> ()
     %decoding = transform.include @tile_decoding failures(propagate) (%root, %c32) : (!op, !n) -> !op
-    transform.heddle.map_to_mma %decoding mfma warps [1, 2] : !op
+    transform.heddle.map_to_mma %decoding mfma warps [1, 2]
     %narrow = transform.collect_matching @starts_narrow_chain in %root : (!op) -> !op
     %narrow_parts:4 = transform.foreach %narrow : !op -> !op, !op, !op, !op {
     ^bb0(%first: !op):
-      %second = transform.heddle.match_chain %first online : (!op) -> !op
-      %columns = transform.heddle.measure %second columns multiple_of 32 : (!op) -> !n
+      %second = transform.heddle.match_chain %first online
+      %columns = transform.heddle.measure %second columns multiple_of 32
       %each:4 = transform.include @tile_online failures(propagate)
         (%first, %second, %c128, %columns, %c64) : (!op, !op, !n, !n, !n) -> (!op, !op, !op, !op)
       transform.yield %each#0, %each#1, %each#2, %each#3 : !op, !op, !op, !op
     }
     // Half as many instructions leave more slots to the softmax, and only two lanes share a row.
-    transform.heddle.map_to_mma %narrow_parts#0 mfma32 warps [4, 1] : !op
+    transform.heddle.map_to_mma %narrow_parts#0 mfma32 warps [4, 1]
     %wide = transform.collect_matching @starts_online_chain in %root : (!op) -> !op
     %wide_parts:4 = transform.include @tile_chains_online failures(propagate)
       (%wide, %c64, %c32) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %wide_parts#0 mfma warps [4, 1] : !op
+    transform.heddle.map_to_mma %wide_parts#0 mfma warps [4, 1]
     %loops = transform.merge_handles %narrow_parts#2, %wide_parts#2 : !op
-    transform.heddle.pipeline %loops stages 2 : !op
+    transform.heddle.pipeline %loops stages 2
     transform.yield
   }
 
@@ -35,13 +35,13 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @mfma_for_packed(%root: !op {transform.readonly}) {
     transform.include @prepare_quantized failures(propagate) (%root) : (!op) -> ()
     %thin:4 = transform.include @tile_thin_packed failures(propagate) (%root) : (!op) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %thin#0 mfma warps [4, 1] : !op
+    transform.heddle.map_to_mma %thin#0 mfma warps [4, 1]
     %rest = transform.collect_matching @has_packed_first_input in %root : (!op) -> !op
     %depth = transform.param.constant 128 : i64 -> !n
     %wide:4 = transform.include @tile_wide_packed failures(propagate) (%rest, %depth) : (!op, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %wide#0 mfma warps [4, 2] : !op
+    transform.heddle.map_to_mma %wide#0 mfma warps [4, 2]
     %loops = transform.merge_handles %thin#2, %wide#2 : !op
-    transform.heddle.pipeline %loops stages 2 : !op
+    transform.heddle.pipeline %loops stages 2
     transform.yield
   }
 
@@ -50,11 +50,11 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @mfma(%mm: !op {transform.consumed},
       %rows: !n {transform.readonly}, %columns: !n {transform.readonly},
       %down: !n {transform.readonly}, %across: !n {transform.readonly}, %bytes: !n {transform.readonly}) -> !op {
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile %bytes bytes : (!op, !n) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %op mfma warps [%down, %across] : !op, !n, !n
-    transform.heddle.pipeline %k stages 2 : !op
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns]
+    %step, %k = transform.heddle.tile_k %tile %bytes bytes
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+    transform.heddle.map_to_mma %op mfma warps [%down, %across]
+    transform.heddle.pipeline %k stages 2
     %inputs = transform.merge_handles %a, %b : !op
     transform.yield %inputs : !op
   }
@@ -71,8 +71,8 @@ module attributes {transform.with_named_sequence} {
         (%mm, %side, %side, %down, %across, %bytes) : (!op, !n, !n, !n, !n, !n) -> !op
       %grid = transform.get_parent_op %inputs {op_name = "scf.forall", deduplicate} : (!op) -> !op
       %k = transform.get_parent_op %inputs {op_name = "scf.for", deduplicate} : (!op) -> !op
-      transform.heddle.stagger_warps %k : !op
-      transform.heddle.persist %grid group 4 : !op
+      transform.heddle.stagger_warps %k
+      transform.heddle.persist %grid group 4
       transform.yield %inputs, %grid : !op, !op
     }
     transform.yield %made#0, %made#1 : !op, !op
@@ -81,16 +81,16 @@ module attributes {transform.with_named_sequence} {
   // Schedules the siblings in %root. They share a block only if one handle holds both.
   transform.named_sequence @mfma_for_pairs(%root: !op {transform.readonly}) {
     %pairs = transform.collect_matching @is_mfma_pair in %root : (!op) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %pairs [128, 128] : (!op) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %op mfma warps [4, 2] : !op
-    transform.heddle.pipeline %k stages 1 : !op
+    %tile, %grid = transform.heddle.tile_to_blocks %pairs [128, 128]
+    %step, %k = transform.heddle.tile_k %tile 128 bytes
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+    transform.heddle.map_to_mma %op mfma warps [4, 2]
+    transform.heddle.pipeline %k stages 1
     transform.yield
   }
 
   transform.named_sequence private @is_mfma_pair(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8] paired true : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8] paired true
     transform.yield %op : !op
   }
 }

@@ -8,16 +8,16 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @prepare_quantized(%root: !op {transform.readonly}) {
     // Scaled in f32, the inputs suit no matrix unit. If both are packed, they may suit a faster one.
     %wide = transform.collect_matching @multiplies_f32 in %root : (!op) -> !op
-    transform.heddle.factor_scales %wide : (!op) -> !op
+    transform.heddle.factor_scales %wide
     %mixed = transform.collect_matching @has_two_types in %root : (!op) -> !op
-    transform.heddle.factor_scales %mixed : (!op) -> !op
+    transform.heddle.factor_scales %mixed
     %both = transform.collect_matching @has_two_packed_inputs in %root : (!op) -> !op
-    transform.heddle.factor_scales %both : (!op) -> !op
+    transform.heddle.factor_scales %both
     %second = transform.collect_matching @has_packed_second_input in %root : (!op) -> !op
-    transform.heddle.swap_operands %second : (!op) -> !op
+    transform.heddle.swap_operands %second
     // With few columns, a step has fewer sums to scale than weights.
     %thin = transform.collect_matching @is_packed_and_thin in %root : (!op) -> !op
-    transform.heddle.factor_scales %thin groups 128 : (!op) -> !op
+    transform.heddle.factor_scales %thin groups 128
     transform.yield
   }
 
@@ -26,13 +26,13 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @tile_microscaled(%root: !op {transform.readonly}, %columns: !n {transform.readonly},
       %depth: !n {transform.readonly}) -> (!op, !op, !op, !op) {
     %all = transform.collect_matching @is_untiled in %root : (!op) -> !op
-    transform.heddle.factor_scales %all in_instruction : (!op) -> !op
+    transform.heddle.factor_scales %all in_instruction
     %scaled = transform.collect_matching @has_scales in %root : (!op) -> !op
     %made:4 = transform.foreach %scaled : !op -> !op, !op, !op, !op {
     ^bb0(%mm: !op):
-      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, %columns] : (!op, !n) -> (!op, !op)
-      %step, %k = transform.heddle.tile_k %tile %depth bytes : (!op, !n) -> (!op, !op)
-      %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+      %tile, %grid = transform.heddle.tile_to_blocks %mm [128, %columns]
+      %step, %k = transform.heddle.tile_k %tile %depth bytes
+      %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
       %inputs = transform.merge_handles %a, %b : !op
       transform.yield %op, %inputs, %k, %grid : !op, !op, !op, !op
     }
@@ -44,11 +44,11 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @tile_packed(%mm: !op {transform.consumed}, %parts: !n {transform.readonly},
       %rows: !n {transform.readonly}, %columns: !n {transform.readonly},
       %depth: !n {transform.readonly}) -> (!op, !op, !op, !op) {
-    %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
-    %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile %depth bytes : (!op, !n) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.unpack_in_registers %a : !op
+    %split = transform.heddle.split_k %mm %parts
+    %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns]
+    %step, %k = transform.heddle.tile_k %tile %depth bytes
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+    transform.heddle.unpack_in_registers %a
     %inputs = transform.merge_handles %a, %b : !op
     transform.yield %op, %inputs, %k, %grid : !op, !op, !op, !op
   }
@@ -61,7 +61,7 @@ module attributes {transform.with_named_sequence} {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %depth = transform.heddle.pick_tile %mm from [
         [64, 16, 1, 256], [64, 32, 1, 256], [64, 64, 1, 128]
-      ] multiprocessors 512 balance 64 : (!op) -> (!n, !n, !n, !n, !n)
+      ] multiprocessors 512 balance 64
       %one:4 = transform.include @tile_packed failures(propagate)
         (%mm, %parts, %rows, %columns, %depth) : (!op, !n, !n, !n, !n) -> (!op, !op, !op, !op)
       transform.yield %one#0, %one#1, %one#2, %one#3 : !op, !op, !op, !op
@@ -84,51 +84,51 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @has_packed_first_input(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16] convolution false packed 0 : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16] convolution false packed 0
     transform.yield %op : !op
   }
 
   transform.named_sequence @has_packed_second_input(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16] convolution false packed 1 : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16] convolution false packed 1
     transform.yield %op : !op
   }
 
   // The second is then computed on its way to shared memory, which only `vector` copies do.
   transform.named_sequence @has_two_packed_inputs(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @has_packed_first_input failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_untiled %mm packed 1 : !op
+    transform.heddle.match_untiled %mm packed 1
     transform.yield %mm : !op
   }
 
   transform.named_sequence @is_scaled(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false scaled true : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false scaled true
     transform.yield %op : !op
   }
 
   transform.named_sequence private @has_scales(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op scaled true : !op
+    transform.heddle.match_untiled %op scaled true
     transform.yield %op : !op
   }
 
   transform.named_sequence private @multiplies_f32(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f32] convolution false : !op
+    transform.heddle.match_untiled %op inputs [f32] convolution false
     transform.yield %op : !op
   }
 
   transform.named_sequence private @has_two_types(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op convolution false mixed true : !op
+    transform.heddle.match_untiled %op convolution false mixed true
     transform.yield %op : !op
   }
 
   transform.named_sequence private @is_packed_and_narrow(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @has_packed_first_input failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm columns at_most 64 : !op
+    transform.heddle.match_size %mm columns at_most 64
     transform.yield %mm : !op
   }
 
   transform.named_sequence private @is_packed_and_thin(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @has_packed_first_input failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm columns at_most 32 : !op
+    transform.heddle.match_size %mm columns at_most 32
     transform.yield %mm : !op
   }
 }

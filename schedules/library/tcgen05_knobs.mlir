@@ -21,28 +21,28 @@ module attributes {transform.with_named_sequence} {
     %columns = transform.tune.knob<"columns"> options = [256, 192, 128, 64, 32, 16] -> !n
     %op, %inputs, %k, %grid = transform.include @tile_by_knobs failures(propagate)
       (%all, %rows, %columns) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %op tcgen05 warps [%warps, 1] : !op, !n
-    transform.heddle.copy_with %inputs tma : !op
-    transform.heddle.specialize_warps %k : !op
+    transform.heddle.map_to_mma %op tcgen05 warps [%warps, 1]
+    transform.heddle.copy_with %inputs tma
+    transform.heddle.specialize_warps %k
     %stages = transform.tune.knob<"stages"> options = [4, 3, 5, 6, 8, 12] -> !n
-    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.pipeline %k stages %stages
     transform.tune.alternatives<"store_directly"> {
-      transform.heddle.stage_result %grid tma : !op
+      transform.heddle.stage_result %grid tma
     }, {
       transform.yield
     }
     %group = transform.tune.knob<"group"> options = [8, 4, 16] -> !n
-    transform.heddle.persist %grid group %group : !op, !n
-    transform.heddle.overlap_launches %grid : !op
+    transform.heddle.persist %grid group %group
+    transform.heddle.overlap_launches %grid
     // What blocks share: each instruction, nothing, the first input, or the last wave's work.
     transform.tune.alternatives<"share"> {
-      transform.heddle.cluster %grid [2, 1] : !op
+      transform.heddle.cluster %grid [2, 1]
     }, {
       transform.yield
     }, {
-      transform.heddle.cluster %grid [1, 2] : !op
+      transform.heddle.cluster %grid [1, 2]
     }, {
-      transform.heddle.stream_k %grid : !op
+      transform.heddle.stream_k %grid
     }
     transform.yield
   }
@@ -58,19 +58,19 @@ module attributes {transform.with_named_sequence} {
       %stages = transform.tune.knob<"key_stages"> options = [2, 3, 4] -> !n
       %ops, %inputs, %loop, %grid = transform.include @tile_chains_online failures(propagate)
         (%first, %rows, %keys) : (!op, !n, !n) -> (!op, !op, !op, !op)
-      transform.heddle.map_to_mma %ops tcgen05 warps [8, 1] : !op
-      transform.heddle.copy_with %inputs tma : !op
-      transform.heddle.pipeline %loop stages %stages : !op, !n
-      transform.heddle.specialize_warps %loop : !op
+      transform.heddle.map_to_mma %ops tcgen05 warps [8, 1]
+      transform.heddle.copy_with %inputs tma
+      transform.heddle.pipeline %loop stages %stages
+      transform.heddle.specialize_warps %loop
       transform.tune.alternatives<"multiply_in_turn"> {
-        transform.heddle.overlap_products %loop : !op
+        transform.heddle.overlap_products %loop
       }, {
         transform.yield
       }
       transform.tune.alternatives<"persist"> {
         transform.yield
       }, {
-        transform.heddle.persist %grid group 8 : !op
+        transform.heddle.persist %grid group 8
       }
     }
     transform.include @mma_sync_for_online_chains failures(propagate) (%root) : (!op) -> ()

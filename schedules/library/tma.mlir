@@ -1,18 +1,17 @@
 // For the targets that have TMA.
 !op = !transform.any_op
-!n = !transform.param<i64>
 
 module attributes {transform.with_named_sequence} {
   // Returns the K loop, and the contraction in it.
   transform.named_sequence @feed_by_tma(%tile: !op {transform.consumed},
                                         %grid: !op {transform.readonly}) -> (!op, !op) {
-    %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.copy_with %a, %b tma : !op, !op
-    transform.heddle.specialize_warps %k : !op
-    transform.heddle.stage_result %grid tma : !op
-    transform.heddle.persist %grid group 8 : !op
-    transform.heddle.overlap_launches %grid : !op
+    %step, %k = transform.heddle.tile_k %tile 128 bytes
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+    transform.heddle.copy_with %a, %b tma
+    transform.heddle.specialize_warps %k
+    transform.heddle.stage_result %grid tma
+    transform.heddle.persist %grid group 8
+    transform.heddle.overlap_launches %grid
     transform.yield %k, %op : !op, !op
   }
 
@@ -25,12 +24,12 @@ module attributes {transform.with_named_sequence} {
     ^bb0(%mm: !op):
       %parts, %rows, %columns, %cluster, %down, %across = transform.heddle.pick_tile %mm from [
         [256, 128, 1, 16, 8], [128, 128, 1, 8, 8], [128, 64, 1, 8, 4], [128, 16, 1, 2, 4]
-      ] multiprocessors 132 balance 48 : (!op) -> (!n, !n, !n, !n, !n, !n)
-      %split = transform.heddle.split_k %mm %parts : (!op, !n) -> !op
-      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
+      ] multiprocessors 132 balance 48
+      %split = transform.heddle.split_k %mm %parts
+      %tile, %grid = transform.heddle.tile_to_blocks %split [%rows, %columns]
       %k, %op = transform.include @feed_by_tma failures(propagate) (%tile, %grid) : (!op, !op) -> (!op, !op)
-      transform.heddle.map_to_fma %op [%down, %across] : !op, !n, !n
-      transform.heddle.pipeline %k stages 4 or_fewer : !op
+      transform.heddle.map_to_fma %op [%down, %across]
+      transform.heddle.pipeline %k stages 4 or_fewer
     }
     transform.yield
   }
@@ -38,7 +37,7 @@ module attributes {transform.with_named_sequence} {
   // Less than one step along K leaves a producer nothing to do ahead.
   transform.named_sequence private @is_deep_f32(%op: !op {transform.readonly}) -> !op {
     %mm = transform.include @is_f32 failures(propagate) (%op) : (!op) -> !op
-    transform.heddle.match_size %mm depth at_least 128 : !op
+    transform.heddle.match_size %mm depth at_least 128
     transform.yield %mm : !op
   }
 }

@@ -6,15 +6,15 @@ module attributes {transform.with_named_sequence} {
   // variant for its bound.
   transform.named_sequence @vary_with_rows(%root: !op {transform.readonly}) {
     %all = transform.collect_matching @has_only_dynamic_rows in %root : (!op) -> !op
-    %copies:4 = transform.heddle.make_variants %all rows [16, 64, 256, 1024] : (!op) -> (!op, !op, !op, !op)
+    %copies:4 = transform.heddle.make_variants %all rows [16, 64, 256, 1024]
     transform.yield
   }
 
   transform.named_sequence private @has_only_dynamic_rows(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op : !op
-    transform.heddle.match_size %op rows dynamic : !op
-    transform.heddle.match_size %op columns static : !op
-    transform.heddle.match_size %op depth static : !op
+    transform.heddle.match_untiled %op
+    transform.heddle.match_size %op rows dynamic
+    transform.heddle.match_size %op columns static
+    transform.heddle.match_size %op depth static
     transform.yield %op : !op
   }
 }

@@ -28,14 +28,14 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @products(%all: !op {transform.consumed}) {
     %op, %inputs, %k, %grid, %down, %across = transform.include @tile_for_warps failures(propagate)
       (%all) : (!op) -> (!op, !op, !op, !op, !n, !n)
-    transform.heddle.map_to_mma %op wmma warps [%down, %across] : !op, !n, !n
+    transform.heddle.map_to_mma %op wmma warps [%down, %across]
     %stages = transform.tune.knob<"stages"> options = [2, 1] -> !n
-    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.pipeline %k stages %stages
     transform.yield
   }
 
   transform.named_sequence @suits(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2]
     transform.yield %op : !op
   }
 }

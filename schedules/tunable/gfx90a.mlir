@@ -28,19 +28,19 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @products(%all: !op {transform.consumed}) {
     %op, %inputs, %k, %grid, %down, %across = transform.include @tile_for_warps failures(propagate)
       (%all) : (!op) -> (!op, !op, !op, !op, !n, !n)
-    transform.heddle.map_to_mma %op mfma warps [%down, %across] : !op, !n, !n
+    transform.heddle.map_to_mma %op mfma warps [%down, %across]
     %stages = transform.tune.knob<"stages"> options = [2, 1] -> !n
-    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.pipeline %k stages %stages
     transform.tune.alternatives<"stagger"> {
       transform.yield
     }, {
-      transform.heddle.stagger_warps %k : !op
+      transform.heddle.stagger_warps %k
     }
     transform.yield
   }
 
   transform.named_sequence @suits(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, f32, i8] : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, f32, i8]
     transform.yield %op : !op
   }
 }

@@ -21,7 +21,7 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @suits(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false
     transform.yield %op : !op
   }
 }

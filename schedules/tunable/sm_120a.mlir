@@ -24,13 +24,13 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @products(%all: !op {transform.consumed}) {
     %op, %inputs, %k, %grid, %down, %across = transform.include @tile_for_warps failures(propagate)
       (%all) : (!op) -> (!op, !op, !op, !op, !n, !n)
-    transform.heddle.map_to_mma %op mma_sync warps [%down, %across] : !op, !n, !n
-    transform.heddle.copy_with %inputs tma : !op
-    transform.heddle.specialize_warps %k : !op
+    transform.heddle.map_to_mma %op mma_sync warps [%down, %across]
+    transform.heddle.copy_with %inputs tma
+    transform.heddle.specialize_warps %k
     %stages = transform.tune.knob<"stages"> options = [2, 3, 4, 5] -> !n
-    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.pipeline %k stages %stages
     transform.tune.alternatives<"store_directly"> {
-      transform.heddle.stage_result %grid tma : !op
+      transform.heddle.stage_result %grid tma
     }, {
       transform.yield
     }
@@ -38,7 +38,7 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @suits(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false
     transform.yield %op : !op
   }
 }

@@ -24,12 +24,12 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @products(%all: !op {transform.consumed}) {
     %op, %inputs, %k, %grid, %down, %across = transform.include @tile_for_warps failures(propagate)
       (%all) : (!op) -> (!op, !op, !op, !op, !n, !n)
-    transform.heddle.map_to_mma %op mma_sync warps [%down, %across] : !op, !n, !n
-    transform.heddle.copy_with %inputs cp_async : !op
+    transform.heddle.map_to_mma %op mma_sync warps [%down, %across]
+    transform.heddle.copy_with %inputs cp_async
     %stages = transform.tune.knob<"stages"> options = [2, 3, 4, 5] -> !n
-    transform.heddle.pipeline %k stages %stages : !op, !n
+    transform.heddle.pipeline %k stages %stages
     transform.tune.alternatives<"store_directly"> {
-      transform.heddle.stage_result %grid vector : !op
+      transform.heddle.stage_result %grid vector
     }, {
       transform.yield
     }
@@ -37,7 +37,7 @@ module attributes {transform.with_named_sequence} {
   }
 
   transform.named_sequence @suits(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false
     transform.yield %op : !op
   }
 }

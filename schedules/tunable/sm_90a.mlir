@@ -75,23 +75,23 @@ module attributes {transform.with_named_sequence} {
     %stages = transform.tune.knob<"key_stages"> options = [2, 3, 4] -> !n
     %ops, %inputs, %loop, %grid = transform.include @tile_chains_online failures(propagate)
       (%first, %rows, %keys) : (!op, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %ops wgmma warps [%warps, 1] : !op, !n
-    transform.heddle.copy_with %inputs tma : !op
-    transform.heddle.pipeline %loop stages %stages : !op, !n
-    transform.heddle.specialize_warps %loop : !op
+    transform.heddle.map_to_mma %ops wgmma warps [%warps, 1]
+    transform.heddle.copy_with %inputs tma
+    transform.heddle.pipeline %loop stages %stages
+    transform.heddle.specialize_warps %loop
 
     transform.tune.alternatives<"multiply_in_turn"> {
-      transform.heddle.overlap_products %loop : !op
+      transform.heddle.overlap_products %loop
     }, {
       transform.yield
     }
     transform.tune.alternatives<"persist"> {
       transform.yield
     }, {
-      transform.heddle.persist %grid group 8 : !op
+      transform.heddle.persist %grid group 8
     }
     transform.tune.alternatives<"store_directly"> {
-      transform.heddle.stage_result %grid tma : !op
+      transform.heddle.stage_result %grid tma
     }, {
       transform.yield
     }
@@ -116,15 +116,15 @@ module attributes {transform.with_named_sequence} {
     %cluster = transform.tune.knob<"weight_cluster"> options = [1, 2] -> !n
     %op, %inputs, %k, %grid = transform.include @tile_packed failures(propagate)
       (%mm, %parts, %rows, %columns, %depth) : (!op, !n, !n, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
-    transform.heddle.copy_with %inputs tma : !op
-    transform.heddle.pipeline %k stages %stages : !op, !n
-    transform.heddle.specialize_warps %k : !op
-    transform.heddle.cluster %grid [%cluster, 1] : !op, !n
-    transform.heddle.overlap_launches %grid : !op
+    transform.heddle.map_to_mma %op wgmma warps [%warps, 1]
+    transform.heddle.copy_with %inputs tma
+    transform.heddle.pipeline %k stages %stages
+    transform.heddle.specialize_warps %k
+    transform.heddle.cluster %grid [%cluster, 1]
+    transform.heddle.overlap_launches %grid
     transform.tune.alternatives<"block_for_each_tile"> {
-      transform.heddle.persist %grid group 8 : !op
-      transform.heddle.stage_result %grid tma : !op
+      transform.heddle.persist %grid group 8
+      transform.heddle.stage_result %grid tma
     }, {
       transform.yield
     }
@@ -137,13 +137,13 @@ module attributes {transform.with_named_sequence} {
     %rows = transform.param.constant 16 : i64 -> !n
     %keys = transform.tune.knob<"keys"> options = [128, 64, 192] -> !n
     %stages = transform.tune.knob<"key_stages"> options = [2, 3, 4] -> !n
-    %second = transform.heddle.match_chain %first online : (!op) -> !op
-    %scores, %sums = transform.heddle.split_chain %first, %second %parts : (!op, !op, !n) -> (!op, !op)
-    %columns = transform.heddle.measure %sums columns multiple_of 64 : (!op) -> !n
+    %second = transform.heddle.match_chain %first online
+    %scores, %sums = transform.heddle.split_chain %first, %second %parts
+    %columns = transform.heddle.measure %sums columns multiple_of 64
     %ops, %inputs, %loop, %grid = transform.include @tile_online failures(propagate)
       (%scores, %sums, %rows, %columns, %keys) : (!op, !op, !n, !n, !n) -> (!op, !op, !op, !op)
-    transform.heddle.map_to_mma %ops mma_sync warps [1, 4] : !op
-    transform.heddle.pipeline %loop stages %stages : !op, !n
+    transform.heddle.map_to_mma %ops mma_sync warps [1, 4]
+    transform.heddle.pipeline %loop stages %stages
     transform.yield
   }
 
@@ -152,13 +152,13 @@ module attributes {transform.with_named_sequence} {
     %columns = transform.tune.knob<"filters"> options = [128, 64, 192, 256, 32] -> !n
     %stages = transform.tune.knob<"patch_stages"> options = [3, 2, 4, 6] -> !n
     %warps = transform.tune.knob<"patch_warps"> options = [8, 4] -> !n
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile 128 bytes : (!op) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
-    transform.heddle.map_to_mma %op wgmma warps [%warps, 1] : !op, !n
-    transform.heddle.copy_with %a, %b cp_async : !op, !op
-    transform.heddle.pipeline %k stages %stages : !op, !n
-    transform.heddle.stage_result %grid tma : !op
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns]
+    %step, %k = transform.heddle.tile_k %tile 128 bytes
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
+    transform.heddle.map_to_mma %op wgmma warps [%warps, 1]
+    transform.heddle.copy_with %a, %b cp_async
+    transform.heddle.pipeline %k stages %stages
+    transform.heddle.stage_result %grid tma
     transform.yield
   }
 
@@ -170,27 +170,27 @@ module attributes {transform.with_named_sequence} {
     %c256 = transform.param.constant 256 : i64 -> !n
     transform.tune.alternatives<"layout"> {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+      transform.heddle.map_to_mma %op wgmma warps [8, 1]
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
+      transform.heddle.map_to_mma %op wgmma warps [4, 1]
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c256) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
+      transform.heddle.map_to_mma %op wgmma warps [8, 1]
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
-      transform.heddle.alternate_tiles %grid : !op
+      transform.heddle.map_to_mma %op wgmma warps [4, 1]
+      transform.heddle.alternate_tiles %grid
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [4, 1] : !op
-      transform.heddle.alternate_tiles %grid : !op
+      transform.heddle.map_to_mma %op wgmma warps [4, 1]
+      transform.heddle.alternate_tiles %grid
     }, {
       // Narrow copies, where TMA would have unaligned rows repacked first.
       %op, %a, %b, %k, %grid = transform.include @tile failures(propagate) (%mm, %c128)
         : (!op, !n) -> (!op, !op, !op, !op, !op)
-      transform.heddle.map_to_mma %op wgmma warps [8, 1] : !op
-      transform.heddle.pipeline %k stages 2 : !op
+      transform.heddle.map_to_mma %op wgmma warps [8, 1]
+      transform.heddle.pipeline %k stages 2
     }
     transform.yield
   }
@@ -202,24 +202,24 @@ module attributes {transform.with_named_sequence} {
     %c256 = transform.param.constant 256 : i64 -> !n
     transform.tune.alternatives<"layout"> {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_fma %op [8, 16] : !op
+      transform.heddle.map_to_fma %op [8, 16]
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_fma %op [8, 8] : !op
+      transform.heddle.map_to_fma %op [8, 8]
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c256) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_fma %op [16, 8] : !op
+      transform.heddle.map_to_fma %op [16, 8]
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c128) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_fma %op [8, 8] : !op
+      transform.heddle.map_to_fma %op [8, 8]
     }, {
       %op, %grid = transform.include @feed_by_tma failures(propagate) (%mm, %c64) : (!op, !n) -> (!op, !op)
-      transform.heddle.map_to_fma %op [4, 4] : !op
+      transform.heddle.map_to_fma %op [4, 4]
     }, {
       %op, %a, %b, %k, %grid = transform.include @tile failures(propagate) (%mm, %c128)
         : (!op, !n) -> (!op, !op, !op, !op, !op)
-      transform.heddle.map_to_fma %op [8, 8] : !op
-      transform.heddle.pipeline %k stages 2 : !op
+      transform.heddle.map_to_fma %op [8, 8]
+      transform.heddle.pipeline %k stages 2
     }
     transform.yield
   }
@@ -229,22 +229,22 @@ module attributes {transform.with_named_sequence} {
       -> (!op, !op, !op, !op, !op) {
     %columns = transform.tune.knob<"columns"> options = [256, 192, 128, 64, 32, 16] -> !n
     %k_bytes = transform.tune.knob<"k_bytes"> options = [128, 256] -> !n
-    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns] : (!op, !n, !n) -> (!op, !op)
-    %step, %k = transform.heddle.tile_k %tile %k_bytes bytes : (!op, !n) -> (!op, !op)
-    %op, %a, %b = transform.heddle.promote_operands %step [0, 1] : (!op) -> (!op, !op, !op)
+    %tile, %grid = transform.heddle.tile_to_blocks %mm [%rows, %columns]
+    %step, %k = transform.heddle.tile_k %tile %k_bytes bytes
+    %op, %a, %b = transform.heddle.promote_operands %step [0, 1]
 
     transform.tune.alternatives<"store_directly"> {
-      transform.heddle.stage_result %grid tma : !op
+      transform.heddle.stage_result %grid tma
     }, {
       transform.yield
     }
     transform.tune.alternatives<"fetch_ahead"> {
       transform.yield
     }, {
-      transform.heddle.fetch_ahead %grid : !op
+      transform.heddle.fetch_ahead %grid
     }
     transform.tune.alternatives<"launch_in_turn"> {
-      transform.heddle.overlap_launches %grid : !op
+      transform.heddle.overlap_launches %grid
     }, {
       transform.yield
     }
@@ -258,41 +258,41 @@ module attributes {transform.with_named_sequence} {
     %group = transform.tune.knob<"group"> options = [8, 4, 16] -> !n
     %op, %a, %b, %k, %grid = transform.include @tile failures(propagate) (%mm, %rows)
       : (!op, !n) -> (!op, !op, !op, !op, !op)
-    transform.heddle.pipeline %k stages %stages : !op, !n
-    transform.heddle.specialize_warps %k : !op
-    transform.heddle.persist %grid group %group : !op, !n
+    transform.heddle.pipeline %k stages %stages
+    transform.heddle.specialize_warps %k
+    transform.heddle.persist %grid group %group
 
     // The input that streams through L2, and leaves it to the other: neither, the first, or the second.
     transform.tune.alternatives<"evict"> {
-      transform.heddle.copy_with %a, %b tma : !op, !op
+      transform.heddle.copy_with %a, %b tma
     }, {
-      transform.heddle.copy_with %a tma evict first : !op
-      transform.heddle.copy_with %b tma evict last : !op
+      transform.heddle.copy_with %a tma evict first
+      transform.heddle.copy_with %b tma evict last
     }, {
-      transform.heddle.copy_with %a tma evict last : !op
-      transform.heddle.copy_with %b tma evict first : !op
+      transform.heddle.copy_with %a tma evict last
+      transform.heddle.copy_with %b tma evict first
     }
     // What blocks share: the second input, nothing, the first input, or the last wave's work.
     transform.tune.alternatives<"share"> {
-      transform.heddle.cluster %grid [2, 1] : !op
+      transform.heddle.cluster %grid [2, 1]
     }, {
       transform.yield
     }, {
-      transform.heddle.cluster %grid [1, 2] : !op
+      transform.heddle.cluster %grid [1, 2]
     }, {
-      transform.heddle.stream_k %grid : !op
+      transform.heddle.stream_k %grid
     }
     transform.yield %op, %grid : !op, !op
   }
 
   transform.named_sequence @starts_flat_chain(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_size %op rows at_most 16 : !op
+    transform.heddle.match_size %op rows at_most 16
     %first = transform.include @starts_online_chain failures(propagate) (%op) : (!op) -> !op
     transform.yield %first : !op
   }
 
   transform.named_sequence @is_narrow(%op: !op {transform.readonly}) -> !op {
-    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false : !op
+    transform.heddle.match_untiled %op inputs [f16, bf16, i8, f8E4M3FN, f8E5M2] computed false convolution false
     transform.yield %op : !op
   }
 }

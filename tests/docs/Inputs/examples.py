@@ -136,18 +136,19 @@ def complete(steps, rung):
         used.add("%score")  # The loop as fuse_into leaves it.
     while lines and not used & set(re.findall(r"%\w+", lines[-1].split("=")[0])):
         lines.pop()
-    return (
-        "!op = !transform.any_op\n!n = !transform.param<i64>\n"
-        "transform.named_sequence @__transform_main(%root: !op {transform.readonly}) {\n"
-        + "\n".join([*lines, steps, "transform.yield\n}\n"])
-    )
+    return "\n".join(["!op = !transform.any_op", *lines, steps])
 
 
 def check_mlir(block):
-    """A payload, a schedule or a few steps compile. `// LADDER/RUNG` starts an excerpt."""
+    """A payload, a schedule or a few steps compile. `// LADDER/RUNG` starts an excerpt,
+    and one of the Hopper ladder that has its first step is a whole file, which must be right."""
     first, *rest = block.text.splitlines()
     if first.startswith(("// ladder/", "// attention/", "// blackwell/")):
-        return check_excerpt(first[3:], rest)
+        check_excerpt(first[3:], rest)
+        if first.startswith("// ladder/") and "%root" in block.text:
+            words = ["matmul.mlir", "--target", "sm_90a", "--schedule", "-"]
+            run(["heddle", "check", *words], block.text)
+        return
     targets = {"mfma|stagger": "gfx950", "wmma": "gfx1100", "": "sm_90a"}
     target = next(each for mark, each in targets.items() if re.search(mark, block.text))
     if "func.func" in block.text:

@@ -17,7 +17,7 @@ class Steps(PageTest):
         self.assertRegex(tile, "%tile operand linalg.matmul .* consumed by this step")
         self.assertIn("%step result linalg.matmul -> tensor<128x256xf32>", step)
         self.assertIn("%k result scf.for", loop)
-        self.assertEqual(mm, "%mm in scope consumed by step 2, line 7")
+        self.assertEqual(mm, "%mm in scope consumed by step 2, line 3")
         self.assertRegex("\n".join(self.browser.texts("#diff .added")), r"scf\.for .*%k\n")
         # Every value after the loop has a new number, and that is no change.
         (removed,) = self.browser.texts("#diff .removed")
