@@ -111,6 +111,15 @@ KnobOptions listOpenKnobs(ModuleOp script) {
   return open;
 }
 
+KnobSettings filterSettings(ModuleOp script, const KnobSettings &settings) {
+  KnobSettings known;
+  for (const Knob &knob : findKnobs(script))
+    if (auto setting = settings.find(knob.name.str());
+        setting != settings.end())
+      known.insert(*setting);
+  return known;
+}
+
 LogicalResult setKnobs(ModuleOp script, const KnobSettings &settings) {
   SmallVector<Knob> knobs = findKnobs(script);
   SmallVector<std::string> names;

@@ -25,6 +25,10 @@ using KnobOptions = std::map<std::string, std::vector<std::string>>;
 /// options that they all share.
 KnobOptions listOpenKnobs(mlir::ModuleOp script);
 
+/// Those of the settings that name a knob of the script.
+KnobSettings filterSettings(mlir::ModuleOp script,
+                            const KnobSettings &settings);
+
 /// Selects an option for each knob: its setting, else what the script already
 /// selects, else the first. A setting applies to every knob of its name, and
 /// must be among the options of each.

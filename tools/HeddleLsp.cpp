@@ -2,6 +2,7 @@
 
 #include "support/Version.h"
 #include "tools/cli/CommandLine.h"
+#include "tools/driver/Plugins.h"
 #include "tools/lsp/Server.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -13,6 +14,9 @@ int main(int argc, char **argv) {
   cl::list<std::string> libraries(
       "library", cl::value_desc("L.mlir"), cl::cat(category),
       cl::desc("A file of sequences that schedules may include"));
+  cl::list<std::string> dialectPlugins(
+      "load-dialect-plugin", cl::value_desc("P.so"), cl::cat(category),
+      cl::desc("An MLIR plugin that adds dialects or steps"));
   cl::opt<bool> stdio(
       "stdio", cl::cat(category),
       cl::desc("Speak on the standard streams, as it always does"));
@@ -26,5 +30,9 @@ int main(int argc, char **argv) {
           "start.\n\nexample:\n  heddle-lsp --library mine.mlir\n",
           &llvm::errs()))
     return heddle::runtime::kWrongCommandLine;
+  if (llvm::Error error = heddle::driver::loadPlugins(dialectPlugins, {})) {
+    llvm::errs() << "error: " << toString(std::move(error)) << "\n";
+    return heddle::runtime::kFailure;
+  }
   return heddle::lsp::serve(libraries);
 }

@@ -15,6 +15,7 @@
 #include "tools/driver/Crash.h"
 #include "tools/driver/Registration.h"
 #include "tools/driver/Watchdog.h"
+#include "transforms/Leftovers.h"
 #include "transforms/Prepare.h"
 
 using namespace mlir;
@@ -24,6 +25,30 @@ namespace heddle::driver {
 static llvm::MemoryBufferRef getBuffer(const schedules::File &file) {
   return {file.text, file.path};
 }
+
+static interpreter::Libraries getLibraries(ArrayRef<std::string> paths) {
+  return {llvm::to_vector(paths),
+          llvm::map_to_vector(schedules::getLibrary(), getBuffer)};
+}
+
+namespace {
+
+/// A function has one set of variants. Where the schedule has made them, the
+/// default makes none.
+struct VariantKeeper : interpreter::StepObserver {
+  explicit VariantKeeper(ModuleOp payload)
+      : hasVariants(
+            llvm::any_of(llvm::make_pointer_range(payload), isVariant)) {}
+
+  bool skipsStep(const interpreter::Step &step) override {
+    return hasVariants && step.op->getName().getStringRef() ==
+                              "transform.heddle.make_variants";
+  }
+
+  bool hasVariants;
+};
+
+} // namespace
 
 Compilation::Compilation(Request asked, const Listener &listener)
     : request(std::move(asked)),
@@ -80,6 +105,7 @@ Compilation::chooseSchedule(OwningOpRef<ModuleOp> ownScript) {
                              ? schedules::getTunable(request.target->name)
                              : schedules::getDefault(request.target->name)) {
     script = sources.parse(getBuffer(*file));
+    isScheduleBuiltIn = true;
     if (request.isForTuning)
       tunableScript.emplace();
   } else {
@@ -92,16 +118,42 @@ Compilation::chooseSchedule(OwningOpRef<ModuleOp> ownScript) {
 }
 
 void Compilation::linkSchedule(OwningOpRef<ModuleOp> script) {
-  interpreter::Libraries libraries = {
-      llvm::to_vector(request.libraries),
-      llvm::map_to_vector(schedules::getLibrary(), getBuffer)};
-  schedule = interpreter::link(std::move(script), libraries, sources);
+  schedule = interpreter::link(std::move(script),
+                               getLibraries(request.libraries), sources);
   require(bool(schedule));
   if (tunableScript)
     tunableScript = printSchedule();
   openKnobs = interpreter::listOpenKnobs(*schedule);
-  require(interpreter::setKnobs(*schedule, request.knobs));
+  // A setting that the schedule has no knob for may be for the default.
+  interpreter::KnobSettings own =
+      interpreter::filterSettings(*schedule, request.knobs);
+  interpreter::KnobSettings others;
+  if (own != request.knobs && getScriptForRest())
+    others = interpreter::filterSettings(getScriptForRest(), request.knobs);
+  for (const auto &setting : request.knobs)
+    if (!others.contains(setting.first))
+      own.insert(setting);
+  require(interpreter::setKnobs(*schedule, own));
   schedule->walk([](transform::ApplyRegisteredPassOp) { registerPasses(); });
+}
+
+ModuleOp Compilation::getScriptForRest() {
+  if (scriptForRest || isScheduleBuiltIn || !request.target ||
+      !request.defaultsRest)
+    return *scriptForRest;
+  std::optional<schedules::File> file =
+      schedules::getDefault(request.target->name);
+  if (!file)
+    return nullptr;
+  OwningOpRef<ModuleOp> script = sources.parse(getBuffer(*file));
+  require(bool(script));
+  scriptForRest =
+      interpreter::link(std::move(script), getLibraries({}), sources);
+  require(bool(scriptForRest));
+  require(interpreter::setKnobs(
+      *scriptForRest,
+      interpreter::filterSettings(*scriptForRest, request.knobs)));
+  return *scriptForRest;
 }
 
 func::FuncOp Compilation::getUnscheduledFunction() {
@@ -123,13 +175,9 @@ StepChecker Compilation::createChecker(StepChecker::Scope scope) {
   return {*payload, *unscheduled, scope};
 }
 
-void Compilation::applySchedule(interpreter::StepObserver *observer,
-                                StepChecker *checker) {
-  if (!schedule)
-    return;
-  StepChecker ownChecker = createChecker(StepChecker::Scope::Doubted);
-  checker = checker ? checker : &ownChecker;
-  prepareForScript(*payload, *schedule);
+void Compilation::runScript(ModuleOp script, StepChecker &checker,
+                            ArrayRef<interpreter::StepObserver *> others) {
+  prepareForScript(*payload, script);
   CrashWitness witness;
   interpreter::Tracer tracer(sources, llvm::errs());
   interpreter::Monitor monitor(*payload);
@@ -139,16 +187,31 @@ void Compilation::applySchedule(interpreter::StepObserver *observer,
     observers.push_back(&tracer);
   interpreter::IdleSteps idleSteps(sources, hadEmptyOps);
   interpreter::Guards guards;
-  observers.append({&monitor, &idleSteps, &guards, checker});
-  if (observer)
-    observers.push_back(observer);
-  require(interpreter::applySchedule(*schedule, *payload, observers));
+  observers.append({&monitor, &idleSteps, &guards, &checker});
+  llvm::copy_if(others, std::back_inserter(observers),
+                [](interpreter::StepObserver *other) { return other; });
+  require(interpreter::applySchedule(script, *payload, observers));
   Watchdog::stop();
-  require(checker->finish());
-  unjudgedStep = checker->getUnjudgedStep();
-  if (request.target) {
-    require(interpreter::inlineCalls(*payload, request.function));
-    require(interpreter::refuseForeignOps(*payload));
+  require(checker.finish());
+  unjudgedStep = checker.getUnjudgedStep();
+}
+
+void Compilation::applySchedule(interpreter::StepObserver *observer,
+                                StepChecker *checker) {
+  if (!schedule)
+    return;
+  StepChecker ownChecker = createChecker(StepChecker::Scope::Doubted);
+  checker = checker ? checker : &ownChecker;
+  runScript(*schedule, *checker, observer);
+  if (!request.target)
+    return;
+  require(interpreter::inlineCalls(*payload, request.function));
+  require(interpreter::refuseForeignOps(*payload));
+
+  // A script that makes its own `gpu.launch` has decided what runs where.
+  if (!needsGpu(*payload) && hasLeftovers(*payload) && getScriptForRest()) {
+    VariantKeeper keeper(*payload);
+    runScript(getScriptForRest(), *checker, {&keeper, observer});
   }
 }
 

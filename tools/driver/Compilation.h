@@ -34,8 +34,9 @@ public:
   /// `applySchedule`.
   mlir::func::FuncOp getUnscheduledFunction();
 
-  /// Does nothing if there is neither a schedule nor a target. Compares the
-  /// steps that no guard vouches for, unless `checker` is to.
+  /// Applies the schedule, and then the target's default to the ops that it has
+  /// left. Does nothing if there is neither a schedule nor a target. Compares
+  /// the steps that no guard vouches for, unless `checker` is to.
   void applySchedule(interpreter::StepObserver *observer = nullptr,
                      StepChecker *checker = nullptr);
   /// One that compares the payload with what it is now.
@@ -79,6 +80,11 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp>
   chooseSchedule(mlir::OwningOpRef<mlir::ModuleOp> ownScript);
   void linkSchedule(mlir::OwningOpRef<mlir::ModuleOp> script);
+  /// The script for the ops that the schedule leaves, linked on the first call.
+  /// Null if they get none.
+  mlir::ModuleOp getScriptForRest();
+  void runScript(mlir::ModuleOp script, StepChecker &checker,
+                 llvm::ArrayRef<interpreter::StepObserver *> others);
 
   mlir::MLIRContext context;
   interpreter::Sources sources;
@@ -87,8 +93,10 @@ private:
   mlir::ScopedDiagnosticHandler errorCounter;
   int errorCount = 0;
   bool hadEmptyOps = false;
+  bool isScheduleBuiltIn = false;
 
-  mlir::OwningOpRef<mlir::ModuleOp> payload, schedule, unscheduled;
+  mlir::OwningOpRef<mlir::ModuleOp> payload, schedule, scriptForRest,
+      unscheduled;
   mlir::func::FuncOp unscheduledFunction;
   interpreter::KnobOptions openKnobs;
   std::optional<std::string> tunableScript;

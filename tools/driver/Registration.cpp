@@ -4,6 +4,7 @@
 #include "gpu/amd/Backend.h"
 #include "gpu/nvidia/Backend.h"
 #include "interpreter/Normalize.h"
+#include "tools/driver/Plugins.h"
 #include "transforms/Extension.h"
 
 #include "mlir/InitAllDialects.h"
@@ -22,6 +23,7 @@ mlir::DialectRegistry createRegistry() {
   registerTileDialect(registry);
   amd::registerBackend(registry);
   nvidia::registerBackend(registry);
+  registerPluginDialects(registry);
   return registry;
 }
 

@@ -1,4 +1,5 @@
-// The ops and passes that every tool knows: upstream's, and Heddle's.
+// The ops and passes that every tool knows: upstream's, Heddle's, and those of
+// the plugins that are loaded.
 
 #ifndef HEDDLE_TOOLS_DRIVER_REGISTRATION_H
 #define HEDDLE_TOOLS_DRIVER_REGISTRATION_H

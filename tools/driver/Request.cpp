@@ -2,6 +2,7 @@
 
 #include "support/Message.h"
 #include "support/Suggestion.h"
+#include "tools/driver/Plugins.h"
 
 using namespace heddle::runtime;
 
@@ -40,7 +41,11 @@ Request::Request(std::string file, const Arguments &arguments)
     : file(std::move(file)), function(arguments.get("--function").value_or("")),
       schedule(arguments.get("--schedule")),
       libraries(arguments.getAll("--library")), knobs(getKnobs(arguments)),
-      traces(arguments.has("--trace")) {
+      traces(arguments.has("--trace")),
+      defaultsRest(!arguments.has("--schedule-only")) {
+  if (llvm::Error error = loadPlugins(arguments.getAll("--load-dialect-plugin"),
+                                      arguments.getAll("--load-pass-plugin")))
+    fail(toString(std::move(error)));
   if (function.starts_with('@'))
     function.erase(0, 1);
   if (std::optional<std::string> name = arguments.get("--target"))
@@ -57,6 +62,8 @@ Request::getOptions(std::initializer_list<std::vector<Option>> others) {
        .value = "S.mlir",
        .help = "The schedule, instead of the file's own or the default",
        .path = Option::Path::Read},
+      {.name = "--schedule-only",
+       .help = "Do not give the default the ops that the schedule leaves"},
       {.name = "--library",
        .value = "L.mlir",
        .help = "A file of sequences that the schedule may include",
@@ -70,7 +77,17 @@ Request::getOptions(std::initializer_list<std::vector<Option>> others) {
        .value = "NAME",
        .help = "The function to take, if the file has several"},
       {.name = "--trace",
-       .help = "Print each step, with what its handles hold"}};
+       .help = "Print each step, with what its handles hold"},
+      {.name = "--load-dialect-plugin",
+       .value = "P.so",
+       .help = "An MLIR plugin that adds dialects or steps",
+       .repeats = true,
+       .path = Option::Path::Read},
+      {.name = "--load-pass-plugin",
+       .value = "P.so",
+       .help = "An MLIR plugin that adds passes",
+       .repeats = true,
+       .path = Option::Path::Read}};
   for (const std::vector<Option> &more : others)
     llvm::append_range(options, more);
   return options;

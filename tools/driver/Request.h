@@ -10,7 +10,7 @@
 namespace heddle::driver {
 
 struct Request {
-  /// Reads the options of `getOptions`.
+  /// Reads the options of `getOptions`, and loads the plugins that they name.
   Request(std::string file, const runtime::Arguments &arguments);
 
   /// The options of a request, and then `others`.
@@ -26,6 +26,8 @@ struct Request {
   /// May be null.
   const Target *target = nullptr;
   bool traces;
+  /// Whether the target's default takes the ops that a script leaves.
+  bool defaultsRest;
   /// Whether the target's tunable script stands in for its default.
   bool isForTuning = false;
 };

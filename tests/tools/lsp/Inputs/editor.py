@@ -8,6 +8,7 @@ from pathlib import Path
 
 URI = "file:///work%20in%20progress/schedule.mlir"
 LADDER = Path("schedules/ladder/10_cluster.mlir").read_text()
+PLUGIN_SCRIPT = Path("examples/plugin/schedule.mlir")
 INCLUDING = """\
 !op = !transform.any_op
 module attributes {transform.with_named_sequence} {
@@ -101,6 +102,7 @@ class EditorTest(unittest.TestCase):
 
     def test_every_script_and_example_opens_clean(self):
         paths = [*Path("schedules").glob("*/*.mlir"), *Path("examples").rglob("*.mlir")]
+        paths.remove(PLUGIN_SCRIPT)
         self.assertGreater(len(paths), 20)
         for path in paths:
             with self.subTest(path):
@@ -115,7 +117,7 @@ class EditorTest(unittest.TestCase):
         for text, right, wrong, place, message in [
             (LADDER, ".pipeline", ".pipelin", "|transform.heddle.pipelin", "did you mean"),
             (LADDER, "stages 4", "stage 4", "|stage 4", "expected 'stages'"),
-            (LADDER, "%k stages", "%j stages", "|%j", "undeclared"),
+            (LADDER, "%k stages", "%j stages", "|%j", "no earlier step defines"),
             (LADDER, "wgmma", "wgma", "|transform.heddle.map_to_mma", "no instruction 'wgma'"),
             (LADDER, "%op wgmma", "%step wgmma", "|transform.heddle.map_to_mma", "was consumed"),
             (INCLUDING, "the_rest", "the_rst", "|transform.include @fma", "'@fma_for_the_rest'?"),
@@ -130,8 +132,8 @@ class EditorTest(unittest.TestCase):
             ),
             (
                 LADDER,
-                "transform.yield",
-                'transform.annotate %root "é😀" = %none : !op, !op',
+                "transform.heddle.specialize_warps %k",
+                'transform.annotate %root "é😀" = %none : !transform.any_op, !transform.any_op',
                 "|%none",
                 "",
             ),
@@ -184,10 +186,22 @@ class EditorTest(unittest.TestCase):
             sequences = outline[0]["children"] if text is INCLUDING else outline
             self.assertEqual([each["name"] for each in sequences], ["mine", "__transform_main"])
 
+    def test_values_are_found_among_bare_steps(self):
+        self.editor.edit(LADDER)
+        [definition] = self.editor.ask_at("definition", "persist %gr|id")
+        self.assertEqual(definition["range"]["start"], self.editor.position("|%grid = "))
+        uses = self.editor.ask_at("references", "%gr|id = ", context={"includeDeclaration": True})
+        self.assertEqual(sorted(use["range"]["start"]["line"] for use in uses), [2, 9, 10, 11])
+
+    def test_a_plugin_adds_its_steps(self):
+        script = PLUGIN_SCRIPT.read_text()
+        self.assertIn("unknown op", self.editor.edit(script)[0]["message"])
+        self.assertEqual(self.start("--load-dialect-plugin=examples/plugin.so").edit(script), [])
+
     def test_completion_offers_ops(self):
         self.assertIn(".", self.editor.capabilities["completionProvider"]["triggerCharacters"])
         for typed in ["transform.", "transform.heddle.", "%x, %y = transform.heddle.ti"]:
-            self.editor.edit(LADDER.replace("transform.yield", f"{typed} // here"))
+            self.editor.edit(f"{LADDER}{typed} // here")
             items = self.editor.complete(f"{typed}| // here")
             self.assertEqual("transform.include" in items, typed == "transform.")
             item = items["transform.heddle.tile_k"]
@@ -203,7 +217,7 @@ class EditorTest(unittest.TestCase):
     def test_completion_offers_sequences_and_handles(self):
         self.editor.edit(INCLUDING.replace("@fma_for_the_rest", "@"))
         self.assertLessEqual({"@mine", "@fma_for_the_rest"}, set(self.editor.complete("@| ")))
-        self.editor.edit(LADDER.replace("%grid [2, 1] : !op", "%"))
+        self.editor.edit(LADDER.replace("%grid [2, 1]", "%"))
         offered = {name.lstrip("%") for name in self.editor.complete("cluster %|")}
         self.assertLessEqual({"grid", "k"}, offered)
 
