@@ -51,6 +51,20 @@ bool Program::isLoaded(Value tensor) const {
   return !isa_and_present<tensor::PadOp, tensor::ConcatOp>(op);
 }
 
+/// Where each element of `source` goes by these reshapes and transposes. Null
+/// if that is not known.
+static AffineMap followMoves(Value source, ArrayRef<Operation *> moves,
+                             const Sizes &sizes) {
+  Space space(sizes);
+  Coordinates at;
+  for (AffineExpr size : sizes.getShape(source))
+    at.push_back(space.getPosition(space.addAxis({size})));
+  unsigned rank = at.size();
+  for (Operation *move : moves)
+    at = space.stepForward(move, at);
+  return at.empty() ? AffineMap() : getLaunchMap(rank, at);
+}
+
 /// The tensor that computes a result's elements, and where they go. A grid
 /// stores through the reshapes and transposes that follow it.
 std::pair<Value, Storage> Program::planResult(OpOperand &result) {
@@ -67,16 +81,9 @@ std::pair<Value, Storage> Program::planResult(OpOperand &result) {
   if (moves.empty() || !source.getDefiningOp<scf::ForallOp>())
     return {tensor, storage};
 
-  Space space(sizes);
-  Coordinates at;
-  for (AffineExpr size : sizes.getShape(source))
-    at.push_back(space.getPosition(space.addAxis({size})));
-  unsigned rank = at.size();
-  for (Operation *move : llvm::reverse(moves))
-    at = space.stepForward(move, at);
-  if (!at.empty())
-    storage.arrangement = getLaunchMap(rank, at);
-  return {at.empty() ? tensor : source, storage};
+  std::ranges::reverse(moves);
+  storage.arrangement = followMoves(source, moves, sizes);
+  return {storage.arrangement ? source : tensor, storage};
 }
 
 LogicalResult Program::build(ArrayRef<Update> updates) {
@@ -162,11 +169,55 @@ FailureOr<Storage> Program::getStorage(Value value) {
   return storage;
 }
 
+/// The reshapes and then the transpose that lead from a tensor to a joining of
+/// dimensions, as when attention's heads are merged. Empty unless that is the
+/// tensor's only use.
+static SmallVector<Operation *> findMovesBeforeJoin(Value tensor) {
+  SmallVector<Operation *> moves;
+  while (true) {
+    auto users = llvm::filter_to_vector(tensor.getUsers(), [](Operation *user) {
+      return !isa<tensor::DimOp>(user);
+    });
+    if (users.size() != 1 || users[0]->getOperand(0) != tensor)
+      return {};
+    if (!moves.empty() && isTranspose(moves.back()))
+      return isa<tensor::CollapseShapeOp>(users[0])
+                 ? moves
+                 : SmallVector<Operation *>();
+    if (!isReshape(users[0]) && !isTranspose(users[0]))
+      return {};
+    tensor = moves.emplace_back(users[0])->getResult(0);
+  }
+}
+
+/// Whether a tile of the last two dimensions keeps its strides, and its runs
+/// along the last.
+static bool keepsTiles(AffineMap arrangement) {
+  int last = int(arrangement.getNumDims()) - 1;
+  if (last < 1 || arrangement.getResults().back() !=
+                      getAffineDimExpr(last, arrangement.getContext()))
+    return false;
+  return llvm::none_of(arrangement.getResults(), [&](AffineExpr index) {
+    return !isa<AffineDimExpr>(index) && index.isFunctionOfDim(last - 1);
+  });
+}
+
 /// Scratch rows are aligned, unless they are short or will be joined.
 Storage Program::findDestination(Value tensor) {
   if (auto destination = destinations.find(tensor);
       destination != destinations.end())
     return destination->second;
+  // Dimensions that are joined have a stride only if they lie side by side. So
+  // a grid stores through the transpose, if that costs it nothing.
+  if (SmallVector<Operation *> moves = findMovesBeforeJoin(tensor);
+      !moves.empty() && tensor.getDefiningOp<scf::ForallOp>()) {
+    AffineMap arrangement = followMoves(tensor, moves, sizes);
+    if (arrangement && keepsTiles(arrangement)) {
+      Storage storage = allocate(moves.back()->getResult(0));
+      storage.arrangement = arrangement;
+      return storage;
+    }
+  }
   SmallVector<AffineExpr> shape = sizes.getShape(tensor);
   int64_t chunk = kChunkBytes / getElementBytes(tensor.getType());
   bool pads =

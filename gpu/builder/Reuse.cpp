@@ -99,6 +99,16 @@ DenseSet<Value> findValuesWorthStoring(func::FuncOp function) {
     if (cost + 1 + count < cost * count)
       stored.insert(fork->getResult(0));
   }
+
+  // A result is written anyway, so one read can replace several.
+  for (Value result : function.front().getTerminator()->getOperands()) {
+    while (isReshape(result.getDefiningOp()))
+      result = result.getDefiningOp()->getOperand(0);
+    Operation *op = result.getDefiningOp();
+    if (isElementwise(op) && !onlyMoves(op) && op->getNumResults() == 1 &&
+        !getPackedBytes(result) && estimateCost(result, stored) >= 2)
+      stored.insert(result);
+  }
   return stored;
 }
 

@@ -160,6 +160,21 @@ bool Space::absorb(const Bound &bound, Coordinates &place, Frame &frame) {
   return false;
 }
 
+/// How many values a quotient or a remainder of one axis takes, at most. Null
+/// for any other expression.
+static AffineExpr countValues(const Space &space, AffineExpr expr) {
+  if (auto axis = dyn_cast<AffineDimExpr>(expr))
+    return space[int(axis.getPosition())].extent;
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary || !isa<AffineConstantExpr>(binary.getRHS()))
+    return {};
+  AffineExpr count = countValues(space, binary.getLHS());
+  if (count && expr.getKind() == AffineExprKind::FloorDiv)
+    return count.ceilDiv(binary.getRHS());
+  return count && expr.getKind() == AffineExprKind::Mod ? binary.getRHS()
+                                                        : AffineExpr();
+}
+
 Window Space::getWindow(OpBuilder &b, const Storage &storage,
                         const Element &element, Frame frame, bool isForEngine,
                         int minor) {
@@ -182,12 +197,31 @@ Window Space::getWindow(OpBuilder &b, const Storage &storage,
     return getStridedWindow(b, storage, distance, frame, minor);
 
   // Quotients of a batch alone are the same for the whole tile.
+  auto isOfBatches = [&](AffineExpr index) {
+    return !isLinear(index) && llvm::none_of(getAxes(index), [&](int axis) {
+      return llvm::is_contained(frame, axis);
+    });
+  };
   for (auto [index, size] : llvm::zip(place, storage.sizes))
-    if (!isLinear(index) && llvm::none_of(getAxes(index), [&](int axis) {
-          return llvm::is_contained(frame, axis);
-        }))
+    if (isOfBatches(index))
       index = getPosition(addAxis({.extent = size, .start = index}));
   AffineExpr byBatches = simplify(storage.getDistance(place));
+  // One may share a dimension with a side of the tile, as a head of V does in
+  // the columns of its projection.
+  if (isForEngine && !isLinear(byBatches)) {
+    AffineExpr sum = b.getAffineConstantExpr(0);
+    for (auto [atom, coefficient] : splitTerms(byBatches)) {
+      AffineExpr count =
+          isOfBatches(atom) && sizes.getAlgebra().isNonNegative(coefficient)
+              ? countValues(*this, atom)
+              : AffineExpr();
+      sum = sum +
+            coefficient *
+                (count ? getPosition(addAxis({.extent = count, .start = atom}))
+                       : atom);
+    }
+    byBatches = simplify(sum);
+  }
   return isLinear(byBatches)
              ? getStridedWindow(b, storage, byBatches, frame, minor)
              : getGeneralWindow(b, storage, distance, {}, frame);
