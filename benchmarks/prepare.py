@@ -64,16 +64,8 @@ class Filler:
         with tempfile.TemporaryDirectory() as scratch:
             bundle = Path(scratch)
             try:
-                call(
-                    row,
-                    self.heddle,
-                    "compile",
-                    "payload.mlir",
-                    *options,
-                    "--with-checks",
-                    "-o",
-                    bundle,
-                )
+                checks = ["--with-checks"] if kernel.has_checks else []
+                call(row, self.heddle, "compile", "payload.mlir", *options, *checks, "-o", bundle)
                 finish_bundle(bundle, kernel.problem, needs_c)
                 shutil.make_archive(str(row / "bundle"), "zip", bundle)
             except subprocess.CalledProcessError as failure:

@@ -32,6 +32,8 @@ class Kernel:
     options: list[str] = field(default_factory=list)
     # For its manifest, where the vendor's library has an epilogue that the compiler cannot name.
     problem: Json | None = None
+    # Whether its bundle has samples of the right outputs.
+    has_checks: bool = True
 
 
 def _find_stage(judge: str) -> str:
@@ -96,7 +98,17 @@ def _list_exports(table: Path) -> Iterator[Kernel]:
             name, operations = cells["name"], int(cells["operations"])
             work = {"problem": cells["problem"], "operations": operations, "schedule": "default"}
             payload = (table.parent / "kernels" / f"{name}.mlir").read_text()
-            yield Kernel(name, _list_timed_cases(cells["group"], name, work), payload)
+            judge = cells.get("judge", "reference")
+            if judge == "reference":
+                yield Kernel(name, _list_timed_cases(cells["group"], name, work), payload)
+            elif judge == "pytorch":
+                # The reference is too slow for a whole model, so only `rivals` verifies it.
+                race = Case(
+                    "rivals", name, name, "rivals", cells["group"], work | {"is_model": True}
+                )
+                yield Kernel(name, [race], payload, has_checks=False)
+            else:
+                sys.exit(f"error: {table}: 'judge' takes reference or pytorch, not '{judge}'")
 
 
 def _time_layer(layer: Layer, schedule: Path | None) -> Kernel:

@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from trial.results import Results
 # How many times a small kernel's limit the slower kinds of work get. The first use of a vendor's
 # library or of a framework reads gigabytes from the disk.
 TIMED_PATIENCE, LOADING_PATIENCE = 3, 6
+# For a model, torch.compile times many candidates for each product.
+MODEL_PATIENCE = 30
 # Past about this many, GPU contexts only wait for one another to be created.
 MOST_CONTEXTS = 8
 SANITIZER_FOUND_ERRORS = 86
@@ -129,8 +132,11 @@ class Trial:
             count = min(self.jobs, len(cases))
             commands = [make_command("compile", cases[job::count]) for job in range(count)]
             await gather([self.launcher.run(command, seconds / 2) for command in commands])
-        mode, limit = "all" if self.uses_triton else "baseline", self.limit * LOADING_PATIENCE
-        await self.launcher.ask(cases, lambda rest: make_command(mode, rest), limit, self.record)
+        race = partial(make_command, "all" if self.uses_triton else "baseline")
+        models = [case for case in cases if case.work and case.work.get("is_model")]
+        others = [case for case in cases if case not in models]
+        for some, patience in ((others, LOADING_PATIENCE), (models, MODEL_PATIENCE)):
+            await self.launcher.ask(some, race, self.limit * patience, self.record)
 
     async def run_stage(self, stage: str, seconds: float) -> None:
         cases, began = [case for case in self.waiting if case.stage == stage], time.monotonic()

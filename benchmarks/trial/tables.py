@@ -17,7 +17,8 @@ RIVALS = ("vendor", "triton", "pytorch")
 
 
 def list_timed(results: list[Json]) -> list[Json]:
-    """Each result of the suite, with the rivals that were timed beside the same build."""
+    """Each result of the suite, with the rivals that were timed beside the same build. A model
+    has only its race."""
     by_key, rows = join(results), []
     for result in results:
         if result["stage"] == "suite":
@@ -27,6 +28,9 @@ def list_timed(results: list[Json]) -> list[Json]:
             keys = (*RIVALS, "notes", "error")
             row = result | {key: rivals[key] for key in keys if rivals.get(key)}
             rows.append(row | {"heddle": None} if row["error"] else row)
+        elif result["stage"] == "rivals" and result["work"].get("is_model"):
+            reason = result.get("absent") or "torch.compile did not run"
+            rows.append(result | {"no_vendor": reason})
     return rows
 
 

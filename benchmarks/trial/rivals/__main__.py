@@ -22,7 +22,13 @@ from trial.layers import Convolution, Layer, Reduction
 from trial.payloads import Row
 from trial.plan import Json, read_plan
 from trial.quantized import Quantized
-from trial.rivals import pytorch, pytorch_attention, pytorch_layers, pytorch_quantized
+from trial.rivals import (
+    pytorch,
+    pytorch_attention,
+    pytorch_layers,
+    pytorch_models,
+    pytorch_quantized,
+)
 from trial.rivals.timing import Call, Contender, Exact, Track, draw_operands
 
 PYTORCH = f"PyTorch {torch.__version__}"
@@ -62,6 +68,8 @@ def describe(name: str, row: Row | Layer | None) -> tuple[Exact, dict[str, Rival
         calls = pytorch_quantized.list_plain_calls(row)
         plain = Rival(PYTORCH, calls, partial(Track.enter_stand_in, draw=draw))
         return pytorch_quantized.get_exact(row), {"vendor": plain}
+    if name in pytorch_models.MODELS:
+        return pytorch_models.MODELS[name], {}
     exact, baselines = pytorch.describe(name, row)
     return exact, {"vendor": Rival(PYTORCH, baselines)}
 
@@ -109,11 +117,15 @@ def enter_fastest(track: Track, rival: Rival) -> tuple[Contender | None, Json]:
 
 def measure(kernel: Any, name: str, row: Row | Layer | None, uses_triton: bool) -> Json:
     exact, rivals = describe(name, row)
-    track = Track(kernel, exact)
+    is_model = name in pytorch_models.MODELS
+    track = Track(kernel, exact, pytorch_models.initialize if is_model else list)
     contenders = [track.enter(lambda *tensors: kernel(*tensors[:-1], out=tensors[-1]))]
     notes = []
     if uses_triton and not find_spec("triton"):
         notes.append("there is no Triton")
+    elif uses_triton and is_model:
+        # Not in `fill_cache`: autotuning needs the GPU to itself.
+        rivals["vendor"] = Rival(PYTORCH, pytorch_models.list_compiled_calls(name))
     elif uses_triton:
         try:
             rivals |= list_triton_rivals(row, kernel.target)

@@ -62,8 +62,10 @@ class Contender:
 class Track:
     """Copies of one row's operands, too many for the cache."""
 
-    def __init__(self, kernel: Any, exact: Exact) -> None:
-        self._copies = _draw_copies(lambda: draw_operands(kernel))
+    def __init__(
+        self, kernel: Any, exact: Exact, adjust: Callable[[list[Any]], list[Any]] = list
+    ) -> None:
+        self._copies = _draw_copies(lambda: adjust(draw_operands(kernel)))
         self._wanted = exact(*(tensor.double() for tensor in self._copies[0][:-1]))
 
     def enter(self, call: Call) -> Contender:
