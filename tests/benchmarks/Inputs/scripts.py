@@ -86,6 +86,14 @@ class Report(Case):
         self.assertIn("- norm: the baseline is vendor, a copy", text)
         self.assertIn("- norm: PyTorch's time is that of torch.compile", text)
 
+    def test_a_model_has_only_its_race(self):
+        [model] = [k for k in list_kernels("sm_90a", TABLES, 0, None) if k.name == "llama-layer"]
+        [case] = model.cases
+        race = self.result(case.name, case.group, stage=case.stage, ours=2, vendor=1.8)
+        race["vendor"]["choice"] = "torch.compile"
+        text = self.report(self.save("model", race | {"work": case.work})).stdout
+        self.assertIn("| model | 0.900 | 0.95 | 0.900 llama-layer | - | no |", text)
+
     def test_a_page_keeps_its_prose(self):
         page = self.folder / "page.md"
         page.write_text("Before\n<!-- begin floors -->\nstale\n<!-- end floors -->\nAfter\n")
