@@ -21,12 +21,21 @@ struct AccessSite : Site {
   uint64_t variableBytes;
 };
 
-void executeInstruction(const Instruction *instruction, std::byte *frame) {
-  Thread::getCurrent().execute(*instruction, frame);
+/// A call names its site by the address of its entry in the table.
+using Entry = const void *const *;
+
+template <typename Kind>
+const Kind *getSite(Entry entry) {
+  return static_cast<const Kind *>(static_cast<const Site *>(*entry));
 }
 
-std::byte *accessMemory(const AccessSite *site, Address address, int64_t size,
+void executeInstruction(Entry entry, std::byte *frame) {
+  Thread::getCurrent().execute(*getSite<Instruction>(entry), frame);
+}
+
+std::byte *accessMemory(Entry entry, Address address, int64_t size,
                         int64_t isDropped) {
+  const auto *site = getSite<AccessSite>(entry);
   Thread &thread = Thread::getCurrent();
   thread.site = site;
   if (isDropped || site->mayPoll || site->atomic) {
@@ -42,8 +51,9 @@ std::byte *accessMemory(const AccessSite *site, Address address, int64_t size,
   return access(thread, site->use, site->space, address, size, site->alignment);
 }
 
-std::byte *accessVariable(const AccessSite *site, std::byte *address,
-                          int64_t size, const std::byte *variable) {
+std::byte *accessVariable(Entry entry, std::byte *address, int64_t size,
+                          const std::byte *variable) {
+  const auto *site = getSite<AccessSite>(entry);
   Thread::getCurrent().site = site;
   checkVariableAccess(site->use, address - variable, size, site->variableBytes);
   return address;
@@ -133,6 +143,11 @@ void CallEmitter::enterFunction(LLVM::LLVMFuncOp function) {
   frame = LLVM::AllocaOp::create(builder, pointerType, builder.getI8Type(),
                                  emitInteger(0), /*alignment=*/16);
   frameBytes = 0;
+  table = LLVM::LoadOp::create(
+      builder, pointerType,
+      LLVM::AddressOfOp::create(builder, pointerType, kTableSymbol));
+  for (auto [position, callee] : llvm::enumerate(callees))
+    callee = LLVM::LoadOp::create(builder, pointerType, emitEntry(position));
 }
 
 void CallEmitter::leaveFunction() {
@@ -167,7 +182,7 @@ Value CallEmitter::emitInstruction(Operation *op, Decoded decoded,
   Value slot = allocate(resultType ? resultType : builder.getI64Type());
   frameBytes = std::max(frameBytes, offsets.back());
 
-  emitCall(executeInstruction, instruction, frame.getResult());
+  emitCall(kExecuteInstruction, instruction, frame.getResult());
   if (!resultType)
     return {};
   return LLVM::LoadOp::create(builder, resultType, slot, /*alignment=*/4);
@@ -181,29 +196,45 @@ Value CallEmitter::emitAccess(Operation *op, Use use, Value pointer, Value size,
   if (!size.getType().isInteger(64))
     size = LLVM::ZExtOp::create(builder, builder.getI64Type(), size);
   if (variable.address)
-    return emitCall(accessVariable, site, {pointer, size, variable.address});
+    return emitCall(kAccessVariable, site, {pointer, size, variable.address});
   Value isDropped = emitInteger(0);
   if (Value mask = findMask(op))
     isDropped =
         LLVM::SelectOp::create(builder, mask, isDropped, emitInteger(1));
-  return emitCall(accessMemory, site, {pointer, size, isDropped});
+  return emitCall(kAccessMemory, site, {pointer, size, isDropped});
 }
 
-template <typename Result, typename... Parameters>
-Value CallEmitter::emitCall(Result (*function)(Parameters...),
-                            std::shared_ptr<const Site> site,
+Value CallEmitter::emitCall(Callee callee, std::shared_ptr<const Site> site,
                             ValueRange arguments) {
-  SmallVector<Value> operands = {
-      emitAddress(reinterpret_cast<Address>(function), pointerType),
-      emitAddress(reinterpret_cast<Address>(site.get()), pointerType)};
+  SmallVector<Value> operands = {callees[callee],
+                                 emitEntry(kCallees + sites.size())};
   llvm::append_range(operands, arguments);
   sites.push_back(std::move(site));
 
   auto type = LLVM::LLVMFunctionType::get(
-      std::is_void_v<Result> ? LLVM::LLVMVoidType::get(builder.getContext())
-                             : pointerType,
+      callee == kExecuteInstruction
+          ? LLVM::LLVMVoidType::get(builder.getContext())
+          : pointerType,
       llvm::to_vector(ValueRange(operands).drop_front().getTypes()));
   return LLVM::CallOp::create(builder, type, operands).getResult();
+}
+
+Value CallEmitter::emitEntry(size_t position) {
+  return LLVM::GEPOp::create(builder, pointerType, pointerType, table,
+                             ArrayRef<LLVM::GEPArg>{int32_t(position)});
+}
+
+Instrumentation CallEmitter::finish(ModuleOp module) {
+  builder.setInsertionPointToStart(module.getBody());
+  LLVM::GlobalOp::create(builder, pointerType, /*isConstant=*/false,
+                         LLVM::Linkage::External, kTableSymbol, Attribute());
+  std::vector<const void *> entries(kCallees);
+  entries[kExecuteInstruction] = reinterpret_cast<void *>(executeInstruction);
+  entries[kAccessMemory] = reinterpret_cast<void *>(accessMemory);
+  entries[kAccessVariable] = reinterpret_cast<void *>(accessVariable);
+  for (const std::shared_ptr<const Site> &site : sites)
+    entries.push_back(site.get());
+  return {std::move(entries), std::move(sites)};
 }
 
 Value CallEmitter::emitInteger(int64_t value) {

@@ -4,6 +4,7 @@
 #define HEDDLE_VERIFY_SIMULATOR_CALLEMITTER_H
 
 #include "verify/simulator/Decoder.h"
+#include "verify/simulator/Instrument.h"
 #include "verify/simulator/Memory.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -25,8 +26,8 @@ struct Variable {
   uint64_t bytes = 0;
 };
 
-/// Inserts where the builder does. The code is for this process alone: it has
-/// the addresses of functions and of sites in it.
+/// Inserts where the builder does. The code loads the addresses of functions
+/// and of sites from a table, so that it can also run in another process.
 class CallEmitter {
 public:
   CallEmitter(mlir::ImplicitLocOpBuilder &builder,
@@ -49,21 +50,25 @@ public:
   mlir::Value emitInteger(int64_t value);
   mlir::Value emitAddress(Address address, mlir::Type type);
 
-  /// All that the calls point to.
-  std::vector<std::shared_ptr<const Site>> takeSites() {
-    return std::move(sites);
-  }
+  /// Declares the table in the module, and gives all that the calls point to.
+  Instrumentation finish(mlir::ModuleOp module);
 
 private:
-  template <typename Result, typename... Parameters>
-  mlir::Value emitCall(Result (*function)(Parameters...),
-                       std::shared_ptr<const Site> site,
+  /// The functions at the start of the table.
+  enum Callee { kExecuteInstruction, kAccessMemory, kAccessVariable, kCallees };
+
+  mlir::Value emitCall(Callee callee, std::shared_ptr<const Site> site,
                        mlir::ValueRange arguments);
+  /// The address of an entry of the table.
+  mlir::Value emitEntry(size_t position);
 
   mlir::ImplicitLocOpBuilder &builder;
   const mlir::DataLayout &layout;
   mlir::Type pointerType;
   std::vector<std::shared_ptr<const Site>> sites;
+  /// Each function loads these once, at its start.
+  mlir::Value table;
+  std::array<mlir::Value, kCallees> callees;
   /// The function's one frame for instructions, and the most that any needs.
   mlir::LLVM::AllocaOp frame;
   int frameBytes = 0;

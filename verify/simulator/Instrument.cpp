@@ -83,7 +83,9 @@ FailureOr<Instrumentation> Instrumenter::run() {
   module.walk([](Operation *op) {
     op->setDiscardableAttrs(DictionaryAttr::get(op->getContext()));
   });
-  return Instrumentation{calls.takeSites(), staticSharedBytes};
+  Instrumentation instrumentation = calls.finish(module);
+  instrumentation.staticSharedBytes = staticSharedBytes;
+  return instrumentation;
 }
 
 void Instrumenter::placeSharedVariables() {

@@ -9,8 +9,15 @@
 
 namespace heddle::simulator {
 
-/// What the rewritten module points to, and so must outlive its code.
+/// The module's one way to the addresses of this process: an external variable
+/// that is to point to the `table` of its `Instrumentation`.
+inline constexpr llvm::StringLiteral kTableSymbol = "heddle.table";
+
+/// What the rewritten module points to, and so must outlive its code. Equal
+/// modules get tables in the same order.
 struct Instrumentation {
+  /// The simulator's functions that the code calls, and then the `sites`.
+  std::vector<const void *> table;
   std::vector<std::shared_ptr<const Site>> sites;
   int64_t staticSharedBytes = 0;
 };

@@ -3,11 +3,12 @@
 #ifndef HEDDLE_VERIFY_SIMULATOR_JIT_H
 #define HEDDLE_VERIFY_SIMULATOR_JIT_H
 
-#include "mlir/IR/BuiltinOps.h"
+#include "verify/simulator/HostCode.h"
+#include "verify/simulator/Instrument.h"
 
-namespace mlir {
-class ExecutionEngine;
-} // namespace mlir
+namespace llvm::orc {
+class LLJIT;
+} // namespace llvm::orc
 
 namespace heddle::simulator {
 
@@ -17,9 +18,12 @@ public:
   /// Takes a pointer to each argument.
   using Function = void (*)(void **);
 
-  /// Null after a diagnostic.
-  static std::unique_ptr<Jit> compile(mlir::ModuleOp module,
-                                      llvm::ArrayRef<std::string> kernels);
+  /// Compiles the module into `code`, unless that is for this CPU already, and
+  /// links it. Null after a diagnostic.
+  static std::unique_ptr<Jit> create(mlir::ModuleOp module,
+                                     const Instrumentation &instrumentation,
+                                     llvm::ArrayRef<std::string> kernels,
+                                     HostCode &code);
   ~Jit();
 
   Function getKernel(llvm::StringRef name) const { return kernels.at(name); }
@@ -27,9 +31,12 @@ public:
   int64_t getStackBytes() const { return stackBytes; }
 
 private:
-  Jit() = default;
+  Jit();
+  llvm::Error link(llvm::StringRef object, llvm::ArrayRef<std::string> names);
 
-  std::unique_ptr<mlir::ExecutionEngine> engine;
+  std::unique_ptr<llvm::orc::LLJIT> engine;
+  /// The variable that `kTableSymbol` names.
+  const void *const *table = nullptr;
   llvm::StringMap<Function> kernels;
   int64_t stackBytes = 0;
 };

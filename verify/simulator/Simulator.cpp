@@ -3,6 +3,7 @@
 #include "runtime/bundle/Image.h"
 #include "support/Message.h"
 #include "verify/simulator/Handover.h"
+#include "verify/simulator/HostCode.h"
 #include "verify/simulator/Instrument.h"
 #include "verify/simulator/Jit.h"
 #include "verify/simulator/Launch.h"
@@ -294,6 +295,12 @@ LogicalResult prepareKernel(ModuleOp module, const runtime::Kernel &kernel) {
 
 std::unique_ptr<Simulator> load(ModuleOp threads, runtime::Bundle bundle,
                                 const Options &options) {
+  HostCode code;
+  return load(threads, std::move(bundle), options, code);
+}
+
+std::unique_ptr<Simulator> load(ModuleOp threads, runtime::Bundle bundle,
+                                const Options &options, HostCode &code) {
   const std::string &target = bundle.manifest.target;
   std::optional<Architecture> architecture = nvidia::getArchitecture(target);
   if (!architecture)
@@ -317,7 +324,8 @@ std::unique_ptr<Simulator> load(ModuleOp threads, runtime::Bundle bundle,
       instrument(*module, *architecture);
   if (failed(instrumentation))
     return nullptr;
-  std::unique_ptr<Jit> jit = Jit::compile(*module, names);
+  std::unique_ptr<Jit> jit =
+      Jit::create(*module, *instrumentation, names, code);
   if (!jit)
     return nullptr;
   return std::make_unique<JitSimulator>(
