@@ -4,6 +4,8 @@
 #include "tools/cli/Commands.h"
 #include "tools/driver/Commands.h"
 #include "tools/driver/Kernel.h"
+#include "tools/driver/Registration.h"
+#include "tools/driver/SavedSimulation.h"
 
 #include <iostream>
 
@@ -27,19 +29,25 @@ static Option getDeviceOption(std::vector<std::string> devices) {
           .choices = std::move(devices)};
 }
 
-/// Refuses the options of a request, which would do nothing to a bundle.
-static void refuseRequestOptions(const Arguments &arguments) {
+/// Refuses the options of a request, which would do nothing to what is
+/// compiled.
+static void refuseRequestOptions(const Arguments &arguments,
+                                 const char *kind = "a compiled bundle") {
   for (const Option &option : Request::getOptions())
     if (option.name != "--target" && arguments.has(option.name))
       throw UsageError(concat(option.name, " needs a source file, but '",
-                              arguments.operands[0], "' is a compiled bundle"));
+                              arguments.operands[0], "' is ", kind));
+}
+
+static void checkTarget(const Request &request, const Bundle &bundle) {
+  if (request.target && request.target->name != bundle.manifest.target)
+    fail("'", request.file, "' was compiled for ", bundle.manifest.target,
+         ", not for ", request.target->name.str(), "; compile it again");
 }
 
 static Bundle readBundleFor(const Request &request) {
   Bundle bundle = readBundle(request.file);
-  if (request.target && request.target->name != bundle.manifest.target)
-    fail("'", request.file, "' was compiled for ", bundle.manifest.target,
-         ", not for ", request.target->name.str(), "; compile it again");
+  checkTarget(request, bundle);
   return bundle;
 }
 
@@ -50,16 +58,49 @@ static int runOnDevice(const std::shared_ptr<Device> &device, Bundle bundle,
   return runFunction(executor, arguments, std::cout, fit);
 }
 
-/// `--device`. To count the simulator's multiprocessors is to ask for it.
+/// `--device`. To give one of the simulator's options is to ask for it.
 static std::optional<std::string> getPlatform(const Arguments &arguments) {
   std::optional<std::string> platform = arguments.get("--device");
-  if (!arguments.has("--multiprocessors"))
-    return platform;
-  if (platform && platform != "sim")
-    throw UsageError(
-        "--multiprocessors is for the simulator, not for --device " +
-        *platform);
-  return "sim";
+  for (const char *option : {"--multiprocessors", "--save"}) {
+    if (!arguments.has(option))
+      continue;
+    if (platform && platform != "sim")
+      throw UsageError(concat(
+          option, " is for the simulator, not for --device ", *platform));
+    platform = "sim";
+  }
+  return platform;
+}
+
+/// Generates the host's code if `saved` lacks it, and then obeys `--save`. Null
+/// after a diagnostic.
+static std::unique_ptr<simulator::Simulator>
+loadAndSave(SavedSimulation &saved, const Arguments &arguments) {
+  simulator::Options options;
+  options.multiprocessors =
+      getMultiprocessors(arguments).value_or(options.multiprocessors);
+  auto executor =
+      simulator::load(*saved.threads, saved.bundle, options, saved.code);
+  if (executor && arguments.has("--save"))
+    saved.write(*arguments.get("--save"));
+  return executor;
+}
+
+static int runSaved(const Request &request, const Arguments &arguments) {
+  refuseRequestOptions(arguments, "a saved simulation");
+  if (auto platform = getPlatform(arguments); platform && platform != "sim")
+    throw UsageError(concat("--device ", *platform,
+                            " needs a source file or a bundle, but '",
+                            request.file, "' is a saved simulation"));
+  mlir::MLIRContext context(createRegistry(),
+                            mlir::MLIRContext::Threading::DISABLED);
+  SavedSimulation saved = SavedSimulation::read(request.file, context);
+  checkTarget(request, saved.bundle);
+  auto executor = loadAndSave(saved, arguments);
+  if (!executor)
+    throw Refused();
+  std::cerr << "running in the simulator\n";
+  return runFunction(*executor, arguments, std::cout);
 }
 
 static int runBundle(const Request &request, const Arguments &arguments) {
@@ -100,7 +141,10 @@ static int runFile(Request request, const Arguments &arguments) {
     return runOnDevice(device, std::move(bundle), arguments, fit);
   }
   std::string target = bundle.manifest.target;
-  auto executor = simulate(compilation, std::move(bundle), arguments);
+  SavedSimulation saved = {
+      compilation.getPayload().clone(), std::move(bundle), {}};
+  auto executor = loadAndSave(saved, arguments);
+  compilation.require(executor != nullptr);
   std::cerr << "running in the simulator"
             << (platform ? "" : ", as no GPU here suits " + target) << "\n";
   return runFunction(*executor, arguments, std::cout, fit);
@@ -108,6 +152,8 @@ static int runFile(Request request, const Arguments &arguments) {
 
 static int run(const Arguments &arguments) {
   Request request(arguments.operands[0], arguments);
+  if (SavedSimulation::isAt(request.file))
+    return runSaved(request, arguments);
   return isBundle(request.file) ? runBundle(request, arguments)
                                 : runFile(std::move(request), arguments);
 }
@@ -143,16 +189,22 @@ static int bench(const Arguments &arguments) {
 }
 
 Command getRunCommand() {
-  return {.name = "run",
-          .summary = "Run a file or a bundle, on a GPU or in the simulator",
-          .operand = "FILE|BUNDLE",
-          .options =
-              Request::getOptions({getRunOptions(),
-                                   {getDeviceOption({"cuda", "hip", "sim"}),
-                                    getMultiprocessorsOption()}}),
-          .example = "matmul.mlir --target sm_90a --input a.npy --input b.npy "
-                     "--output c.npy",
-          .run = run};
+  return {
+      .name = "run",
+      .summary = "Run a file or a bundle, on a GPU or in the simulator",
+      .operand = "FILE|BUNDLE",
+      .options = Request::getOptions(
+          {getRunOptions(),
+           {getDeviceOption({"cuda", "hip", "sim"}),
+            getMultiprocessorsOption(),
+            {.name = "--save",
+             .value = "PATH",
+             .help =
+                 "Keep what the simulator compiles, in a file that 'run' takes",
+             .path = Option::Path::Written}}}),
+      .example = "matmul.mlir --target sm_90a --input a.npy --input b.npy "
+                 "--output c.npy",
+      .run = run};
 }
 
 Command getBenchCommand() {
