@@ -24,6 +24,10 @@ std::string readFile(const fs::path &path) {
   std::unique_ptr<std::FILE, int (*)(std::FILE *)> file(
       std::fopen(path.c_str(), "rb"), std::fclose);
   std::string contents;
+  // Only a regular file has a size. A large one is then not copied as it grows.
+  std::error_code hasNoSize;
+  if (uintmax_t size = fs::file_size(path, hasNoSize); !hasNoSize)
+    contents.reserve(size);
   char chunk[1 << 16];
   while (file && !std::feof(file.get()) && !std::ferror(file.get()))
     contents.append(chunk, std::fread(chunk, 1, sizeof chunk, file.get()));

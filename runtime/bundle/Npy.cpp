@@ -15,6 +15,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 #include <set>
 
 namespace heddle::runtime {
@@ -255,6 +256,21 @@ int64_t getFortranPosition(const std::vector<int64_t> &shape, int64_t index) {
   return position;
 }
 
+/// All that stands before the elements, whose type NumPy calls `name`.
+std::string printHeader(std::string_view name, const Array &array) {
+  std::string header =
+      concat("{'descr': '", getByteWidth(array.type) == 1 ? "|" : "<", name,
+             "', 'fortran_order': False, 'shape': (", join(array.shape),
+             array.shape.size() == 1 ? "," : "", "), }");
+  // The elements start at a multiple of 64 bytes, after a newline.
+  header.append(63 - (kMagic.size() + 4 + header.size()) % 64, ' ');
+  header += '\n';
+  std::string contents(kMagic);
+  contents += {1, 0, static_cast<char>(header.size() % 256),
+               static_cast<char>(header.size() / 256)};
+  return contents + header;
+}
+
 } // namespace
 
 Array parseNpy(std::string_view contents, ElementType type) {
@@ -291,17 +307,7 @@ std::string printNpy(const Array &array) {
     return printNpy(widened);
   }
 
-  std::string header =
-      concat("{'descr': '", getByteWidth(array.type) == 1 ? "|" : "<", *name,
-             "', 'fortran_order': False, 'shape': (", join(array.shape),
-             array.shape.size() == 1 ? "," : "", "), }");
-  // The elements start at a multiple of 64 bytes, after a newline.
-  header.append(63 - (kMagic.size() + 4 + header.size()) % 64, ' ');
-  header += '\n';
-  std::string contents(kMagic);
-  contents += {1, 0, static_cast<char>(header.size() % 256),
-               static_cast<char>(header.size() / 256)};
-  contents += header;
+  std::string contents = printHeader(*name, array);
   contents.append(reinterpret_cast<const char *>(array.bytes.data()),
                   array.bytes.size());
   return contents;
@@ -318,6 +324,17 @@ Array readNpy(const std::filesystem::path &path, ElementType type) {
 
 void writeNpy(const std::filesystem::path &path, const Array &array) {
   writeFile(path, printNpy(array));
+}
+
+void writeRawNpy(const std::filesystem::path &path, const Array &array) {
+  std::string raw = concat("V", getByteWidth(array.type));
+  std::ofstream file(path, std::ios::binary);
+  file << printHeader(getNumpyName(array.type).value_or(raw), array);
+  file.write(reinterpret_cast<const char *>(array.bytes.data()),
+             std::ssize(array.bytes));
+  file.close();
+  if (!file)
+    fail("cannot write ", path.string(), ": ", std::strerror(errno));
 }
 
 } // namespace heddle::runtime

@@ -24,6 +24,10 @@ std::string printNpy(const Array &array);
 Array readNpy(const std::filesystem::path &path, ElementType type);
 void writeNpy(const std::filesystem::path &path, const Array &array);
 
+/// For `readNpy` alone, and quick: a type that NumPy lacks keeps its bits, as
+/// ml_dtypes saves it. The file is written in place.
+void writeRawNpy(const std::filesystem::path &path, const Array &array);
+
 } // namespace heddle::runtime
 
 #endif // HEDDLE_RUNTIME_BUNDLE_NPY_H
