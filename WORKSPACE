@@ -20,9 +20,12 @@ local_repository(
 load("//third_party/cuda:repository.bzl", "cuda_repository")
 load("//third_party/hip:repository.bzl", "hip_repository")
 load("//third_party/llvm:repository.bzl", "llvm_repository")
+load("//third_party/nanobind:repository.bzl", "nanobind_repository")
 
 llvm_repository(name = "llvm")
 
 cuda_repository(name = "cuda")
 
 hip_repository(name = "hip")
+
+nanobind_repository(name = "nanobind")

@@ -70,11 +70,27 @@ need_bazel() {
   fi
 }
 
+# Sets HEDDLE_NANOBIND to a folder with nanobind's headers, and its backend for each Python.
+need_nanobind() {
+  local folder=$CACHE/nanobind-3.1.0 python
+  local pip=("$folder/bin/python" -Im pip install --quiet --no-deps --only-binary :all: --target)
+  if [[ ! -e $folder/.complete ]]; then
+    /usr/bin/python3 -Im venv --clear "$folder"
+    "${pip[@]}" "$folder/headers" nanobind==3.1.0 >&2 || return 0 # Only //python needs it.
+    for python in 3.{10..15}; do
+      "${pip[@]}" "$folder/backends/$python" --python-version "$python" nanobind-backend==1.0.0 >&2 || return 0
+    done
+    touch "$folder/.complete"
+  fi
+  export HEDDLE_NANOBIND=$folder
+}
+
 need_build_tools() {
   need_llvm_packages clang-22 clang-tidy-22 libclang-22-dev lld-22 liblld-22-dev libmlir-22-dev \
     llvm-22-dev llvm-22-tools mlir-22-tools
-  need_packages bazel-rules-cc bazel-skylib g++ libamdhip64-dev libboost-context-dev libgmock-dev \
-    libgtest-dev nlohmann-json3-dev python3 python3-numpy
+  need_packages bazel-rules-cc bazel-skylib g++ libamdhip64-dev libboost-context-dev libdlpack-dev \
+    libgmock-dev libgtest-dev nlohmann-json3-dev python3 python3-dev python3-numpy python3-venv
+  need_nanobind
   need_bazel
 }
 

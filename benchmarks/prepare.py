@@ -106,12 +106,14 @@ def finish_bundle(bundle: Path, problem: Json | None, needs_c: bool) -> None:
 
 def copy_programs(arguments: argparse.Namespace) -> str:
     """Returns their fingerprint."""
+    backends = arguments.libheddle.parent / "_backends"
     sources = {
         "run": TABLES / "run.py",
         "run.py": TABLES / "run.py",
         "floors.tsv": TABLES / "floors.tsv",
         "heddle-run": arguments.heddle_run,
         "heddle/libheddle.so": arguments.libheddle,
+        **{f"heddle/_backends/{path.name}": path for path in backends.iterdir()},
         "heddle/VERSION": ROOT / "VERSION",
         **{f"heddle/{path.name}": path for path in (ROOT / "python/heddle").glob("*.py")},
         **{str(path.relative_to(TABLES)): path for path in (TABLES / "trial").rglob("*.py")},

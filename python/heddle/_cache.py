@@ -1,8 +1,9 @@
-"""Compiled bundles on disk.
+"""Compiled bundles, and the simulator's compiled kernels, on disk.
 
-An entry is one file, named by its request's fingerprint: a seal, then a zip archive of the bundle
-and what the compiler printed. It appears by a rename, so processes and threads need no lock. The
-seal hashes the name too, so an entry that is damaged or misplaced is a miss, and is written again.
+An entry is one file, named after its request's fingerprint: a seal, and then its contents. Those
+of a bundle are a zip archive, which also has what the compiler printed. An entry appears by a
+rename, so processes and threads need no lock. The seal hashes the name too, so an entry that is
+damaged or misplaced is a miss, and is written again.
 """
 
 from __future__ import annotations
@@ -28,26 +29,29 @@ def _folder() -> Path:
     return Path(os.environ.get("HEDDLE_CACHE") or Path(base, "heddle"), "kernels", _FORMAT)
 
 
-def _seal(entry: Path, archive: bytes) -> bytes:
-    return hashlib.sha256(entry.name.encode() + archive).digest()
+def _seal(name: str, contents: bytes) -> bytes:
+    digest = hashlib.sha256(name.encode())
+    digest.update(contents)
+    return digest.digest()
 
 
-def _read(entry: Path) -> bytes | None:
+def read(name: str) -> bytes | None:
     try:
-        contents = entry.read_bytes()
+        with (_folder() / name).open("rb") as entry:
+            seal, contents = entry.read(_SEAL_BYTES), entry.read()
     except OSError:
         return None
-    seal, archive = contents[:_SEAL_BYTES], contents[_SEAL_BYTES:]
-    return archive if seal == _seal(entry, archive) else None
+    return contents if seal == _seal(name, contents) else None
 
 
-def _write(entry: Path, archive: bytes) -> None:
+def write(name: str, contents: bytes) -> None:
+    folder = _folder()
     try:
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".", dir=entry.parent) as folder:
-            draft = Path(folder, entry.name)
-            draft.write_bytes(_seal(entry, archive) + archive)
-            draft.replace(entry)
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".", dir=folder) as drafts:
+            draft = Path(drafts, name)
+            draft.write_bytes(_seal(name, contents) + contents)
+            draft.replace(folder / name)
     except OSError as error:
         logging.getLogger("heddle").warning(
             "cannot cache the kernel (%s); set HEDDLE_CACHE to a folder that can be written", error
@@ -68,11 +72,11 @@ def _compile(request: Request) -> bytes:
 
 def fetch(request: Request, folder: Path) -> tuple[Path, str]:
     """Puts the request's bundle in an empty folder. Gives its path, and what was printed."""
-    entry = _folder() / request.fingerprint()
-    contents = _read(entry)
+    name = request.fingerprint()
+    contents = read(name)
     if contents is None:
         contents = _compile(request)
-        _write(entry, contents)
+        write(name, contents)
     with zipfile.ZipFile(io.BytesIO(contents)) as archive:
         archive.extractall(folder)
         return folder / "bundle", archive.read(_PRINTED).decode()

@@ -64,20 +64,24 @@ class Request:
     def run(self, command: str, arguments: Sequence[str | Path], failure: type[Error]) -> str:
         """Gives what the program printed on its standard error, or raises that as `failure`."""
         with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-            line: list[str | Path] = [_HEDDLE, command, *self.options, *arguments]
-            names = {}
+            line: list[str | Path] = [command, *self.options, *arguments]
             for position, (option, file) in enumerate(self._files()):
-                copy = Path(folder, f"{position}.mlir")
+                copy = Path(folder, f"heddle-source-{position}.mlir")
                 copy.write_bytes(file.contents)
-                names[str(copy)] = file.name
                 line += [*option, copy]
-            done = subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True)
+            return self.run_without_sources(line, failure)
+
+    def run_without_sources(self, line: Sequence[str | Path], failure: type[Error]) -> str:
+        """The same, for a whole command line. Its messages may still point into the sources."""
+        done = subprocess.run([_HEDDLE, *line], stdin=subprocess.DEVNULL, capture_output=True)
         message = done.stderr.decode(errors="replace")
         message = re.sub(r"^See 'heddle .*$", "", message, flags=re.MULTILINE).strip()
-        for path, name in names.items():
-            message = message.replace(path, name)
+        # A saved simulation names the copies that another process made, perhaps in another folder.
+        copy = rf"({re.escape(tempfile.gettempdir())}|/\S*)/heddle-\w+/heddle-source-(\d+)\.mlir"
+        names = {str(position): file.name for position, (_, file) in enumerate(self._files())}
+        message = re.sub(copy, lambda path: names.get(path[2], path[0]), message)
         if done.returncode:
-            raise failure(message or f"heddle {command} ended with the status {done.returncode}")
+            raise failure(message or f"heddle {line[0]} ended with the status {done.returncode}")
         return message
 
     def fingerprint(self) -> str:

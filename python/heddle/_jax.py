@@ -14,10 +14,11 @@ from typing import Any
 
 import jax
 
+from heddle._device import HOST, Device
 from heddle._errors import Error
 from heddle._runner import Runner
 from heddle._signature import Parameter, check_dtype, get_array_dtype, refuse
-from heddle._view import HOST, Device, dense_view, read_dlpack
+from heddle.libheddle import View, read_dlpack
 
 try:
     from jax.experimental.buffer_callback import buffer_callback
@@ -33,7 +34,7 @@ def stage(runner: Runner) -> Callable[[Sequence[Any], str | None], list[Any]]:
     operation = jax.jit(functools.partial(_trace, runner), static_argnums=(0, 1))
 
     def call(inputs: Sequence[Any], place: str | None) -> list[Any]:
-        for parameter in signature.inputs + signature.results:
+        for parameter in signature.parameters:
             dtype = get_array_dtype(parameter)
             if jax.dtypes.canonicalize_dtype(jax.numpy.dtype(dtype)) != dtype:
                 raise refuse(
@@ -63,7 +64,7 @@ def _locate(device: Any) -> Device:
     platform = device.platform
     if platform == "gpu":
         platform = "hip" if "rocm" in device.client.platform_version.lower() else "cuda"
-    return Device(platform, device.local_hardware_id)
+    return platform, device.local_hardware_id
 
 
 def _convert(parameter: Parameter, value: Any) -> Any:
@@ -79,7 +80,7 @@ def _convert(parameter: Parameter, value: Any) -> Any:
 
 def _trace(runner: Runner, device: Device, place: str | None, *inputs: Any) -> Any:
     signature = runner.signature
-    shapes, size = runner.function.plan([dense_view(device, 0, x.shape) for x in inputs], device)
+    shapes, size = runner.function.plan([View(device, 0, x.shape) for x in inputs], device)
     types = [
         jax.ShapeDtypeStruct(shape, get_array_dtype(output))
         for output, shape in zip(signature.outputs, shapes)

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from heddle import _eager
 from heddle._errors import ArgumentError
-from heddle._frameworks import FRAMEWORKS
+from heddle._frameworks import get_framework
 from heddle._runner import Runner
 from heddle._signature import Parameter, check_scalar, refuse
 
 # Each library's module, and the class of its arrays.
 _ARRAY_TYPES = {"torch": "Tensor", "cupy": "ndarray", "numpy": "ndarray", "jax": "Array"}
+# The library of each class of arrays that has been passed.
+_libraries: dict[type, str] = {}
 
 
 def _find_library(value: object) -> str | None:
     for library, name in _ARRAY_TYPES.items():
         if isinstance(value, getattr(sys.modules.get(library), name, ())):
+            _libraries[type(value)] = library
             return library
     return None
 
@@ -83,23 +85,31 @@ class Kernel:
         Raises:
             ArgumentError: An argument has the wrong type, shape, strides, alignment or device.
         """
-        self._runner.check_place(device)
-        outs = list(out) if isinstance(out, (tuple, list)) else [out]
+        signature = self._signature
+        if device is not None:
+            self._runner.check_place(device)
         if out is None:
-            outs *= len(self.results)
-        if len(inputs) != len(self.inputs):
+            outs, given = [None] * len(signature.results), inputs
+        else:
+            outs = list(out) if isinstance(out, (tuple, list)) else [out]
+            given = (*inputs, *outs)
+        if len(inputs) != len(signature.inputs):
             raise ArgumentError(
                 f"{self!r} takes {len(self.inputs)} input(s), but was given {len(inputs)}"
             )
-        if len(outs) != len(self.results):
+        if len(outs) != len(signature.results):
             raise ArgumentError(
                 f"{self!r} has {len(self.results)} result(s), but out has {len(outs)}"
             )
 
-        library, values = self._classify(inputs, outs)
+        # Most calls have only arrays, of classes that are known to be one library's.
+        libraries = set(map(_libraries.get, map(type, given)))
+        library = libraries.pop() if len(libraries) == 1 else None
+        values: Sequence[Any] = inputs
+        if library is None:
+            library, values = self._classify(inputs, outs)
         if library != "jax":
-            module = sys.modules.get(library) or importlib.import_module(library)
-            results = _eager.call(self._runner, FRAMEWORKS[library](module), values, outs, device)
+            results = _eager.call(self._runner, get_framework(library), values, outs, device)
         elif any(each is not None for each in outs):
             raise ArgumentError("out cannot be used with JAX, whose arrays cannot be written")
         else:
@@ -110,7 +120,7 @@ class Kernel:
         """The one library of all the arrays, and the inputs with their numbers made plain."""
         first: tuple[Parameter, str] | None = None
         values = [*inputs, *outs]
-        for i, parameter in enumerate(self.inputs + self.results):
+        for i, parameter in enumerate(self._signature.parameters):
             library = _find_library(values[i])
             if library is None:
                 if i < len(inputs):

@@ -10,17 +10,18 @@ import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from heddle import _cache, _native
+from heddle import _cache, libheddle
 from heddle._compiler import File, Request, Source, split_summary
 from heddle._errors import CompileError, CompileWarning, Error
+from heddle._function import Function
 from heddle._kernel import Kernel
 from heddle._runner import Runner
 
 # A function is never unloaded, so equal bundles share one.
-_functions: dict[bytes, _native.Function] = {}
+_functions: dict[bytes, Function] = {}
 
 
-def _open(folder: Path) -> _native.Function:
+def _open(folder: Path) -> Function:
     digest = hashlib.sha256()
     try:
         if (folder / "manifest.json").is_file():
@@ -29,7 +30,7 @@ def _open(folder: Path) -> _native.Function:
     except OSError as error:
         raise Error(f"cannot read the bundle {folder}: {error}") from error
     key = digest.digest()
-    return _functions.get(key) or _functions.setdefault(key, _native.Function(folder))
+    return _functions.get(key) or _functions.setdefault(key, Function(folder))
 
 
 def load(bundle: str | os.PathLike[str]) -> Kernel:
@@ -66,7 +67,7 @@ def compile(
     if isinstance(libraries, (str, bytes, os.PathLike)):
         raise TypeError("libraries must be a list of sources, not one source")
     try:
-        target = target or _native.find_target()
+        target = target or libheddle.find_target()
     except Error as error:
         raise CompileError(
             f"there is no GPU to take the target from; name one, as in target='sm_90a'\n{error}"

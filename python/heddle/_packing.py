@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from heddle._signature import Parameter, count_per_byte, refuse
-from heddle._view import View, dense_view
+from heddle.libheddle import View
 
 
 def pack_shape(parameter: Parameter, shape: Sequence[int]) -> tuple[int, ...]:
@@ -45,7 +45,7 @@ def view_elements(parameter: Parameter, view: View, shape: Sequence[int]) -> Vie
             f"has {list(shape)} elements of {parameter.dtype}, so its bytes must have the shape "
             f"{list(wanted)}, but have {list(view.shape)}",
         )
-    dense = dense_view(view.device, view.address, view.shape).strides
+    dense = View(view.device, view.address, view.shape).strides
     if 0 not in view.shape and any(
         size > 1 and stride != needed
         for size, stride, needed in zip(view.shape, view.strides, dense)
@@ -55,22 +55,24 @@ def view_elements(parameter: Parameter, view: View, shape: Sequence[int]) -> Vie
             f"is packed, so its bytes must have the strides {list(dense)}, but have "
             f"{list(view.strides)}; pass a copy",
         )
-    return dense_view(view.device, view.address, shape)
+    return View(view.device, view.address, shape)
 
 
-def _find_shape(parameter: Parameter, view: View, known: dict[int | str, int]) -> list[int]:
-    """A dynamic size that no other input gives is the largest that the bytes hold."""
+def find_shape(
+    parameter: Parameter, shape: Sequence[int], known: dict[int | str, int]
+) -> list[int]:
+    """Of the elements in bytes of this shape. A size that is not `known` is the most they hold."""
     per_byte = count_per_byte(parameter)
     sizes = [size if isinstance(size, int) else known.get(size) for size in parameter.shape]
-    if len(view.shape) == len(sizes):
-        found = [*view.shape[:-1], view.shape[-1] * per_byte] if sizes else []
-    elif sizes.count(None) <= 1:
+    if len(shape) == len(sizes):
+        found = [*shape[:-1], shape[-1] * per_byte] if sizes else []
+    elif sum(size is None for size in sizes) <= 1:
         others = math.prod(size for size in sizes if size)
-        found = [math.prod(view.shape) * per_byte // others] * len(sizes)
+        found = [math.prod(shape) * per_byte // others] * len(sizes)
     else:
         raise refuse(
             parameter,
-            f"has sizes that bytes of the shape {list(view.shape)} do not tell; give them "
+            f"has sizes that bytes of the shape {list(shape)} do not tell; give them "
             f"{len(sizes)} dimensions, with {per_byte} elements of a row in each byte",
         )
     return [guess if size is None else size for size, guess in zip(sizes, found)]
@@ -85,7 +87,7 @@ def view_inputs(parameters: Sequence[Parameter], views: Sequence[View]) -> list[
     result = []
     for parameter, view in zip(parameters, views):
         if count_per_byte(parameter) > 1 and not view.counts_elements:
-            view = view_elements(parameter, view, _find_shape(parameter, view, known))
+            view = view_elements(parameter, view, find_shape(parameter, view.shape, known))
             known.update(zip(parameter.shape, view.shape))
         result.append(view)
     return result

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import logging
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from heddle._compiler import Request
+from heddle._device import HOST, Device, describe_device
 from heddle._errors import ArgumentError, Error
-from heddle._native import Function
+from heddle._function import Function
 from heddle._signature import Parameter, refuse
-from heddle._view import HOST, Device, View
+from heddle._simulator import simulate
+from heddle.libheddle import View
 
 
 class Runner:
@@ -38,20 +38,22 @@ class Runner:
         if not found:
             return HOST
         first, device = next((each for each in found if each[1] != HOST), found[0])
-        if device != HOST and device.platform != self.signature.platform:
-            raise refuse(first, f"is on {device}, which runs no code for {self.signature.target}")
+        where = describe_device(device)
+        if device != HOST and device[0] != self.signature.platform:
+            raise refuse(first, f"is on {where}, which runs no code for {self.signature.target}")
         if device != HOST and place == "sim":
-            raise refuse(first, f"is on {device}, but the simulator takes arrays on the CPU")
+            raise refuse(first, f"is on {where}, but the simulator takes arrays on the CPU")
         for parameter, other in found:
             if other != device:
                 raise refuse(
-                    parameter, f"must be on {device}, as '{first.name}' is, but is on {other}"
+                    parameter,
+                    f"must be on {where}, as '{first.name}' is, but is on {describe_device(other)}",
                 )
         return device
 
-    def run_from_host(self, views: Sequence[View], place: str | None) -> None:
+    def run_from_host(self, views: list[View], place: str | None) -> None:
         if self._request and (place == "sim" or (place is None and not self._has_gpu())):
-            self._simulate(self._request, views)
+            simulate(self._request, self.function, views)
         else:
             self.function.run_from_host(views)
 
@@ -66,15 +68,3 @@ class Runner:
                 )
             return False
         return True
-
-    def _simulate(self, request: Request, views: Sequence[View]) -> None:
-        with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-            inputs = [Path(folder, f"in{i}.npy") for i in range(len(self.signature.inputs))]
-            outputs = [Path(folder, f"out{i}.npy") for i in range(len(self.signature.outputs))]
-            arguments: list[str | Path] = ["--device", "sim"]
-            for option, files in (("--input", inputs), ("--output", outputs)):
-                for file in files:
-                    arguments += [option, file]
-            self.function.save_inputs(views, inputs)
-            request.run("run", arguments, Error)
-            self.function.load_outputs(views, outputs)

@@ -139,5 +139,6 @@ class Signature:
         self.platform = "hip" if self.target.startswith("gfx") else "cuda"
         self.inputs = select("input", "input", "inout")
         self.results = select("output", "output")
-        self.has_packing = any(count_per_byte(each) > 1 for each in self.inputs + self.results)
+        self.parameters = self.inputs + self.results
+        self.has_packing = any(count_per_byte(each) > 1 for each in self.parameters)
         self.outputs = self.results + tuple(each for each in self.inputs if each.written)

@@ -1,4 +1,4 @@
 {
-  global: heddle*;
+  global: PyInit_*;
   local: *;
 };

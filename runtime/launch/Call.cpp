@@ -17,6 +17,14 @@ static uintptr_t toInteger(const std::byte *address) {
   return reinterpret_cast<uintptr_t>(address);
 }
 
+std::vector<int> listCallersBuffers(const Manifest &manifest) {
+  std::vector<int> buffers = manifest.getInputs();
+  for (int output : manifest.getOutputs())
+    if (manifest.buffers[output].role == Role::Output)
+      buffers.push_back(output);
+  return buffers;
+}
+
 template <typename... Parts>
 void Call::refuse(int buffer, const Parts &...parts) const {
   throw ArgumentError(concat(describeBuffer(manifest, buffer), " ", parts...));
@@ -34,9 +42,7 @@ Call::Call(const Manifest &manifest, std::span<const ArrayView> arrays)
     throw ArgumentError(error.what());
   }
 
-  for (int output : manifest.getOutputs())
-    if (manifest.buffers[output].role == Role::Output)
-      buffers.push_back(output);
+  buffers = listCallersBuffers(manifest);
   for (size_t i = 0; i < arrays.size(); ++i)
     views.emplace(buffers.at(i), arrays[i]);
   bindLayouts();

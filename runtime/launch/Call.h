@@ -27,6 +27,9 @@ struct ArrayView {
   std::vector<int64_t> strides;
 };
 
+/// The buffer of each array of a call: the inputs, and then the results.
+std::vector<int> listCallersBuffers(const Manifest &manifest);
+
 class Call {
 public:
   /// `arrays` has the inputs and then, unless they are yet to be allocated, the

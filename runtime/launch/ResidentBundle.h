@@ -9,6 +9,33 @@
 
 namespace heddle::runtime {
 
+/// A call whose arrays have been checked. It serves any others that have the
+/// same shapes, strides and alignments, from any thread.
+class PreparedCall {
+public:
+  /// Queues the kernels. It neither allocates on the device nor waits, so the
+  /// stream may be capturing a graph.
+  void launch(std::span<const ArrayView> arrays, std::span<std::byte> workspace,
+              Stream stream) const;
+
+private:
+  friend class ResidentBundle;
+  PreparedCall(LauncherCall call, size_t bufferCount)
+      : call(std::move(call)), bufferCount(bufferCount) {}
+
+  /// How an array that has elements reaches the kernels.
+  struct Binding {
+    size_t array;
+    int buffer;
+    /// From the buffer's address to the array's first element.
+    ptrdiff_t offsetBytes;
+  };
+
+  LauncherCall call;
+  size_t bufferCount;
+  std::vector<Binding> bindings;
+};
+
 /// Holds the code and the constants until the process ends. Any thread may call
 /// it, and finds its current device as it left it.
 class ResidentBundle {
@@ -22,10 +49,10 @@ public:
   /// The workspace may have any alignment: this leaves room for that.
   int64_t getWorkspaceBytes(const Call &call) const;
 
-  /// Queues the kernels of a call on device memory. It neither allocates there
-  /// nor waits, so the stream may be capturing a graph.
-  void launch(const Call &call, std::span<std::byte> workspace,
-              Stream stream) const;
+  /// `arrays` are those of `call`, with its results. Throws an `ArgumentError`
+  /// for one that is misaligned.
+  PreparedCall prepare(const Call &call,
+                       std::span<const ArrayView> arrays) const;
 
   /// Copies a call's arrays from the host and back, and waits.
   void runFromHost(const Call &call);

@@ -12,10 +12,15 @@ extern "C" {
 
 void installGpus(int devices) { FakeGpu::install().devices = devices; }
 
+/// With a null `body`, the kernel does nothing.
 void addKernel(const char *name, const size_t *parameterBytes, size_t count,
                Body *body) {
   FakeKernel &kernel = FakeGpu::get().kernels[name];
   kernel.parameterBytes.assign(parameterBytes, parameterBytes + count);
+  if (!body) {
+    kernel.body = [](const FakeLaunch &) {};
+    return;
+  }
   kernel.body = [body](const FakeLaunch &launch) {
     std::string bytes;
     for (const std::string &parameter : launch.parameters)
@@ -25,6 +30,8 @@ void addKernel(const char *name, const size_t *parameterBytes, size_t count,
 }
 
 int getCurrentDevice() { return FakeGpu::getCurrentDevice(); }
+
+size_t countLaunches() { return FakeGpu::get().launches.size(); }
 
 size_t countAllocations() { return FakeGpu::get().allocations.size(); }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from unittest import mock
 
 import heddle
+import numpy
 import payloads
 from heddle import _compiler
 
@@ -127,6 +128,32 @@ class Cache(unittest.TestCase):
         with self.assertLogs("heddle") as logs:
             self.assertTrue(self.compiles())
         self.assertIn("set HEDDLE_CACHE", logs.output[0])
+
+    def simulates_from_source(self, kernel, x):
+        with mock.patch("subprocess.run", wraps=subprocess.run) as run:
+            numpy.testing.assert_array_equal(kernel(x, x, device="sim")[1], x * x)
+        return "--save" in run.call_args.args[0]
+
+    def test_the_simulator_compiles_once_for_all_sizes(self):
+        def build(element):
+            return heddle.compile(payloads.sum_and_product(element), target="sm_80")
+
+        x = numpy.arange(300, dtype="i4")
+        self.assertTrue(self.simulates_from_source(build("i32"), x))
+        self.assertFalse(self.simulates_from_source(build("i32"), x[:7]))
+        (entry,) = (entry for entry in self.entries() if entry.suffix == ".sim")
+        self.assertTrue(self.simulates_from_source(build("f32"), x.astype("f4")))
+
+        entry.write_bytes(entry.read_bytes()[:-1])
+        self.assertTrue(self.simulates_from_source(build("i32"), x))
+        self.assertFalse(self.simulates_from_source(build("i32"), x))
+
+    def test_a_saved_simulation_still_faults_at_the_payloads_line(self):
+        kernel = heddle.compile(payloads.LOOK_UP, target="sm_80")
+        for _ in range(2):
+            with self.assertRaisesRegex(heddle.Error, r"<payload>:\d+:\d+.*index is out of range"):
+                kernel(numpy.zeros(4, "f4"), numpy.array(9, "i4"), device="sim")
+            self.assertEqual(len(self.entries()), 2)
 
     def test_a_hit_repeats_the_warnings(self):
         remark = 'transform.debug.emit_remark_at %mm, "look here" : !op\n    %tile,'

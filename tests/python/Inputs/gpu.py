@@ -76,8 +76,8 @@ class Cuda(Case):
         launches.clear()
         arrays = self.operands(self.torch, 5, 19, 7)
         alive = []
-        self.torch.current_stream = lambda device, real=self.torch.current_stream: (
-            alive.append(self.torch.blocks[-1].alive() is not None) or real(device)
+        self.torch._cuda_getCurrentRawStream = lambda device: (
+            alive.append(self.torch.blocks[-1].alive() is not None) or 0
         )
         self.matmul(*arrays)
         self.assertGreater(launches[0].variant, aligned)
@@ -122,6 +122,21 @@ class Cuda(Case):
             expected |= {"arg3": y.address, "arg3_stride0": 1, "arg3_stride1": 6}
             self.assertEqual({key: launches[-1].values[key] for key in expected}, expected)
         self.assertEqual(seen, [0.5, -3] * 2)
+
+    def test_a_repeated_layout_gets_its_own_addresses_and_checks(self):
+        scale, torch = load(payloads.scale(), "sm_80"), self.torch
+        for column in (1, 2, 1):
+            x, y = torch.make((6, 10), "float32"), torch.make((6, 7), "float32")
+            scale(x.like(x.data[:, column : column + 7]), 0.5, -3, y)
+            expected = {"arg0": x.address, "arg0_offset": column, "arg3": y.address}
+            self.assertEqual({key: launches[-1].values[key] for key in expected}, expected)
+
+        a, b, c = self.operands(torch, 8, 8, 8)
+        self.matmul(a, b, c, out=torch.make((8, 8), "float32"))
+        launches.clear()
+        rows = torch.make((9, 8), "float32")
+        upper, lower = rows.like(rows.data[:8]), rows.like(rows.data[1:])
+        self.refuse("shares memory with input 2", self.matmul, a, b, upper, out=lower)
 
     def test_constants_are_uploaded_once(self):
         mlp = load(Path("examples/mlp/mlp.mlir").read_text(), "sm_80")

@@ -8,7 +8,7 @@ import jax
 import payloads
 import stand_ins
 from heddle import _jax
-from heddle._view import Device, read_dlpack
+from heddle.libheddle import read_dlpack
 from jax.experimental.buffer_callback import buffer_callback
 from stand_ins import launches
 
@@ -29,7 +29,7 @@ def call_with_stream(run, *types, **options):
     _jax,
     read_dlpack=read_as_gpu,
     buffer_callback=call_with_stream,
-    _locate=lambda device: Device("cuda", 1),
+    _locate=lambda device: ("cuda", 1),
 )
 class Jax(unittest.TestCase):
     def test_xlas_buffers_and_stream_reach_the_kernels(self):

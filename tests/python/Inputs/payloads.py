@@ -13,6 +13,17 @@ func.func @halves(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   return %y : tensor<?xf32>
 }"""
 
+LOOK_UP = """
+func.func @look_up(%table: tensor<4xf32>, %position: i32) -> tensor<f32> {
+  %empty = tensor.empty() : tensor<f32>
+  %found = linalg.map outs(%empty : tensor<f32>) (%old: f32) {
+    %index = arith.index_cast %position : i32 to index
+    %element = tensor.extract %table[%index] : tensor<4xf32>
+    linalg.yield %element : f32
+  }
+  return %found : tensor<f32>
+}"""
+
 
 def matmul(element="f16", m="?", k="?", n="?"):
     a, b, c = f"tensor<{m}x{k}x{element}>", f"tensor<{k}x{n}x{element}>", f"tensor<{m}x{n}xf32>"

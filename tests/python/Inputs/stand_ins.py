@@ -37,7 +37,7 @@ def arguments():
 
 
 def load(payload, target, body=lambda launch: None):
-    """Compiles and loads a bundle, and has its kernels recorded in `launches`."""
+    """Compiles and loads a bundle, and has its kernels recorded in `launches` if given a body."""
     with tempfile.TemporaryDirectory() as folder:
         command = ["heddle", "compile", "-", "--target", target, "-o", folder]
         subprocess.run(command, input=payload.encode(), check=True)
@@ -69,7 +69,8 @@ def _add_kernel(buffers, variant, kernel, body):
 
     _bodies.append(record)
     array = (ctypes.c_size_t * len(sizes))(*sizes)
-    gpu.addKernel(kernel["name"].encode(), array, ctypes.c_size_t(len(sizes)), record)
+    callback = record if body else None
+    gpu.addKernel(kernel["name"].encode(), array, ctypes.c_size_t(len(sizes)), callback)
 
 
 def memory_at(address, count, element=ctypes.c_float):
@@ -136,20 +137,20 @@ class Tensor(Array):
 
 
 class Torch(Library):
-    Tensor = Tensor
+    Tensor, device = Tensor, str
     uint8, int8, float16, float32 = "uint8", "int8", "float16", "float32"
     bfloat16, float8_e4m3fn = "bfloat16", "float8_e4m3fn"
 
     def __init__(self):
         super().__init__("torch", Tensor)
         self.utils = SimpleNamespace(dlpack=SimpleNamespace(to_dlpack=Tensor.capsule))
-        self.cuda = self.autograd = self.graph = self
+        self._C = self.autograd = self.graph = self
 
     def empty(self, shape, *, dtype, device):
         return self.make(shape, dtype, None if device == "cpu" else int(device.split("cuda:")[1]))
 
-    def current_stream(self, device):
-        return SimpleNamespace(cuda_stream=self.streams[device])
+    def _cuda_getCurrentRawStream(self, device):
+        return self.streams[device]
 
     def is_grad_enabled(self):
         return True
