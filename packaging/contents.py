@@ -28,7 +28,7 @@ PROGRAMS: list[str] = list(PROJECT["scripts"])
 _SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so\.")
 
 # A file of each project that is linked statically.
-_LINKED_IN = ["*/liblldELF.a", "*/libboost_context.a", "*/nlohmann/json.hpp"]
+_LINKED_IN = ["*/liblldELF.a", "*/libboost_context.a", "*/nlohmann/json.hpp", "*/dlpack/dlpack.h"]
 
 
 def output_of(*command: str | Path, cwd: Path | None = None) -> str:
@@ -105,9 +105,12 @@ def _find_package(pattern: str) -> str | None:
 
 def add_python_package(folder: Path, prefix: Path) -> None:
     """Puts it in `folder`, to use the compiler under `prefix`, which may be the same."""
-    for source in (ROOT / "python/heddle").iterdir():
-        if source.is_file():
-            _copy(source, folder / source.name)
+    sources = ROOT / "python/heddle"
+    for pattern in ("**/*.py", "**/*.pyi", "py.typed"):
+        for source in sources.glob(pattern):
+            _copy(source, folder / source.relative_to(sources))
+    for backend in (BUILT / "python/heddle/_backends").iterdir():
+        _copy(backend, folder / "_backends" / backend.name)
     _copy(ROOT / "VERSION", folder / "VERSION")
     _copy(BUILT / "python/heddle/libheddle.so", folder / "libheddle.so")
     if folder != prefix:

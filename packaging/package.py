@@ -57,7 +57,9 @@ def build_deb(stage: Path, level: int) -> Path:
         ("Description", PROJECT["description"]),
     ]
     (root / "DEBIAN/control").write_text(_format_fields(control))
-    (root / "DEBIAN/prerm").write_text(f'#!/bin/sh\nrm -rf "$DPKG_ROOT/{python}/__pycache__"\n')
+    (root / "DEBIAN/prerm").write_text(
+        f'#!/bin/sh\nfind "$DPKG_ROOT/{python}" -name __pycache__ -prune -exec rm -r {{}} +\n'
+    )
     (root / "DEBIAN/prerm").chmod(0o755)
 
     deb = stage / f"heddle_{VERSION}_{architecture}.deb"
@@ -83,6 +85,26 @@ def build_tarball(stage: Path, level: int) -> Path:
     return tarball
 
 
+def _list_requirements() -> list[tuple[str, str]]:
+    """The metadata's fields for the dependencies, and for those of each extra."""
+    fields = [("Requires-Dist", dependency) for dependency in PROJECT["dependencies"]]
+    for extra, dependencies in PROJECT.get("optional-dependencies", {}).items():
+        fields.append(("Provides-Extra", extra))
+        for dependency in dependencies:
+            requirement, _, marker = (part.strip() for part in dependency.partition(";"))
+            condition = f"({marker}) and " if marker else ""
+            fields.append(("Requires-Dist", f'{requirement} ; {condition}extra == "{extra}"'))
+    return fields
+
+
+def _format_entry_points() -> str:
+    groups = {"console_scripts": PROJECT["scripts"], **PROJECT.get("entry-points", {})}
+    return "\n".join(
+        f"[{group}]\n" + "".join(f"{name} = {entry}\n" for name, entry in entries.items())
+        for group, entries in groups.items()
+    )
+
+
 def build_wheel(stage: Path, level: int) -> Path:
     """The Python package is the programs' prefix. The manual goes under the environment's."""
     root, name = stage / "wheel", f"heddle-{VERSION}"
@@ -92,7 +114,8 @@ def build_wheel(stage: Path, level: int) -> Path:
     contents.add_licences(info / "licenses", contents.carry_libraries(package))
     contents.add_python_package(package, package)
 
-    tag = f"py3-none-manylinux_{GLIBC.replace('.', '_')}_{platform.machine()}"
+    # The extension uses the stable ABI of this version, so it serves the later ones too.
+    tag = f"cp310-abi3-manylinux_{GLIBC.replace('.', '_')}_{platform.machine()}"
     metadata = [
         ("Metadata-Version", "2.1"),
         ("Name", PROJECT["name"]),
@@ -100,15 +123,14 @@ def build_wheel(stage: Path, level: int) -> Path:
         ("Summary", PROJECT["description"]),
         ("License", PROJECT["license"]),
         ("Requires-Python", PROJECT["requires-python"]),
-        *(("Requires-Dist", dependency) for dependency in PROJECT["dependencies"]),
+        *_list_requirements(),
         ("Description-Content-Type", "text/markdown"),
     ]
     readme = (ROOT / PROJECT["readme"]).read_text()
     (info / "METADATA").write_text(f"{_format_fields(metadata)}\n{readme}")
     header = [("Wheel-Version", "1.0"), ("Generator", "heddle"), ("Root-Is-Purelib", "false")]
     (info / "WHEEL").write_text(_format_fields([*header, ("Tag", tag)]))
-    scripts = "".join(f"{script} = {entry}\n" for script, entry in PROJECT["scripts"].items())
-    (info / "entry_points.txt").write_text(f"[console_scripts]\n{scripts}")
+    (info / "entry_points.txt").write_text(_format_entry_points())
 
     # The format asks for the .dist-info last.
     files = sorted(filter(Path.is_file, root.rglob("*")), key=lambda f: (info in f.parents, f))
