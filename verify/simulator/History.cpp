@@ -61,19 +61,26 @@ std::optional<Hazard> History::addToCell(size_t index, const Entry &entry,
     llvm::erase_if(entries, [](const Entry &old) { return old.bytes == 0; });
   };
 
-  if (auto *write = llvm::find_if(cell.writes, races);
-      write != cell.writes.end())
-    return Hazard{Hazard::Kind::Race, write->access};
-  if (auto *write = llvm::find_if(cell.writes, isUnfenced);
-      write != cell.writes.end())
-    return Hazard{Hazard::Kind::Unfenced, write->access};
+  // A race is reported before a missing fence.
+  auto findHazard = [&](std::span<const Entry> entries) -> const Entry * {
+    const Entry *unfenced = nullptr;
+    for (const Entry &old : entries) {
+      if (races(old))
+        return &old;
+      if (!unfenced && isUnfenced(old))
+        unfenced = &old;
+    }
+    return unfenced;
+  };
+
+  const Entry *earlier = findHazard(cell.writes);
+  if (!earlier && access.use == Use::Write)
+    earlier = findHazard(cell.reads);
+  if (earlier)
+    return Hazard{races(*earlier) ? Hazard::Kind::Race : Hazard::Kind::Unfenced,
+                  earlier->access};
 
   if (access.use == Use::Write) {
-    if (auto *read = llvm::find_if(cell.reads, races); read != cell.reads.end())
-      return Hazard{Hazard::Kind::Race, read->access};
-    if (auto *read = llvm::find_if(cell.reads, isUnfenced);
-        read != cell.reads.end())
-      return Hazard{Hazard::Kind::Unfenced, read->access};
     forgetCovered(cell.reads);
     forgetCovered(cell.writes);
     cell.writes.push_back(entry);

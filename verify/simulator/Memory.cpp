@@ -93,11 +93,16 @@ Place findGlobal(const Launch &launch, const Request &request) {
           &buffer};
 }
 
-Place find(Thread &thread, Space space, Request request) {
+/// To copy `request`, just after its fields were stored, would stall the
+/// CPU at every access.
+Place find(Thread &thread, Space space, const Request &request) {
   if (space == Space::Shared) {
     // Shared pointers have 32 bits, and wrap.
-    request.address = static_cast<int32_t>(request.address);
-    return findShared(thread.block, request);
+    Address address = static_cast<int32_t>(request.address);
+    if (address == request.address) [[likely]]
+      return findShared(thread.block, request);
+    return findShared(thread.block,
+                      {request.use, address, request.size, request.alignment});
   }
   if (space == Space::ClusterShared ||
       (space == Space::Generic && request.address < kSharedEnd))
