@@ -4,7 +4,9 @@
 >>> c = matmul(a, b)
 """
 
+from importlib import import_module as _import_module
 from pathlib import Path as _Path
+from types import ModuleType as _ModuleType
 
 from heddle._errors import ArgumentError, CompileError, CompileWarning, Error
 from heddle._kernel import Kernel
@@ -26,3 +28,10 @@ __all__ = [
 # Tracebacks and pickles name these as a caller does.
 for _public in (ArgumentError, CompileError, CompileWarning, Error, compile, load):
     _public.__module__ = __name__
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """`heddle.torch` loads PyTorch, so it waits until it is used."""
+    if name != "torch":
+        raise AttributeError(f"module 'heddle' has no attribute {name!r}")
+    return _import_module("heddle.torch")

@@ -71,9 +71,20 @@ PYTHONPATH="$WORK/a folder/lib/python" use "$WORK/a folder" /usr/bin/python3
 echo "== The wheel, and with it the real JAX"
 use_with_pip dist/*.whl
 venv/bin/pip install --quiet --no-compile --only-binary :all: jax==0.10.2
-HEDDLE_CACHE=$WORK/cache venv/bin/python "$ROOT/tests/python/Inputs/frameworks.py"
+HEDDLE_CACHE=$WORK/cache venv/bin/python "$ROOT/tests/python/Inputs/frameworks.py" Jax
 "$ROOT/dev" build //tests/python:libstand_in.so
 (cd "$ROOT/bazel-bin" && PATH=$WORK/venv/bin:$PATH python "$ROOT/tests/python/Inputs/jax_gpu.py")
+
+if [[ -n ${HEDDLE_TEST_PYTHON:-} ]]; then
+  echo "== The wheel's torch extra, which the tests' own packages satisfy, and the README's model"
+  packages=$("$HEDDLE_TEST_PYTHON" -c 'import site; print(site.getsitepackages()[0])')
+  PYTHONPATH=$packages venv/bin/pip install --quiet --no-index "$(echo dist/*.whl)[torch]"
+  sed -n '/^```python$/,/^```$/{/^```/!p}' "$ROOT/README.md" >model.py
+  echo 'torch.testing.assert_close(fast(x := y / 2), model(x), atol=0.02, rtol=0)' >>model.py
+  PYTHONPATH=$packages HEDDLE_CACHE=$WORK/cache venv/bin/python model.py
+else
+  echo "== Skipped: the README's model, as there is no PyTorch"
+fi
 
 echo "== pip install from git"
 "$ROOT/tests/install/Inputs/snapshot.sh" "$WORK/source"

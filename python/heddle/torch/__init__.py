@@ -5,7 +5,8 @@
 >>> print(heddle.torch.report())
 """
 
+from heddle.torch._custom_op import custom_op
 from heddle.torch._export import export
 from heddle.torch._report import report
 
-__all__ = ["export", "report"]
+__all__ = ["custom_op", "export", "report"]

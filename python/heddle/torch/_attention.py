@@ -47,7 +47,9 @@ def attend(
 def spell_out_attention() -> Iterator[None]:
     """Otherwise PyTorch picks one of its own kernels before any decomposition has its turn."""
     try:
-        with mock.patch.dict(OPERATOR.py_kernels, {torch.DispatchKey.CompositeImplicitAutograd: attend}):
+        with mock.patch.dict(
+            OPERATOR.py_kernels, {torch.DispatchKey.CompositeImplicitAutograd: attend}
+        ):
             OPERATOR._dispatch_cache.clear()
             yield
     finally:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import torch
 
-from heddle import _native
+from heddle import libheddle
 from heddle._errors import Error
 from heddle._kernel import Kernel
 from heddle.torch._excerpt import Excerpt, invert
@@ -21,7 +21,7 @@ _ALIGNMENT = 16
 def find_gpu() -> str | None:
     """The target of the first."""
     try:
-        return str(_native.find_target())
+        return libheddle.find_target()
     except Error:
         logging.getLogger("heddle").warning("there is no GPU, so the model runs in the simulator")
         return None

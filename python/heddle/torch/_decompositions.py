@@ -92,7 +92,11 @@ def _(*args: Any, **kwargs: Any) -> None:
 
 
 def _is_whole(start: Any, end: Any, step: Any) -> bool:
-    return (start is None or is_known(start == 0)) and is_known(step == 1) and (end is None or is_known(end == sys.maxsize))
+    return (
+        (start is None or is_known(start == 0))
+        and is_known(step == 1)
+        and (end is None or is_known(end == sys.maxsize))
+    )
 
 
 @_rule(aten.slice.Tensor)
@@ -101,7 +105,9 @@ def _(x: Tensor, dim: int = 0, start: Any = None, end: Any = None, step: Any = 1
 
 
 @_rule(aten.slice_scatter.default)
-def _(x: Tensor, part: Tensor, dim: int = 0, start: Any = None, end: Any = None, step: Any = 1) -> Any:
+def _(
+    x: Tensor, part: Tensor, dim: int = 0, start: Any = None, end: Any = None, step: Any = 1
+) -> Any:
     is_alike = part.is_contiguous() and x.is_contiguous() and part.dtype == x.dtype
     return part if is_alike and _is_whole(start, end, step) else NotImplemented
 

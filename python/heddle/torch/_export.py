@@ -23,7 +23,9 @@ def _make_module(function: Any) -> Any:
     if isinstance(function, FunctionType):
         # PyTorch records an op's line only in a function of this name.
         code = function.__code__.replace(co_name="forward")
-        function = FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
+        function = FunctionType(
+            code, function.__globals__, None, function.__defaults__, function.__closure__
+        )
     module = type("Function", (torch.nn.Module,), {})()
     module.forward = function
     return module

@@ -1,6 +1,6 @@
-"""The installed package with the real PyTorch and JAX, on the CPU. Skips one that is missing."""
+"""Kernels on a real library's arrays, on the CPU: frameworks.py PyTorch|Jax"""
 
-import importlib.util
+import importlib
 import unittest
 
 import heddle
@@ -16,17 +16,12 @@ def build(payload):
     return heddle.compile(payload, target="sm_89")
 
 
-def needs(library):
-    return unittest.skipUnless(importlib.util.find_spec(library), f"{library} is not installed")
-
-
 class Case(unittest.TestCase):
     def refuse(self, message, kernel, *inputs, **options):
         with self.assertRaisesRegex(heddle.ArgumentError, message):
             kernel(*inputs, **options)
 
 
-@needs("torch")
 class PyTorch(Case):
     def setUp(self):
         self.torch = importlib.import_module("torch")
@@ -75,7 +70,6 @@ class PyTorch(Case):
             self.refuse(r"\('arg1'\) cannot be passed", both, x, other)
 
 
-@needs("jax")
 class Jax(Case):
     def setUp(self):
         self.jax = importlib.import_module("jax")
