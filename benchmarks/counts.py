@@ -187,9 +187,10 @@ def count_row(heddle: Path, target: str, row: Row | Layer) -> Counted:
         tile += f" / {other}"
     elif ours.loop and theirs.loop and ours.loop.multiplies[0] != theirs.loop.multiplies[0]:
         notes.append(f"the MMAs are {ours.loop.multiplies[0]} / {theirs.loop.multiplies[0]}")
-    shares = [each.loop and estimate_matrix_share(each.loop, target) for each in (ours, theirs)]
-    if all(shares):
-        notes.append("llvm-mca gives MFMA {:.0%} / {:.0%} of a wave's cycles".format(*shares))
+    shares = [estimate_matrix_share(each.loop, target) for each in (ours, theirs) if each.loop]
+    if len(shares) == 2 and all(shares):
+        pair = " / ".join(f"{share:.0%}" for share in shares)
+        notes.append(f"llvm-mca gives MFMA {pair} of a wave's cycles")
     pairs = zip(cells, list_cells(row, theirs), strict=True)
     return [row.name, tile, *map(" / ".join, pairs)], notes
 

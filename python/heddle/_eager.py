@@ -60,7 +60,11 @@ def call(
     # Only arrays that are all on one suitable GPU need no closer look.
     device = devices.pop() if devices else HOST
     if devices or device[0] != signature.platform or place == "sim":
-        found = [(parameter, view.device) for parameter, view in zip(parameters, views) if view]
+        found = [
+            (parameter, view.device)
+            for parameter, view in zip(parameters, views, strict=False)
+            if view
+        ]
         device = runner.find_device(found, place)
 
     with framework.enter(device):

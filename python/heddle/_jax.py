@@ -40,9 +40,9 @@ def stage(runner: Runner) -> Callable[[Sequence[Any], str | None], list[Any]]:
                 raise refuse(
                     parameter, f"is of {parameter.dtype}, for which JAX needs jax_enable_x64"
                 )
-        arrays = [_convert(*pair) for pair in zip(signature.inputs, inputs)]
+        arrays = [_convert(*pair) for pair in zip(signature.inputs, inputs, strict=False)]
         found = []
-        for parameter, array in zip(signature.inputs, arrays):
+        for parameter, array in zip(signature.inputs, arrays, strict=False):
             # JAX moves an array that is not committed to where the others are.
             if not isinstance(array, jax.core.Tracer) and array.committed:
                 device, *others = array.devices()
@@ -83,7 +83,7 @@ def _trace(runner: Runner, device: Device, place: str | None, *inputs: Any) -> A
     shapes, size = runner.function.plan([View(device, 0, x.shape) for x in inputs], device)
     types = [
         jax.ShapeDtypeStruct(shape, get_array_dtype(output))
-        for output, shape in zip(signature.outputs, shapes)
+        for output, shape in zip(signature.outputs, shapes, strict=False)
     ]
     written = [i for i, parameter in enumerate(signature.inputs) if parameter.written]
     aliases = {i: position for position, i in enumerate(written, len(signature.results))}

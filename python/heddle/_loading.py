@@ -55,7 +55,7 @@ def compile(
 
     Args:
         payload: Linalg on tensors or memrefs.
-        schedule: By default the payload's own script. What it leaves alone gets the target's default.
+        schedule: By default the payload's own script. What it leaves gets the target's default.
         target: Such as "sm_90a" or "gfx942". By default, that of the first GPU.
         knobs: Values for the schedule's knobs.
         function: Needed if the payload has several public functions.

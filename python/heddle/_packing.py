@@ -48,7 +48,7 @@ def view_elements(parameter: Parameter, view: View, shape: Sequence[int]) -> Vie
     dense = View(view.device, view.address, view.shape).strides
     if 0 not in view.shape and any(
         size > 1 and stride != needed
-        for size, stride, needed in zip(view.shape, view.strides, dense)
+        for size, stride, needed in zip(view.shape, view.strides, dense, strict=False)
     ):
         raise refuse(
             parameter,
@@ -75,19 +75,19 @@ def find_shape(
             f"has sizes that bytes of the shape {list(shape)} do not tell; give them "
             f"{len(sizes)} dimensions, with {per_byte} elements of a row in each byte",
         )
-    return [guess if size is None else size for size, guess in zip(sizes, found)]
+    return [guess if size is None else size for size, guess in zip(sizes, found, strict=False)]
 
 
 def view_inputs(parameters: Sequence[Parameter], views: Sequence[View]) -> list[View]:
     """`view_elements` of each input, with the shape that the inputs imply."""
     known: dict[int | str, int] = {}
-    for parameter, view in zip(parameters, views):
+    for parameter, view in zip(parameters, views, strict=False):
         if count_per_byte(parameter) == 1 or view.counts_elements:
-            known.update(zip(parameter.shape, view.shape))
+            known.update(zip(parameter.shape, view.shape, strict=False))
     result = []
-    for parameter, view in zip(parameters, views):
+    for parameter, view in zip(parameters, views, strict=False):
         if count_per_byte(parameter) > 1 and not view.counts_elements:
             view = view_elements(parameter, view, find_shape(parameter, view.shape, known))
-            known.update(zip(parameter.shape, view.shape))
+            known.update(zip(parameter.shape, view.shape, strict=False))
         result.append(view)
     return result

@@ -69,7 +69,9 @@ class Call:
             outs[-1] = inputs[self._overwrites]
         made = self._kernel(*inputs, out=outs, device=self._place)
         results = []
-        for x, (order, dtype) in zip(made if isinstance(made, tuple) else [made], self._results):
+        for x, (order, dtype) in zip(
+            made if isinstance(made, tuple) else [made], self._results, strict=True
+        ):
             x = x if x.dtype == dtype else x.view(dtype)
             results.append(x.permute(order) if order else x)
         if self._overwrites is not None:

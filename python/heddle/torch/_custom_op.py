@@ -76,7 +76,11 @@ def _get_schema_type(parameter: Parameter, position: int, takes_numbers: bool) -
 
 def _make_empty_results(kernel: Kernel, inputs: Sequence[Any]) -> Any:
     """What a call would give, for tensors that have no data and perhaps symbolic sizes."""
-    tensors = [pair for pair in zip(kernel.inputs, inputs) if isinstance(pair[1], torch.Tensor)]
+    tensors = [
+        pair
+        for pair in zip(kernel.inputs, inputs, strict=True)
+        if isinstance(pair[1], torch.Tensor)
+    ]
     sizes = _bind_sizes(tensors)
     results = [
         tensors[0][1].new_empty(
@@ -99,7 +103,7 @@ def _bind_sizes(tensors: Sequence[tuple[Parameter, Any]]) -> Sizes:
             shape = find_shape(parameter, shape, sizes)
         if len(shape) != len(parameter.shape):
             raise refuse(parameter, _describe_misfit(parameter.shape, shape))
-        for size, value in zip(parameter.shape, shape):
+        for size, value in zip(parameter.shape, shape, strict=True):
             if isinstance(size, str):
                 sizes.setdefault(size, value)
 
@@ -115,7 +119,7 @@ def _describe_misfit(needed: Sequence[object], found: Sequence[object]) -> str:
 
 def _check_shape(parameter: Parameter, shape: Sequence[Any], sizes: Sizes) -> None:
     needed = [_evaluate(size, sizes) for size in parameter.shape]
-    for wanted, found in zip(needed, shape):
+    for wanted, found in zip(needed, shape, strict=True):
         torch._check(
             wanted == found, lambda: str(refuse(parameter, _describe_misfit(needed, shape)))
         )

@@ -116,7 +116,7 @@ def _(
 def _(x: Tensor, sizes: Sequence[Any], dim: int = 0) -> list[Tensor]:
     """PyTorch's own rule speaks of strides, which a payload's tensors do not have."""
     ends = list(itertools.accumulate(sizes, initial=0))
-    return [aten.slice(x, dim, start, end) for start, end in zip(ends, ends[1:])]
+    return [aten.slice(x, dim, start, end) for start, end in itertools.pairwise(ends)]
 
 
 @_rule(aten.unbind.int)
@@ -214,7 +214,7 @@ def _(x: Tensor, dim: int, index: Tensor, values: Any) -> Any:
     wanted = list(x.shape)
     wanted[dim] = 1
     shapes = [index.shape, *([values.shape] if isinstance(values, Tensor) else [])]
-    if not all(is_known(a == b) for shape in shapes for a, b in zip(shape, wanted)):
+    if not all(is_known(a == b) for shape in shapes for a, b in zip(shape, wanted, strict=False)):
         return NotImplemented
     places = _count_along(x, dim)
     return torch.where(places == places.flatten()[index], values, x).to(x.dtype)

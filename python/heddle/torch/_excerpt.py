@@ -50,7 +50,7 @@ class Excerpt:
         nodes = self._gather(is_inside)
         for argument in self.arguments:
             self._add_parameter(get_value(argument).permute(self.get_order(argument)))
-        for argument, parameter in zip(self.arguments, self._parameters):
+        for argument, parameter in zip(self.arguments, self._parameters, strict=True):
             self._copies[argument] = self._permute(argument, parameter, invert)
         for node in nodes:
             self._copies[node] = self._copy(node)
@@ -113,9 +113,8 @@ class Excerpt:
                 return find(node.args[0])
             sizes = [self._find_size(node, size) for size in value.shape]
             return self._add(node, node.target, (find(node.args[0]), sizes), {}, value)
-        return self._add(
-            node, node.target, *torch.fx.map_arg((node.args, node.kwargs), find), value
-        )
+        args, kwargs = torch.fx.map_arg((node.args, node.kwargs), find)
+        return self._add(node, node.target, args, kwargs, value)
 
     def _find_size(self, user: Node, size: Any) -> Any:
         if not isinstance(size, torch.SymInt):

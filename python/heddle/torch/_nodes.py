@@ -51,7 +51,7 @@ def get_memory_order(tensor: torch.Tensor) -> list[int]:
     strides = [get_hint(stride) for stride in tensor.stride()]
     if any(strides[dim] == 0 for dim in moving):
         return list(range(tensor.dim()))
-    places = dict(zip(moving, sorted(moving, key=lambda dim: -strides[dim])))
+    places = dict(zip(moving, sorted(moving, key=lambda dim: -strides[dim]), strict=True))
     return [places.get(dim, dim) for dim in range(tensor.dim())]
 
 

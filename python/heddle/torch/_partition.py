@@ -70,7 +70,7 @@ def _can_write_in_place(update: Node) -> bool:
         and set(_list_readers(old)) == {new, update}
         and all(user in (new, update) or is_arithmetic(user) for user in old.users)
         and (before.dtype, before.dim()) == (after.dtype, after.dim())
-        and all(is_known(a == b) for a, b in zip(before.shape, after.shape))
+        and all(is_known(a == b) for a, b in zip(before.shape, after.shape, strict=True))
         and before.is_contiguous()
         and after.is_contiguous()
         # The caller must not be handed the input's memory as a result.

@@ -18,7 +18,7 @@ _graphs: list[str] = []
 
 def _describe_sources(nodes: Iterable[Node]) -> str:
     """Such as "mm, silu at model.py:12,14"."""
-    names, lines = {}, dict[str, set[int]]()
+    names, lines = dict[str, None](), dict[str, set[int]]()
     for node in nodes:
         called = node.meta.get("original_aten", node.target)
         if hasattr(called, "_opname"):

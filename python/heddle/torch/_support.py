@@ -22,8 +22,8 @@ ELEMENTWISE = """
 _POINTWISE = {
     *ELEMENTWISE,
     *"""
-    _to_copy bitwise_and bitwise_not bitwise_or bitwise_xor clone convert_element_type eq ge gt isinf
-    isnan le logical_and logical_not logical_or lt ne where __lshift__ __rshift__
+    _to_copy bitwise_and bitwise_not bitwise_or bitwise_xor clone convert_element_type eq ge gt
+    isinf isnan le logical_and logical_not logical_or lt ne where __lshift__ __rshift__
     """.split(),
 }
 _VIEWS = {"expand", "permute", "select", "slice", "squeeze", "unsqueeze", "view"}
@@ -46,7 +46,7 @@ def _get_name(node: Node) -> str:
     """Empty unless the node calls one of PyTorch's own operators, other than to cast bits."""
     if getattr(node.target, "namespace", "") not in ("aten", "prims"):
         return ""
-    return "" if node.target is torch.ops.aten.view.dtype else node.target._opname  # type: ignore
+    return "" if node.target is torch.ops.aten.view.dtype else str(node.target._opname)
 
 
 def is_view(node: Node) -> bool:

@@ -1,4 +1,4 @@
-"""Holds each row of the suite to what can be read from its code: cards.py TARGET=MULTIPROCESSORS..."""
+"""Checks the code of each row of the suite: cards.py TARGET=MULTIPROCESSORS..."""
 
 import json
 import math

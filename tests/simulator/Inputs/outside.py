@@ -1,4 +1,4 @@
-"""Triton's own code gives the exact product in the simulator, and not with an error planted in it."""
+"""Triton's code gives the exact product in the simulator, and not with an error planted in it."""
 
 import re
 import unittest

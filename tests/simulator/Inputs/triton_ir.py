@@ -152,8 +152,9 @@ def _(c, is_pair, to, tensor_map, box, barrier):
     c.lines.append(PROXY_FENCE)
     operands = f"{c.get(to, CLUSTER)}, {c.get(tensor_map)}, {c.get(barrier)}"
     return (
-        f"nvvm.cp.async.bulk.tensor.shared.cluster.global {operands}, box[{', '.join(c.get_all(box))}]"
-        f" {{{group(2) if is_pair else ''}}} : {CLUSTER}, !llvm.ptr"
+        f"nvvm.cp.async.bulk.tensor.shared.cluster.global {operands},"
+        f" box[{', '.join(c.get_all(box))}] {{{group(2) if is_pair else ''}}}"
+        f" : {CLUSTER}, !llvm.ptr"
     )
 
 
@@ -185,13 +186,15 @@ def _(c, size, kind, sums, rest):
 
 
 @rule(
-    r"tcgen05\.mma\S*::1\.kind::(\w+)\.block_scale\.(\w+) \[(.*?)\], (.*?), \[(.*)\], \[(.*)\], (.*)"
+    r"tcgen05\.mma\S*::1\.kind::(\w+)\.block_scale\.(\w+) \[(.*?)\], (.*?),"
+    r" \[(.*)\], \[(.*)\], (.*)"
 )
 def _(c, kind, block, sums, descriptors, first, second, adds):
     operands = [c.get(sums, TENSOR), *c.get_all(descriptors), c.get(adds)]
     operands += [c.get(first, TENSOR), c.get(second, TENSOR)]
     return (
-        f"nvvm.tcgen05.mma.block_scale {', '.join(operands)} {{kind = #nvvm.block_scale_kind<{kind}>,"
+        f"nvvm.tcgen05.mma.block_scale {', '.join(operands)}"
+        f" {{kind = #nvvm.block_scale_kind<{kind}>,"
         f" blockScale = #nvvm.tcgen05_mma_block_scale<{block}>, {group(1, 'ctaGroup')}}}"
         f" : ({TENSOR}, i64, i64, i32, i1, {TENSOR}, {TENSOR})"
     )
@@ -228,7 +231,8 @@ def _(c, *fragments):
     return (
         f"{c.result} = nvvm.mma.sync {list_fragments(c, 'vector<2xf16>', *fragments)}"
         " {layoutA = #nvvm.mma_layout<row>, layoutB = #nvvm.mma_layout<col>,"
-        f" shape = #nvvm.shape<m = 16, n = 8, k = 16>}} : (vector<2xf16>, vector<2xf16>, f32) -> {c.type}"
+        f" shape = #nvvm.shape<m = 16, n = 8, k = 16>}}"
+        f" : (vector<2xf16>, vector<2xf16>, f32) -> {c.type}"
     )
 
 
@@ -271,7 +275,8 @@ def _(c, opcode, n, fragment, descriptor, second, adds, transposes):
         return call_tied(c, sums, [*c.get_all(fragment), c.get(second)], text, list("rrrrl"))
     assert transposes == "0, 0"
     return (
-        f"{c.result} = nvvm.wgmma.mma_async {c.get(descriptor)}, {c.get(second)}, {c.join(sums, c.type)},"
+        f"{c.result} = nvvm.wgmma.mma_async {c.get(descriptor)}, {c.get(second)},"
+        f" {c.join(sums, c.type)},"
         f" #nvvm.shape<m = 64, n = {n}, k = 16>, D [<f32>, <{'one' if adds else 'zero'}>],"
         f" A [<f16>, <one>, <row>], B [<f16>, <one>, <col>] : {c.type} -> {c.type}"
     )
@@ -319,11 +324,13 @@ def _(c, verb, count, turns):
     operands, types = ", ".join(c.operands), ", ".join(c.types[each] for each in c.operands)
     form = (
         f"layout = #nvvm.mma_layout<{'col' if turns else 'row'}>,"
-        " shape = #nvvm.ld_st_matrix_shape<m = 8, n = 8>, eltType = #nvvm.ld_st_matrix_elt_type<b16>"
+        " shape = #nvvm.ld_st_matrix_shape<m = 8, n = 8>,"
+        " eltType = #nvvm.ld_st_matrix_elt_type<b16>"
     )
     if verb == "st":
         return f"nvvm.stmatrix {operands} {{{form}}} : {types}"
-    return f"{c.result} = nvvm.ldmatrix {operands} {{num = {count} : i32, {form}}} : ({types}) -> {c.type}"
+    form = f"{{num = {count} : i32, {form}}}"
+    return f"{c.result} = nvvm.ldmatrix {operands} {form} : ({types}) -> {c.type}"
 
 
 @rule(r"amdgcn\.(mfma\..*?)(?:\.v\di32)*")

@@ -67,7 +67,7 @@ def draw_inputs(model):
 class Models(Case):
     @torch.no_grad()
     def compare(self, kind, dtype, target):
-        """The bound is three times PyTorch's own error in 16 bits, or a hundredth of that in f32."""
+        """The bound is three times PyTorch's error in 16 bits, or a hundredth of that in f32."""
         model = load(kind)
         inputs, narrow = draw_inputs(model), copy.deepcopy(model).to(dtype)
         rounded = {key: x.to(dtype) if x.is_floating_point() else x for key, x in inputs.items()}
