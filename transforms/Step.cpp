@@ -92,6 +92,18 @@ StepResult getContractions(Operation *step, Value handle,
   return StepResult::success();
 }
 
+StepResult
+replaceContractions(Operation *step, transform::TransformResults &results,
+                    const transform::TransformState &state,
+                    function_ref<Operation *(const Contraction &)> replace) {
+  SmallVector<Contraction> contractions;
+  StepResult result = getContractions(step, step->getOperand(0), state,
+                                      checkIsUntiled, contractions);
+  if (result.succeeded())
+    results.set(step->getResult(0), llvm::map_to_vector(contractions, replace));
+  return result;
+}
+
 /// Where the script made a choice.
 static LocationAttr getStep(Attribute choice) {
   LocationAttr step;

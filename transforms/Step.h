@@ -50,6 +50,13 @@ getContractions(mlir::Operation *step, mlir::Value handle,
                 llvm::function_ref<llvm::Error(const Contraction &)> check,
                 llvm::SmallVectorImpl<Contraction> &contractions);
 
+/// The whole of a step that replaces each untiled contraction of its operand,
+/// and whose result holds the new ones.
+StepResult replaceContractions(
+    mlir::Operation *step, mlir::transform::TransformResults &results,
+    const mlir::transform::TransformState &state,
+    llvm::function_ref<mlir::Operation *(const Contraction &)> replace);
+
 /// The opening of a step that has sizes and takes contractions.
 template <typename Op>
 StepResult

@@ -32,16 +32,9 @@ static Operation *swapInputs(RewriterBase &rewriter, linalg::LinalgOp op) {
 StepResult SwapOperandsOp::apply(transform::TransformRewriter &rewriter,
                                  transform::TransformResults &results,
                                  transform::TransformState &state) {
-  SmallVector<Contraction> contractions;
-  if (StepResult result = getContractions(*this, getTarget(), state,
-                                          checkIsUntiled, contractions);
-      !result.succeeded())
-    return result;
-  SmallVector<Operation *> swapped;
-  for (const Contraction &contraction : contractions)
-    swapped.push_back(swapInputs(rewriter, contraction.op));
-  results.set(cast<OpResult>(getSwapped()), swapped);
-  return StepResult::success();
+  return replaceContractions(
+      *this, results, state,
+      [&](const Contraction &each) { return swapInputs(rewriter, each.op); });
 }
 
 } // namespace heddle

@@ -13,9 +13,6 @@ namespace heddle {
 /// The step along a dynamic K that the schedule has left whole.
 static constexpr int64_t kImplicitStep = 16;
 
-/// Every matrix instruction takes a K of this many bytes.
-static constexpr int64_t kDepthBytes = 32;
-
 /// The most that a loop's range can be, or a dynamic size.
 static int64_t findLongest(linalg::LinalgOp op, unsigned loop) {
   Value operand;
@@ -188,8 +185,9 @@ Contraction::getStepShape(tile::MmaChoiceAttr mma) const {
   } else if (k = findLongest(op, reductionLoop);
              ShapedType::isStatic(k) && !usesFma(mma)) {
     // A mask fills up what is not in a loop, such as a peeled last step.
-    k = int64_t(llvm::alignTo(
-        k, kDepthBytes / tile::getElementBytes(op->getOperandTypes()[0])));
+    k = int64_t(
+        llvm::alignTo(k, tile::kDepthBytes /
+                             tile::getElementBytes(op->getOperandTypes()[0])));
   }
   if (ShapedType::isDynamic(k))
     return refuse("the size of a step along K is not constant; apply "

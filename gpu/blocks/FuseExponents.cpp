@@ -24,13 +24,9 @@ using Values = SmallVector<Value>;
 /// Of `m * k`, which is then within 2^-15 of the truth.
 static constexpr double kLargestShift = 1024;
 
-/// The input of the map that a value of its body is, or null.
-static OpOperand *getInput(MapOp map, Value element) {
-  auto argument = dyn_cast<BlockArgument>(element);
-  return argument && argument.getOwner() == map.getBody() &&
-                 argument.getArgNumber() >= 2 && argument.hasOneUse()
-             ? &map->getOpOperand(argument.getArgNumber() - 2)
-             : nullptr;
+/// The input of the map that a value of its body is, if that has one use.
+static OpOperand *getInput(Value element) {
+  return element.hasOneUse() ? MapOp::findInput(element) : nullptr;
 }
 
 static void fuse(MapOp map, math::Exp2Op power) {
@@ -42,8 +38,8 @@ static void fuse(MapOp map, math::Exp2Op power) {
       !bitEnumContainsAll(power.getFastmath(), FastMathFlags::afn) ||
       !matchPattern(product.getRhs(), m_Constant(&factor)))
     return;
-  OpOperand *scores = getInput(map, difference.getLhs()),
-            *shifts = getInput(map, difference.getRhs());
+  OpOperand *scores = getInput(difference.getLhs()),
+            *shifts = getInput(difference.getRhs());
   auto spread = shifts ? shifts->get().getDefiningOp<BroadcastOp>() : nullptr;
   if (!scores || !spread || scores->get().getDefiningOp<BroadcastOp>() ||
       getTileShape(spread.getSource())[kColumns] != 1)

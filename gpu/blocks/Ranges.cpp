@@ -39,15 +39,8 @@ Value Ranges::findScalar(Value value) {
   Operation *op = value.getDefiningOp();
   if (isa_and_present<BroadcastOp, ConvertOp>(op))
     return findScalar(op->getOperand(0));
-  if (auto map = dyn_cast_if_present<MapOp>(op))
-    return findScalar(map.getBody()->back().getOperand(
-        cast<OpResult>(value).getResultNumber()));
-  auto argument = dyn_cast<BlockArgument>(value);
-  auto map =
-      argument ? dyn_cast<MapOp>(argument.getOwner()->getParentOp()) : nullptr;
-  return map && argument.getArgNumber() >= 2
-             ? findScalar(map.getInputs()[argument.getArgNumber() - 2])
-             : value;
+  Value source = MapOp::stepBack(value);
+  return source ? findScalar(source) : value;
 }
 
 /// Whether it is the same for all elements, and in all steps.

@@ -15,25 +15,12 @@ namespace heddle {
 
 using Values = TileBuilder::Values;
 
-/// From a map's result into its body, or from there to its input. Null for any
-/// other value.
-static Value stepBack(Value value) {
-  if (auto map = value.getDefiningOp<MapOp>())
-    return map.getBody()->back().getOperand(
-        cast<OpResult>(value).getResultNumber());
-  auto argument = dyn_cast<BlockArgument>(value);
-  auto map =
-      argument ? dyn_cast<MapOp>(argument.getOwner()->getParentOp()) : nullptr;
-  return map && argument.getArgNumber() >= 2
-             ? map.getInputs()[argument.getArgNumber() - 2]
-             : Value();
-}
-
 /// The tile that a map only hands on, or else its own.
 static Value skipCopies(Value tile) {
-  Value element = stepBack(tile);
-  Value source =
-      isa_and_present<BlockArgument>(element) ? stepBack(element) : Value();
+  Value element = MapOp::stepBack(tile);
+  Value source = isa_and_present<BlockArgument>(element)
+                     ? MapOp::stepBack(element)
+                     : Value();
   return source ? source : tile;
 }
 
@@ -44,7 +31,7 @@ static bool subtractsShift(Operation *op) {
       isa_and_present<arith::SubFOp>(op) ? op->getOperand(1) : Value();
   while (shift && !shift.getDefiningOp<arith::SelectOp>()) {
     auto spread = shift.getDefiningOp<BroadcastOp>();
-    shift = spread ? spread.getSource() : stepBack(shift);
+    shift = spread ? spread.getSource() : MapOp::stepBack(shift);
   }
   auto choice = shift ? shift.getDefiningOp<arith::SelectOp>() : nullptr;
   auto test =
@@ -71,7 +58,7 @@ bool TileBuilder::isPowerOfMasked(Value value, int axis) const {
                               : isa_and_present<arith::TruncFOp>(op)))
       value = op->getOperand(0);
     else
-      value = stepBack(value);
+      value = MapOp::stepBack(value);
     isExponent |= raises;
   }
   return false;

@@ -132,6 +132,23 @@ static void buildBody(OpBuilder &b, OperationState &state, TypeRange first,
                        arguments.drop_front(first.size())));
 }
 
+OpOperand *MapOp::findInput(Value element) {
+  auto argument = dyn_cast<BlockArgument>(element);
+  auto map =
+      argument ? dyn_cast<MapOp>(argument.getOwner()->getParentOp()) : nullptr;
+  return map && argument.getArgNumber() >= 2
+             ? &map->getOpOperand(argument.getArgNumber() - 2)
+             : nullptr;
+}
+
+Value MapOp::stepBack(Value value) {
+  if (auto map = value.getDefiningOp<MapOp>())
+    return map.getBody()->back().getOperand(
+        cast<OpResult>(value).getResultNumber());
+  OpOperand *input = findInput(value);
+  return input ? input->get() : Value();
+}
+
 void MapOp::build(OpBuilder &b, OperationState &state, TypeRange results,
                   ValueRange inputs, BodyFn body) {
   build(b, state, results, inputs);

@@ -59,6 +59,10 @@ mlir::Attribute lookupEngine(mlir::MLIRContext *context, llvm::StringRef name);
 Coord getTileShape(mlir::Value tile);
 int64_t getElementBytes(mlir::Type tileOrElement);
 
+/// How far along K one of NVIDIA's matrix instructions goes. A K that is a
+/// multiple of it suits AMD's too.
+inline constexpr int64_t kDepthBytes = 32;
+
 mlir::RankedTensorType getRegisterType(const Layout &layout,
                                        mlir::Type elementType);
 /// The builder leaves register tiles without one.

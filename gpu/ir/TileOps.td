@@ -18,6 +18,12 @@ def Tile_MapOp : Tile_Op<"map", [RecursiveMemoryEffects, SingleBlock]> {
   let builders = [OpBuilder<(ins "::mlir::TypeRange":$results,
       "::mlir::ValueRange":$inputs, "BodyFn":$body)>];
   let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The input that an argument of a map's body is an element of. Null for any other value.
+    static ::mlir::OpOperand *findInput(::mlir::Value element);
+    /// From a map's result into its body, or from there to its input. Null for any other value.
+    static ::mlir::Value stepBack(::mlir::Value value);
+  }];
 }
 
 def Tile_ReduceOp : Tile_Op<"reduce", [RecursiveMemoryEffects, SingleBlock]> {

@@ -13,9 +13,6 @@ inline constexpr int64_t kWarpSize = 32;
 inline constexpr int64_t kWarpgroupWarps = 4;
 inline constexpr int64_t kWarpgroupSize = kWarpgroupWarps * kWarpSize;
 
-/// How far along K one matrix instruction goes.
-inline constexpr int64_t kDepthBytes = 32;
-
 void attachCpAsync(mlir::MLIRContext &context);
 void attachMmaSync(mlir::MLIRContext &context);
 void attachPlatform(mlir::MLIRContext &context);

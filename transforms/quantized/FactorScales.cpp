@@ -290,21 +290,14 @@ static bool mayHaveScales(const Contraction &contraction) {
 StepResult FactorScalesOp::apply(transform::TransformRewriter &rewriter,
                                  transform::TransformResults &results,
                                  transform::TransformState &state) {
-  SmallVector<Contraction> contractions;
-  if (StepResult result = getContractions(*this, getTarget(), state,
-                                          checkIsUntiled, contractions);
-      !result.succeeded())
-    return result;
   auto unit = int64_t(getGroups().value_or(
       getInInstruction() ? kShortestMicroscalingGroup : kShortestGroup));
-  results.set(cast<OpResult>(getScaled()),
-              llvm::map_to_vector(contractions, [&](const Contraction &each) {
-                return mayHaveScales(each)
-                           ? Factoring(each, unit, getInInstruction())
-                                 .run(rewriter, getLoc())
-                           : each.op.getOperation();
-              }));
-  return StepResult::success();
+  return replaceContractions(
+      *this, results, state, [&](const Contraction &each) {
+        return mayHaveScales(each) ? Factoring(each, unit, getInInstruction())
+                                         .run(rewriter, getLoc())
+                                   : each.op.getOperation();
+      });
 }
 
 } // namespace heddle

@@ -131,17 +131,10 @@ static Operation *splitColumns(transform::TransformRewriter &rewriter,
 StepResult SplitColumnsOp::apply(transform::TransformRewriter &rewriter,
                                  transform::TransformResults &results,
                                  transform::TransformState &state) {
-  SmallVector<Contraction> contractions;
-  if (StepResult result = getContractions(*this, getTarget(), state,
-                                          checkIsUntiled, contractions);
-      !result.succeeded())
-    return result;
-  results.set(cast<OpResult>(getSplit()),
-              llvm::map_to_vector(contractions, [&](const Contraction &each) {
-                return splitColumns(rewriter, each,
-                                    int64_t(getLeast().value_or(1)));
-              }));
-  return StepResult::success();
+  return replaceContractions(
+      *this, results, state, [&](const Contraction &each) {
+        return splitColumns(rewriter, each, int64_t(getLeast().value_or(1)));
+      });
 }
 
 } // namespace heddle

@@ -5,9 +5,8 @@
 // by. So:
 //
 // - A score need not be rounded to 16 bits.
-// - A term's rounding to 16 bits happens at another scale, or not at all. It
-// may
-//   then lie half a unit of that type to either side of the true value.
+// - A term's rounding to 16 bits happens at another scale, or not at all.
+//   It may then lie half a unit of that type to either side of the true value.
 // - An exponential is as rough as `afn` allows, since its exponent is split.
 // - A maximum that is not large may be scaled, and so rounded, before it is
 //   subtracted.
