@@ -79,6 +79,7 @@ if [[ -n ${HEDDLE_TEST_PYTHON:-} ]]; then
   echo "== The wheel's torch extra, which the tests' own packages satisfy, and the README's model"
   packages=$("$HEDDLE_TEST_PYTHON" -c 'import site; print(site.getsitepackages()[0])')
   PYTHONPATH=$packages venv/bin/pip install --quiet --no-index "$(echo dist/*.whl)[torch]"
+  # shellcheck disable=SC2016  # The backticks are Markdown's.
   sed -n '/^```python$/,/^```$/{/^```/!p}' "$ROOT/README.md" >model.py
   echo 'torch.testing.assert_close(fast(x := y / 2), model(x), atol=0.02, rtol=0)' >>model.py
   PYTHONPATH=$packages HEDDLE_CACHE=$WORK/cache venv/bin/python model.py
