@@ -225,6 +225,14 @@ Value Emitter::multiplyUnsigned(Value lhs, Value rhs, Value sum) {
   return arith::AddIOp::create(b, sum, splat(sum.getType(), APInt(32, rest)));
 }
 
+/// A use of `value` that costs no instruction. Without one, LLVM sinks WMMAs
+/// below a later branch, and holds all their operands in registers until then.
+static void pin(ThreadBuilder &b, Value value) {
+  LLVM::InlineAsmOp::create(b, TypeRange(), value, /*asm_string=*/"", "v",
+                            /*has_side_effects=*/true, /*is_align_stack=*/false,
+                            LLVM::TailCallKind::None, nullptr, nullptr);
+}
+
 void Emitter::emit(MutableArrayRef<Value> accumulator) {
   size_t length = plan.getSide() * plan.getSide() / b.getTarget().warpSize;
   Values sums;
@@ -257,8 +265,11 @@ void Emitter::emit(MutableArrayRef<Value> accumulator) {
       }
     }
   }
-  for (auto [i, sum] : llvm::enumerate(sums))
+  for (auto [i, sum] : llvm::enumerate(sums)) {
+    if (!isMfma)
+      pin(b, sum);
     llvm::copy(b.splitRun(sum, shape.accumulator), &accumulator[i * length]);
+  }
 }
 
 namespace {

@@ -200,6 +200,9 @@ Decoded decode(Generation generation, Operation *op) {
     return decodeApproximation(op, "rsq");
   if (name == "llvm.amdgcn.perm" && op->getNumOperands() == 3)
     return {permuteByBytes, op->getOperands()};
+  if (auto assembly = dyn_cast<LLVM::InlineAsmOp>(op);
+      assembly && assembly.getAsmString().empty() && !assembly.getRes())
+    return {doNothing};
   if (!name.consume_front("rocdl."))
     return {};
 
