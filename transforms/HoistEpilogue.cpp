@@ -3,6 +3,7 @@
 #include "transforms/CreateMap.h"
 #include "transforms/FusionGroup.h"
 
+#include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
@@ -56,6 +57,9 @@ static Value undo(ImplicitLocOpBuilder &b, Operation *reshape, Value tensor) {
   tensor = b.createOrFold<tensor::CastOp>(like(reshape->getResult(0)), tensor);
   if (auto transpose = dyn_cast<LinalgOp>(reshape)) {
     SmallVector<AffineMap> maps = transpose.getIndexingMapsArray();
+    if (auto other = tensor.getDefiningOp<LinalgOp>();
+        isTranspose(other) && other.getIndexingMapsArray() == maps)
+      return b.createOrFold<tensor::CastOp>(like(source), other->getOperand(0));
     return createMap(b, source, getElementTypeOrSelf(tensor), tensor,
                      {maps[1], maps[0]}, [](ValueRange x) { return x[0]; });
   }
@@ -85,18 +89,19 @@ static Value redo(ImplicitLocOpBuilder &b, Operation *reshape, Value tensor) {
 
 /// Erases the reshapes that nothing reads any more. They would count as users
 /// of their source.
-static void dropUnread(RewriterBase &rewriter, Operation *reshape,
-                       MoveTest isMove, DenseSet<Operation *> &erased) {
-  while (isMove(reshape)) {
+static void dropUnread(RewriterBase &rewriter, ArrayRef<Operation *> reshapes,
+                       DenseSet<Operation *> &erased) {
+  SetVector<Operation *> sorted =
+      topologicalSort(SetVector<Operation *>(llvm::from_range, reshapes));
+  for (Operation *reshape : llvm::reverse(sorted)) {
     if (auto transpose = dyn_cast<LinalgOp>(reshape))
       rewriter.replaceUsesWithIf(
           reshape->getResult(0), transpose.getDpsInits()[0],
           [](OpOperand &use) { return needsOnlySizes(use.getOwner()); });
-    if (!reshape->use_empty())
-      return;
-    erased.insert(reshape);
-    rewriter.eraseOp(
-        std::exchange(reshape, reshape->getOperand(0).getDefiningOp()));
+    if (reshape->use_empty()) {
+      erased.insert(reshape);
+      rewriter.eraseOp(reshape);
+    }
   }
 }
 
@@ -146,20 +151,21 @@ static LinalgOp hoist(RewriterBase &rewriter, LinalgOp op, Operation *reshape) {
   return result.getDefiningOp<LinalgOp>();
 }
 
-/// The reshape of a value of the epilogue that the op reads, if there is one.
-static Operation *findReshape(Operation *op,
-                              const SetVector<Operation *> &epilogue,
-                              MoveTest isMove) {
+/// For each value of the epilogue that the op reads, the reshapes on the way,
+/// from the op backwards.
+static SmallVector<Operation *>
+findReshapes(Operation *op, const SetVector<Operation *> &epilogue,
+             MoveTest isMove) {
+  SmallVector<Operation *> reshapes;
   for (Value operand : op->getOperands()) {
+    SmallVector<Operation *> way;
     Operation *source = operand.getDefiningOp();
-    if (!isMove(source))
-      continue;
-    while (isMove(source))
-      source = source->getOperand(0).getDefiningOp();
+    for (; isMove(source); source = source->getOperand(0).getDefiningOp())
+      way.push_back(source);
     if (epilogue.contains(source))
-      return operand.getDefiningOp();
+      reshapes.append(way);
   }
-  return nullptr;
+  return reshapes;
 }
 
 static void hoistAll(RewriterBase &rewriter, const Contraction &contraction,
@@ -169,10 +175,16 @@ static void hoistAll(RewriterBase &rewriter, const Contraction &contraction,
   SetVector<Operation *> hoisted;
   for (Operation *op : llvm::filter_to_vector(
            findEpilogue(contraction.op, isMove), std::not_fn(isMove))) {
-    while (Operation *reshape = findReshape(op, hoisted, isMove)) {
+    // A hoist takes a reshape off one operand, and puts its inverse on the
+    // others. In y + transpose(y) those do not cancel, and nothing is gained.
+    for (size_t before = SIZE_MAX;;) {
+      SmallVector<Operation *> reshapes = findReshapes(op, hoisted, isMove);
+      if (reshapes.empty() || reshapes.size() >= before)
+        break;
+      before = reshapes.size();
       erased.insert(op);
-      op = hoist(rewriter, cast<LinalgOp>(op), reshape);
-      dropUnread(rewriter, reshape, isMove, erased);
+      op = hoist(rewriter, cast<LinalgOp>(op), reshapes[0]);
+      dropUnread(rewriter, reshapes, erased);
     }
     hoisted.insert(op);
   }

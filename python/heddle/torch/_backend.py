@@ -27,7 +27,7 @@ from heddle.torch._decompositions import get_table
 from heddle.torch._nodes import find_line, name_op
 from heddle.torch._partition import Partition
 from heddle.torch._stitch import stitch
-from heddle.torch._support import computes_nothing, find_obstacle
+from heddle.torch._support import computes_nothing, find_obstacles
 from heddle.torch._units import Refused, compile_units, lower_parts
 
 _SIMULATED_TARGET = "sm_90a"
@@ -64,8 +64,7 @@ def _check_may_stay(left: Mapping[Node, str], options: Options) -> None:
 
 def _compile_graph(kind: str, options: Options, module: GraphModule, _: Sequence[Any]) -> Any:
     start = time.monotonic()
-    calls = [node for node in module.graph.nodes if node.op == "call_function"]
-    obstacles = {node: reason for node in calls if (reason := find_obstacle(node))}
+    obstacles = find_obstacles(module.graph)
     schedules = {} if kind == "backward" else options.schedules
     while True:
         partition = Partition(module.graph, obstacles.keys(), list(schedules))

@@ -131,6 +131,11 @@ def _(x: Tensor, y: Any) -> Any:
     return x - torch.div(x, y, rounding_mode="trunc") * y
 
 
+@_rule(aten.sign.default)
+def _(x: Tensor) -> Tensor:
+    return ((x > 0).int() - (x < 0).int()).to(x.dtype)
+
+
 @_rule(aten.mean.dim, aten.mean.default)
 def _(x: Tensor, dim: Sequence[int] | None = None, keepdim: bool = False, dtype: Any = None) -> Any:
     dims = list(dim or range(x.dim()))

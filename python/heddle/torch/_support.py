@@ -8,7 +8,7 @@ from __future__ import annotations
 import operator
 
 import torch
-from torch.fx import Node
+from torch.fx import Graph, Node
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._pytree import tree_leaves
 
@@ -23,7 +23,8 @@ _POINTWISE = {
     *ELEMENTWISE,
     *"""
     _to_copy bitwise_and bitwise_not bitwise_or bitwise_xor clone convert_element_type eq ge gt
-    isinf isnan le logical_and logical_not logical_or lt ne where __lshift__ __rshift__
+    isinf isnan le lift_fresh_copy logical_and logical_not logical_or lt ne where __lshift__
+    __rshift__
     """.split(),
 }
 _VIEWS = {"expand", "permute", "select", "slice", "squeeze", "unsqueeze", "view"}
@@ -103,3 +104,21 @@ def find_obstacle(node: Node) -> str | None:
         if x.dtype not in _TYPES or x.layout != torch.strided:
             return f"Heddle has no {x.dtype if x.layout == torch.strided else x.layout}"
     return None
+
+
+def find_obstacles(graph: Graph) -> dict[Node, str]:
+    """A kernel's results all lie on one device, which is the graph's first GPU if it has any."""
+    calls = [node for node in graph.nodes if node.op == "call_function"]
+    devices = {
+        node: x.device
+        for node in calls
+        for x in tree_leaves(get_value(node))
+        if isinstance(x, torch.Tensor)
+    }
+    main = next((each for each in devices.values() if each.type != "cpu"), torch.device("cpu"))
+    elsewhere = {
+        node: f"it runs on {device}, and other ops on {main}"
+        for node, device in devices.items()
+        if device != main
+    }
+    return elsewhere | {node: reason for node in calls if (reason := find_obstacle(node))}

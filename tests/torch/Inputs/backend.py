@@ -8,7 +8,9 @@ import heddle
 import torch
 import torch.nn.functional as F
 from common import Case, build
+from heddle.torch._support import find_obstacles
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 
 SCHEDULE = """
 %mm = transform.heddle.match_contraction in %root
@@ -114,6 +116,14 @@ class Backend(Case):
         self.assertRegex(self.report, listed)
         with self.assertRaisesRegex(Exception, r"backend.py:\d+: cannot compile aten.topk"):
             build(function)(x)
+
+    def test_ops_on_the_cpu_beside_a_gpu_stay_with_pytorch(self):
+        def list_staying(device):
+            trace = make_fx(lambda x, count: (count + 1, x * 2), tracing_mode="fake")
+            graph = trace(torch.ones(3, device=device), torch.tensor(0)).graph
+            return [node.name for node in find_obstacles(graph)]
+
+        self.assertEqual((list_staying("meta"), list_staying("cpu")), (["add"], []))
 
     def test_a_schedule_for_a_part(self):
         model, x = make_blocks(2).half(), torch.randn(70, 16).half()

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from common import Case, build
 
 UNARY = """
-    abs atan ceil cos erf exp expm1 floor neg reciprocal relu round sigmoid sin tanh isnan isinf
+    abs atan ceil cos erf exp expm1 floor neg reciprocal relu round sigmoid sign sin tanh isnan isinf
 """.split()
 POSITIVE = "log log10 log1p log2 rsqrt sqrt".split()
 BINARY = "add sub mul div maximum minimum remainder fmod eq ne lt le gt ge".split()
@@ -26,6 +26,7 @@ def floats(x, y):
             F.elu(x),
             x.masked_fill(y < 0, -torch.inf),
             x.double(),
+            x * torch.tensor(0.3) + torch.tensor([[2.0]]),
             x.to(torch.int32),
         ),
     ]
@@ -109,6 +110,8 @@ def images(x, w, bias):
         *(F.conv2d(x, w[:4, :1], bias[:4], padding=1, groups=4), F.conv1d(x[:, :, 0], w[:, :, 0])),
         *(F.max_pool2d(x, 3, 2, 1), F.avg_pool2d(x, 2), F.avg_pool2d(x, 3, 1, 1)),
         *(F.adaptive_avg_pool2d(x, 1), F.interpolate(x, scale_factor=2), F.group_norm(x, 2)),
+        F.silu(F.conv2d(x, w * 2)),
+        (y := F.conv2d(x[..., :10], w + 1)) + y.mT,
         F.batch_norm(x, bias[:4], bias[4:].abs(), bias[:4], bias[4:]),
     ]
 

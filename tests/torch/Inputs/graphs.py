@@ -1,0 +1,110 @@
+"""Random graphs of a model's ops, against PyTorch: graphs.py FIRST_SEED END_SEED
+
+Each op takes a recent value, and often an older one too, so values have several readers.
+"""
+
+import random
+import sys
+import unittest
+
+import torch
+import torch.nn.functional as F
+from common import Case, build
+
+TARGETS = ["sm_80", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950", "gfx1201"]
+SIZES = [3, 8, 8, 12, 16, 16, 24, 33]
+MOST_ELEMENTS = 40_000
+# Of x, which has four dimensions; y, which has x's shape; and w(*shape), which makes a weight.
+OPS = [
+    "F.silu(x)",
+    "F.gelu(x)",
+    "x.relu()",
+    "x + y",
+    "x * y.sigmoid()",
+    "torch.where(w(*x.shape[-2:]) > 0, x, y)",
+    "x * w(x.shape[1], 1, 1) + w(1, x.shape[3])",
+    "F.linear(x, w({size}, x.shape[3]), w({size}))",
+    "x @ w(x.shape[3], x.shape[3])",
+    "x @ y.mT / x.shape[3]",
+    "F.scaled_dot_product_attention(x, y, y, is_causal={flag})",
+    "F.conv2d(x, w({size}, x.shape[1], 3, 3), w({size}), {step}, 1)",
+    "F.conv2d(x, w(x.shape[1], x.shape[1], {odd}, {odd}), padding={odd} // 2)",
+    "F.conv2d(x, w(x.shape[1], 1, 3, 3), padding=1, groups=x.shape[1])",
+    "F.conv1d(x.flatten(2), w({size}, x.shape[1], 3), padding=1).unflatten(2, x.shape[2:])",
+    "F.conv_transpose2d(x, w(x.shape[1], {size}, 2, 2), stride=2)",
+    "F.max_pool2d(x, 3, {step}, 1)",
+    "F.avg_pool2d(x, 3, {step}, 1)",
+    "F.interpolate(x, scale_factor=2)",
+    "F.layer_norm(x, x.shape[3:], eps=0.1)",
+    "F.group_norm(x, 1, eps=0.1)",
+    "x.softmax({dim})",
+    "x - y.mean({dim}, keepdim=True)",
+    "x.amax({dim}, keepdim=True)",
+    "x.cumsum({dim}) / 4",
+    "x.mT",
+    "x.transpose(1, {dim})",
+    "x.permute(0, 2, 3, 1)",
+    "x.reshape(x.shape[0], x.shape[3], x.shape[1], x.shape[2])",
+    "x + y.mT.reshape(x.shape)",
+    "torch.cat([x, y], {dim})",
+    "x.chunk(2, {dim})[-1]",
+    "x.roll(1, {dim})",
+    "x.flip({dim})",
+    "x[:, :, ::2]",
+    "F.pad(x, (1, 0, 0, 2))",
+    "x[:, :, torch.arange(5) % x.shape[2]]",
+]
+
+
+def draw_graph(seed):
+    """The text of a function `graph`, and its arguments: an input, and weights."""
+    draw = random.Random(seed)
+    values, weights, lines = [torch.randn(2, *draw.choices(SIZES, k=3))], [], []
+
+    def make_weight(*shape):
+        weights.append(torch.randn(shape))
+        return weights[-1].div_((weights[-1].numel() / min(shape[0], 16)) ** 0.5)
+
+    for _ in range(draw.randint(3, 9)):
+        first, x = len(weights), draw.choice([*range(len(values))][-2:] + [len(values) - 1] * 3)
+        y = draw.choice([i for i, value in enumerate(values) if value.shape == values[x].shape])
+        choices = {"size": SIZES, "flag": [0, 1], "step": [1, 2], "odd": [1, 3], "dim": [1, 2, 3]}
+        chosen = {name: draw.choice(each) for name, each in choices.items()}
+        op = draw.choice(OPS).format(**chosen | {"flag": bool(chosen["flag"])})
+        value = eval(op, globals(), {"x": values[x], "y": values[y], "w": make_weight})
+        if value.numel() <= MOST_ELEMENTS:
+            lines.append(f"x, y, w = v{x}, v{y}, take(weights[{first}:]); v{len(values)} = {op}")
+            values.append(value)
+    lines.append(f"return v{len(values) - 1}, v{draw.randrange(len(values))}")
+    return "\n    ".join(["def graph(v0, weights):", *lines]), values[0], weights
+
+
+def take(weights):
+    return lambda *_: weights.pop(0)
+
+
+class Graphs(Case):
+    def compare(self, seed):
+        self.setUp()
+        text, x, weights = draw_graph(seed)
+        exec(text, globals(), names := {})
+        dtype = [torch.float32, torch.float16, torch.bfloat16][seed % 3]
+
+        def run(function, to):
+            return function(x.to(dtype).to(to), [each.to(dtype).to(to) for each in weights])
+
+        torch._dynamo.config.specialize_float = True
+        compiled = build(names["graph"], seed % 4 == 0, target=TARGETS[seed % len(TARGETS)])
+        with self.subTest(f"seed {seed}:\n{text}\n", shape=tuple(x.shape)):
+            results = run(compiled, dtype), run(names["graph"], dtype), run(names["graph"], float)
+            for found, own, exact in zip(*results, strict=True):
+                # Three times PyTorch's own error, which may by luck be less than one rounding.
+                error = max((own - exact).abs().max(), exact.abs().max() * torch.finfo(dtype).eps)
+                self.assert_close(found.double(), exact, atol=3 * error, rtol=0)
+
+    def test_draws(self):
+        for seed in range(*map(int, sys.argv[1:])):
+            self.compare(seed)
+
+
+unittest.main(argv=sys.argv[:1])
