@@ -143,6 +143,10 @@ bool RowGroup::suits(Operation *op, const Cuts &results) const {
 }
 
 bool RowGroup::tryToJoin(Operation *op) {
+  // A slice or a concatenation has its source computed anew at other columns,
+  // and for a product that is another K loop.
+  if (Contraction::matches(anchor) && !isa<LinalgOp>(op) && !isReshape(op))
+    return false;
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(op->getRegions(), captured);
   if (llvm::any_of(captured, [&](Value value) {

@@ -128,7 +128,14 @@ def _(x: Tensor, dim: int = 0) -> list[Tensor]:
 def _(x: Tensor, y: Any) -> Any:
     if x.is_floating_point() or torch.result_type(x, y).is_floating_point:
         return _compute_in_f32(aten.fmod, x, y)
+    if isinstance(y, torch.SymInt):
+        y = torch.full((), y, device=x.device)
     return x - torch.div(x, y, rounding_mode="trunc") * y
+
+
+@_rule(aten.true_divide.Scalar, aten.true_divide.Tensor)
+def _(x: Tensor, y: Any) -> Tensor:
+    return x / y
 
 
 @_rule(aten.sign.default)

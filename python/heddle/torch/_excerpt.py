@@ -103,7 +103,9 @@ class Excerpt:
     def _copy(self, node: Node) -> Node:
         value = get_value(node)
         if node.op != "call_function":
-            return self._add(node, node.name, (), {}, value)
+            # torch-mlir's importer fails on a weight that has two readers. The clone folds away.
+            weight = self._add(node, node.name, (), {}, value)
+            return self._add(node, aten.clone.default, (weight,), {}, value)
 
         def find(each: Node) -> Any:
             return self._find_size(node, get_value(each)) if is_number(each) else self._copies[each]

@@ -40,6 +40,16 @@ class Export(Case):
         model(x)
         self.assert_close(build(model.eval(), (x,))(x), model(x).detach())
 
+    def test_a_cell_that_uses_its_weights_twice_and_slices_its_products(self):
+        cell, head = nn.LSTMCell(16, 32).half(), nn.GRUCell(32, 24).half()
+
+        def unroll(x):
+            return head(cell(x, cell(x))[0]).detach()
+
+        x = torch.randn(3, 16).half()
+        kernel = heddle.compile(heddle.torch.export(unroll, (x,)), target="gfx942")
+        self.assert_close(kernel(x), unroll(x), atol=2e-3, rtol=0)
+
     def test_a_function_that_writes_an_argument(self):
         def step(total, x, factor):
             total += x.sum(0) * factor

@@ -5,11 +5,11 @@ Each op takes a recent value, and often an older one too, so values have several
 
 import random
 import sys
-import unittest
 
 import torch
 import torch.nn.functional as F
-from common import Case, build
+from common import build
+from torch import nn
 
 TARGETS = ["sm_80", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950", "gfx1201"]
 SIZES = [3, 8, 8, 12, 16, 16, 24, 33]
@@ -49,6 +49,8 @@ OPS = [
     "torch.cat([x, y], {dim})",
     "x.chunk(2, {dim})[-1]",
     "x.roll(1, {dim})",
+    "F.glu(F.linear(x, w(2 * {size}, x.shape[3])))",
+    "x + torch.cat([-x[..., 1:], x[..., :1]], 3)",
     "x.flip({dim})",
     "x[:, :, ::2]",
     "F.pad(x, (1, 0, 0, 2))",
@@ -83,28 +85,33 @@ def take(weights):
     return lambda *_: weights.pop(0)
 
 
-class Graphs(Case):
-    def compare(self, seed):
-        self.setUp()
-        text, x, weights = draw_graph(seed)
-        exec(text, globals(), names := {})
-        dtype = [torch.float32, torch.float16, torch.bfloat16][seed % 3]
+def check(seed):
+    """Gives the graph and what went wrong, or None."""
+    torch.compiler.reset()
+    torch.manual_seed(seed)
+    text, x, weights = draw_graph(seed)
+    exec(text, globals(), names := {})
+    dtype = [torch.float32, torch.float16, torch.bfloat16][seed % 3]
+    target, is_dynamic = TARGETS[seed % len(TARGETS)], seed % 4 == 0
 
-        def run(function, to):
-            return function(x.to(dtype).to(to), [each.to(dtype).to(to) for each in weights])
+    def run(function, to):
+        rounded = [each.to(dtype).to(to) for each in weights]
+        return function(x.to(dtype).to(to), [nn.Parameter(each, False) for each in rounded])
 
-        torch._dynamo.config.specialize_float = True
-        compiled = build(names["graph"], seed % 4 == 0, target=TARGETS[seed % len(TARGETS)])
-        with self.subTest(f"seed {seed}:\n{text}\n", shape=tuple(x.shape)):
-            results = run(compiled, dtype), run(names["graph"], dtype), run(names["graph"], float)
-            for found, own, exact in zip(*results, strict=True):
-                # Three times PyTorch's own error, which may by luck be less than one rounding.
-                error = max((own - exact).abs().max(), exact.abs().max() * torch.finfo(dtype).eps)
-                self.assert_close(found.double(), exact, atol=3 * error, rtol=0)
-
-    def test_draws(self):
-        for seed in range(*map(int, sys.argv[1:])):
-            self.compare(seed)
+    graph = names["graph"]
+    try:
+        results = run(build(graph, is_dynamic, target=target), dtype)
+        for found, own, exact in zip(results, run(graph, dtype), run(graph, float), strict=True):
+            # Three times PyTorch's own error, which may by luck be less than one rounding.
+            error = max((own - exact).abs().max(), exact.abs().max() * torch.finfo(dtype).eps)
+            torch.testing.assert_close(found.double(), exact, atol=3 * error, rtol=0)
+    except Exception as fault:
+        return f"seed {seed}: {dtype}{list(x.shape)} on {target}, {is_dynamic=}\n{text}\n{fault}"
+    return None
 
 
-unittest.main(argv=sys.argv[:1])
+faults = 0
+for fault in filter(None, map(check, range(*map(int, sys.argv[1:])))):
+    print(fault, flush=True)
+    faults += 1
+sys.exit(faults > 0)
