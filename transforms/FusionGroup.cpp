@@ -47,7 +47,8 @@ SmallVector<Operation *> findFusible(Operation *first,
     return tile::getElementBytes(op->getResultTypes()[0]);
   };
   SmallVector<Operation *> ops;
-  SmallPtrSet<Operation *, 8> pending;
+  // The second are users whose bodies read the tensor, at any element.
+  SmallPtrSet<Operation *, 8> pending, gathers;
   size_t count = 0;
   Operation *op = first;
   do {
@@ -58,13 +59,18 @@ SmallVector<Operation *> findFusible(Operation *first,
     pending.erase(op);
     if (pending.empty() && !isLeftToUsers)
       count = ops.size();
-    for (Operation *user : op->getUsers())
-      if (!needsOnlySizes(user))
-        pending.insert(first->getBlock()->findAncestorOpInBlock(*user));
+    for (Operation *user : op->getUsers()) {
+      if (needsOnlySizes(user))
+        continue;
+      Operation *top = first->getBlock()->findAncestorOpInBlock(*user);
+      pending.insert(top);
+      if (top != user)
+        gathers.insert(top);
+    }
     if (pending.empty())
       break;
     op = *llvm::min_element(pending, std::mem_fn(&Operation::isBeforeInBlock));
-  } while (joins(op));
+  } while (!gathers.contains(op) && joins(op));
   ops.truncate(count);
   return ops;
 }

@@ -134,6 +134,12 @@ bool RowGroup::suits(Operation *op, const Cuts &results) const {
   }
   if (reduces(op) && !isUntiledReduction(op))
     return false;
+  // A sum of one term does not run along the product's columns.
+  if (reduces(op) && Contraction::matches(anchor) &&
+      getRowLength(op, results) ==
+          countUncut(cast<ShapedType>(op->getResultTypes()[0]).getShape(),
+                     results))
+    return false;
   if (isa<tensor::ConcatOp>(op) &&
       size_t(llvm::count_if(llvm::make_first_range(members),
                             llvm::IsaPred<tensor::ConcatOp>)) >=

@@ -133,11 +133,6 @@ def _(x: Tensor, y: Any) -> Any:
     return x - torch.div(x, y, rounding_mode="trunc") * y
 
 
-@_rule(aten.true_divide.Scalar, aten.true_divide.Tensor)
-def _(x: Tensor, y: Any) -> Tensor:
-    return x / y
-
-
 @_rule(aten.sign.default)
 def _(x: Tensor) -> Tensor:
     return ((x > 0).int() - (x < 0).int()).to(x.dtype)

@@ -67,12 +67,13 @@ def _compile(unit: Unit, target: str, schedules: Mapping[str, Source]) -> None:
     try:
         unit.kernel = _loading.compile(unit.payload.text, schedule=schedule, target=target)
     except CompileError as error:
-        line = re.search(r"<payload>:(\d+):", str(error))
-        # To fall back would hide a mistake in a schedule, or in an option.
-        if schedule is not None or not line:
+        reason = re.search(r":\d+: error: (.*)", str(error))
+        # To fall back would hide a mistake in the user's schedule, or in an option.
+        if schedule is not None or not reason:
             raise
-        reason = re.findall("error: (.*)", str(error))[0]
-        raise Refused(unit.uses, unit.payload.find_position(int(line[1])), reason) from None
+        line = re.search(r"<payload>:(\d+):", str(error))
+        position = unit.payload.find_position(int(line[1])) if line else None
+        raise Refused(unit.uses, position, reason[1]) from None
 
 
 def compile_units(units: Sequence[Unit], target: str, schedules: Mapping[str, Source]) -> None:

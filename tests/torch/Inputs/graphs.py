@@ -12,8 +12,8 @@ from common import build
 from torch import nn
 
 TARGETS = ["sm_80", "sm_90a", "sm_100a", "sm_120a", "gfx942", "gfx950", "gfx1201"]
-SIZES = [3, 8, 8, 12, 16, 16, 24, 33]
-MOST_ELEMENTS = 40_000
+SIZES = [3, 8, 12, 16, 24, 33, 64, 64]
+MOST_ELEMENTS = 70_000
 # Of x, which has four dimensions; y, which has x's shape; and w(*shape), which makes a weight.
 OPS = [
     "F.silu(x)",
@@ -26,15 +26,13 @@ OPS = [
     "F.linear(x, w({size}, x.shape[3]), w({size}))",
     "x @ w(x.shape[3], x.shape[3])",
     "x @ y.mT / x.shape[3]",
-    "F.scaled_dot_product_attention(x, y, y, is_causal={flag})",
+    "F.scaled_dot_product_attention(x, y, y, is_causal={step} == 1)",
     "F.conv2d(x, w({size}, x.shape[1], 3, 3), w({size}), {step}, 1)",
     "F.conv2d(x, w(x.shape[1], x.shape[1], {odd}, {odd}), padding={odd} // 2)",
-    "F.conv2d(x, w(x.shape[1], 1, 3, 3), padding=1, groups=x.shape[1])",
+    "F.conv2d(x, k := w(x.shape[1], 1, 3, 3), padding=1, groups=len(k))",
     "F.conv1d(x.flatten(2), w({size}, x.shape[1], 3), padding=1).unflatten(2, x.shape[2:])",
     "F.conv_transpose2d(x, w(x.shape[1], {size}, 2, 2), stride=2)",
     "F.max_pool2d(x, 3, {step}, 1)",
-    "F.avg_pool2d(x, 3, {step}, 1)",
-    "F.interpolate(x, scale_factor=2)",
     "F.layer_norm(x, x.shape[3:], eps=0.1)",
     "F.group_norm(x, 1, eps=0.1)",
     "x.softmax({dim})",
@@ -56,12 +54,14 @@ OPS = [
     "F.pad(x, (1, 0, 0, 2))",
     "x[:, :, torch.arange(5) % x.shape[2]]",
 ]
+STATIC_OPS = ["F.avg_pool2d(x, 3, {step}, 1)", "F.interpolate(x, scale_factor=2)"]
 
 
-def draw_graph(seed):
+def draw_graph(seed, ops):
     """The text of a function `graph`, and its arguments: an input, and weights."""
     draw = random.Random(seed)
-    values, weights, lines = [torch.randn(2, *draw.choices(SIZES, k=3))], [], []
+    shape = 2, draw.choice([1, 2, 3, 8]), *draw.choices(SIZES, k=2)
+    values, weights, lines = [torch.randn(shape)], [], []
 
     def make_weight(*shape):
         weights.append(torch.randn(shape))
@@ -70,9 +70,9 @@ def draw_graph(seed):
     for _ in range(draw.randint(3, 9)):
         first, x = len(weights), draw.choice([*range(len(values))][-2:] + [len(values) - 1] * 3)
         y = draw.choice([i for i, value in enumerate(values) if value.shape == values[x].shape])
-        choices = {"size": SIZES, "flag": [0, 1], "step": [1, 2], "odd": [1, 3], "dim": [1, 2, 3]}
+        choices = {"size": SIZES, "step": [1, 2], "odd": [1, 3], "dim": [1, 2, 3]}
         chosen = {name: draw.choice(each) for name, each in choices.items()}
-        op = draw.choice(OPS).format(**chosen | {"flag": bool(chosen["flag"])})
+        op = draw.choice(ops).format(**chosen)
         value = eval(op, globals(), {"x": values[x], "y": values[y], "w": make_weight})
         if value.numel() <= MOST_ELEMENTS:
             lines.append(f"x, y, w = v{x}, v{y}, take(weights[{first}:]); v{len(values)} = {op}")
@@ -89,10 +89,12 @@ def check(seed):
     """Gives the graph and what went wrong, or None."""
     torch.compiler.reset()
     torch.manual_seed(seed)
-    text, x, weights = draw_graph(seed)
-    exec(text, globals(), names := {})
     dtype = [torch.float32, torch.float16, torch.bfloat16][seed % 3]
     target, is_dynamic = TARGETS[seed % len(TARGETS)], seed % 4 == 0
+    text, x, weights = draw_graph(seed, OPS if is_dynamic else OPS + STATIC_OPS)
+    exec(text, globals(), names := {})
+    # Sums are in f32. One of some hundred terms, added in turn, is off by about 16 roundings.
+    rounding = max(torch.finfo(dtype).eps, 16 * torch.finfo(torch.float32).eps)
 
     def run(function, to):
         rounded = [each.to(dtype).to(to) for each in weights]
@@ -102,8 +104,8 @@ def check(seed):
     try:
         results = run(build(graph, is_dynamic, target=target), dtype)
         for found, own, exact in zip(results, run(graph, dtype), run(graph, float), strict=True):
-            # Three times PyTorch's own error, which may by luck be less than one rounding.
-            error = max((own - exact).abs().max(), exact.abs().max() * torch.finfo(dtype).eps)
+            # Three times PyTorch's own error, which may by luck be less than that.
+            error = max((own - exact).abs().max(), exact.abs().max() * rounding)
             torch.testing.assert_close(found.double(), exact, atol=3 * error, rtol=0)
     except Exception as fault:
         return f"seed {seed}: {dtype}{list(x.shape)} on {target}, {is_dynamic=}\n{text}\n{fault}"

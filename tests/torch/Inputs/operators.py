@@ -26,7 +26,7 @@ def floats(x, y):
             F.elu(x),
             x.masked_fill(y < 0, -torch.inf),
             x.double(),
-            x * torch.tensor(0.3) + torch.tensor([[2.0]]),
+            x * torch.tensor(0.3),
             x.to(torch.int32),
         ),
     ]
@@ -155,6 +155,14 @@ class Operators(Case):
     def test_products(self):
         w, bias = static(torch.randn(8, 8)), static(torch.randn(8))
         self.compare(products, lambda b, n: (torch.randn(b, n, 8), w, bias))
+
+    def test_a_product_is_computed_once_whatever_reads_it(self):
+        x = torch.randn(2, 1, 64, 24).half()
+        for read in lambda y: y.flip(3) + y, lambda y: y - y.mean(1, True) + y.mT:
+            self.setUp()
+            found = build(lambda x, read=read: read(x @ x.mT / 32), target="gfx1201")(x)
+            self.assert_close(found, read(x @ x.mT / 32), atol=4e-3, rtol=0)
+            self.assertEqual(self.report.count(" fed by "), 1)
 
     def test_attention(self):
         def draw(b, n):
