@@ -17,8 +17,8 @@ from torch import Tensor
 from torch._decomp import core_aten_decompositions, get_decompositions
 
 from heddle.torch import _attention
+from heddle.torch._arithmetic import list_rules, widen
 from heddle.torch._nodes import get_hint, get_memory_order, is_known
-from heddle.torch._support import ELEMENTWISE
 
 aten = torch.ops.aten
 Function = Callable[..., Any]
@@ -43,35 +43,6 @@ def _rule(*ops: Any) -> Callable[[Function], Function]:
         return function
 
     return register
-
-
-def _is_narrow(x: object) -> bool:
-    return isinstance(x, Tensor) and x.dtype in (torch.float16, torch.bfloat16)
-
-
-def _widen(x: Any) -> Any:
-    return x.float() if _is_narrow(x) else x
-
-
-def _compute_in_f32(op: Any, *args: Any, **kwargs: Any) -> Any:
-    """As PyTorch does. The lowering would round a constant, and each step, to 16 bits."""
-    tensors = [x for x in args if isinstance(x, Tensor)]
-    if not any(map(_is_narrow, tensors)):
-        return NotImplemented
-    dtype = functools.reduce(
-        torch.promote_types, [x.dtype for x in tensors if x.dim()] or [x.dtype for x in tensors]
-    )
-    if not dtype.is_floating_point:
-        dtype = next(x.dtype for x in tensors if _is_narrow(x))
-    return op(*map(_widen, args), **kwargs).to(dtype)
-
-
-def _with_tensor(op: Any, x: Tensor, number: Any) -> Any:
-    """The number takes the type in which PyTorch applies it, so 0.3 equals a bf16 of 0.3."""
-    # An integer may lie beyond the tensor's own type.
-    if not x.is_floating_point() and "bitwise" not in op._opname:
-        return NotImplemented
-    return op(x, torch.full((), number, dtype=torch.result_type(x, number), device=x.device))
 
 
 def _count_along(x: Tensor, dim: int, length: Any = None) -> Tensor:
@@ -124,15 +95,6 @@ def _(x: Tensor, dim: int = 0) -> list[Tensor]:
     return [x.select(dim, index) for index in range(x.shape[dim])]
 
 
-@_rule(aten.fmod.Scalar, aten.fmod.Tensor)
-def _(x: Tensor, y: Any) -> Any:
-    if x.is_floating_point() or torch.result_type(x, y).is_floating_point:
-        return _compute_in_f32(aten.fmod, x, y)
-    if isinstance(y, torch.SymInt):
-        y = torch.full((), y, device=x.device)
-    return x - torch.div(x, y, rounding_mode="trunc") * y
-
-
 @_rule(aten.sign.default)
 def _(x: Tensor) -> Tensor:
     return ((x > 0).int() - (x < 0).int()).to(x.dtype)
@@ -141,7 +103,7 @@ def _(x: Tensor) -> Tensor:
 @_rule(aten.mean.dim, aten.mean.default)
 def _(x: Tensor, dim: Sequence[int] | None = None, keepdim: bool = False, dtype: Any = None) -> Any:
     dims = list(dim or range(x.dim()))
-    total = _widen(x.to(dtype or x.dtype)).sum(dims, keepdim)
+    total = widen(x.to(dtype or x.dtype)).sum(dims, keepdim)
     return (total / math.prod(x.shape[d] for d in dims if x.dim())).to(dtype or x.dtype)
 
 
@@ -150,7 +112,7 @@ def _find_moments(
     x: Tensor, dim: Sequence[int] | None = None, correction: Any = None, keepdim: bool = False
 ) -> tuple[Tensor, Tensor]:
     """In two passes of f32. The lowering's own takes f64, which most GPUs do slowly."""
-    dims, wide = list(dim or range(x.dim())), _widen(x)
+    dims, wide = list(dim or range(x.dim())), widen(x)
     mean = wide.mean(dims, keepdim=True)
     centered = wide - mean
     count = math.prod(x.shape[d] for d in dims) - (1 if correction is None else correction)
@@ -231,12 +193,4 @@ def _(x: Tensor, dim: int, index: Tensor, values: Any) -> Any:
 def get_table() -> dict[Any, Function]:
     table = dict(core_aten_decompositions())
     table |= get_decompositions([getattr(aten, name) for name in _BORROWED if hasattr(aten, name)])
-    for name in ELEMENTWISE:
-        packet = getattr(aten, name)
-        for op in (getattr(packet, overload) for overload in packet.overloads()):
-            if torch.Tag.pointwise in op.tags and not op._schema.is_mutable and op not in table:
-                table[op] = functools.partial(_compute_in_f32, op)
-    for name in "eq ne lt le gt ge bitwise_and bitwise_or bitwise_xor".split():
-        packet = getattr(aten, name)
-        table[packet.Scalar] = functools.partial(_with_tensor, packet.Tensor)
-    return table | _own
+    return list_rules() | table | _own

@@ -8,8 +8,10 @@ from types import FunctionType
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
+from torch.utils._pytree import tree_map_only
 
 from heddle._errors import CompileError
 from heddle.torch._decompositions import get_table
@@ -34,7 +36,16 @@ def _make_module(function: Any) -> Any:
 def _trace(model: Any, args: tuple[Any, ...], dynamic_shapes: Any) -> Any:
     if not isinstance(model, torch.nn.Module):
         model = _make_module(model)
+    seen: set[Tensor] = set()
+
+    def separate(x: Tensor) -> Tensor:
+        """PyTorch would take an example that is given twice for one argument."""
+        x = x.clone() if x in seen else x
+        seen.add(x)
+        return x
+
     with torch.no_grad():
+        args = tree_map_only(Tensor, separate, args)
         program = torch.export.export(model, args, dynamic_shapes=dynamic_shapes)
         return program.run_decompositions(get_table())
 

@@ -115,7 +115,10 @@ class Partition:
             if node in self.floating and (is_view(node) or node not in self._wanted):
                 continue
             paths = ["", *(path for path, _ in list_modules(node))]
-            scheduled = [(x, each) for x in paths for each in patterns if fnmatchcase(x, each)]
+            matches = [(x, each) for x in paths for each in patterns if fnmatchcase(x, each)]
+            # "layers.*" means each layer, and not each module inside one.
+            outermost = {pattern: path for path, pattern in reversed(matches)}
+            scheduled = [(path, each) for path, each in matches if outermost[each] == path]
             inner = [(path, None) for path in paths if path in layers]
             place = (scheduled or inner or [(None, None)])[-1]
             is_component = node.target is operator.getitem

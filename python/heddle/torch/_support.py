@@ -19,12 +19,16 @@ ELEMENTWISE = """
     abs add atan ceil clamp cos div erf exp expm1 floor fmod log log10 log1p log2 maximum minimum
     mul neg pow reciprocal relu remainder round rsqrt sigmoid sin sqrt sub tanh
 """.split()
+COMPARISONS = "eq ge gt le lt ne".split()
+BITWISE = "bitwise_and bitwise_not bitwise_or bitwise_xor __lshift__ __rshift__".split()
+NARROW_INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16)
 _POINTWISE = {
     *ELEMENTWISE,
+    *COMPARISONS,
+    *BITWISE,
     *"""
-    _to_copy bitwise_and bitwise_not bitwise_or bitwise_xor clone convert_element_type eq ge gt
-    isinf isnan le lift_fresh_copy logical_and logical_not logical_or lt ne where __lshift__
-    __rshift__
+    _to_copy bitwise_left_shift bitwise_right_shift clone convert_element_type isinf isnan
+    lift_fresh_copy logical_and logical_not logical_or where
     """.split(),
 }
 _VIEWS = {"expand", "permute", "select", "slice", "squeeze", "unsqueeze", "view"}
@@ -32,7 +36,7 @@ _SOURCES = {"arange", "full", "full_like", "iota", "scalar_tensor"}
 _PRODUCTS = {"bmm", "convolution", "mm"}
 _OTHERS = set(
     """
-    amax amin any argmax argmin avg_pool2d cat constant_pad_nd copy embedding flip gather index
+    amax amin any avg_pool2d cat constant_pad_nd copy embedding flip gather index
     index_select max max_pool2d_with_indices min repeat slice_scatter sum
     """.split()
 )
@@ -100,6 +104,11 @@ def find_obstacle(node: Node) -> str | None:
         user.args[1] and user.users for user in node.users
     ):
         return "its indices are used"
+    if (name in (*_PRODUCTS, "pow") or "pool" in name) and not tensors[0].is_floating_point():
+        return "it is of integers"
+    is_modular = name in ("fmod", "remainder") or node.kwargs.get("rounding_mode") == "floor"
+    if is_modular and tensors[0].is_floating_point():
+        return "Heddle has no exact remainder of floats"
     for x in tensors:
         if x.dtype not in _TYPES or x.layout != torch.strided:
             return f"Heddle has no {x.dtype if x.layout == torch.strided else x.layout}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import re
 import sys
@@ -35,6 +36,12 @@ class Unit:
     kernel: Kernel = field(init=False)
 
 
+def _list_op(node: Node) -> list[Node]:
+    """An op with several results goes with the nodes that pick them."""
+    whole = node.all_input_nodes[0] if node.target is operator.getitem else node
+    return [whole, *(user for user in whole.users if user.target is operator.getitem)]
+
+
 class Refused(Exception):
     """Of the node at that position in each use, or else of all their nodes."""
 
@@ -43,7 +50,7 @@ class Refused(Exception):
         for part, excerpt in uses:
             node = None if position is None else list(excerpt.origins.values())[position]
             is_inside = node and node not in excerpt.arguments
-            self.reasons |= dict.fromkeys([node] if is_inside else part.nodes, reason)
+            self.reasons |= dict.fromkeys(_list_op(node) if is_inside else part.nodes, reason)
 
 
 def lower_parts(partition: Partition) -> list[Unit]:

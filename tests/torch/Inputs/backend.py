@@ -117,6 +117,12 @@ class Backend(Case):
         with self.assertRaisesRegex(Exception, r"backend.py:\d+: cannot compile aten.topk"):
             build(function)(x)
 
+    def test_an_op_with_several_results_that_torch_mlir_refuses(self):
+        x = torch.randn(2, 4, 4)
+        found = build(lambda x: F.max_pool2d(x * 2, 2) + 1, fallback=True)(x)
+        self.assert_close(found, F.max_pool2d(x * 2, 2) + 1)
+        self.assertRegex(self.report, "max_pool2d.*cannot lower it")
+
     def test_ops_on_the_cpu_beside_a_gpu_stay_with_pytorch(self):
         def list_staying(device):
             trace = make_fx(lambda x, count: (count + 1, x * 2), tracing_mode="fake")
@@ -131,6 +137,10 @@ class Backend(Case):
         self.assert_close(found, model(x), atol=4e-3, rtol=0)
         self.assertRegex(self.report, "1.up, with the schedule for '1.up':\n.*mma_sync")
         self.assertEqual(self.report.count("mma_sync"), 1)
+        layers = nn.Sequential(nn.Sequential(model[0].up, nn.GELU(), model[0].down))
+        self.assert_close(
+            build(layers, schedules={"?*": SCHEDULE})(x), layers(x), atol=4e-3, rtol=0
+        )
         with self.assertRaisesRegex(Exception, "<schedule>:6:1: error: "):
             build(model, fallback=True, schedules={"*.up": SCHEDULE.replace("mma_sync", "mfma")})(x)
         with self.assertWarnsRegex(heddle.CompileWarning, "no module of this graph matches 'upp'"):

@@ -60,6 +60,10 @@ class Export(Case):
         self.assertEqual(kernel.name, "step")
         self.assert_close(kernel(total, x[:3]), (1 + x[:3].sum(0) / 2, x[:3] * 2))
 
+    def test_one_example_for_two_arguments(self):
+        x, y = torch.randn(2, 3)
+        self.assert_close(build(lambda a, b: a - 2 * b, (x, x))(x, y), x - 2 * y)
+
     def test_an_error_names_the_op_and_the_line(self):
         def largest(x):
             y = x + 1

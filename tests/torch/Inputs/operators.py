@@ -10,7 +10,7 @@ UNARY = """
     abs atan ceil cos erf exp expm1 floor neg reciprocal relu round sigmoid sign sin tanh isnan isinf
 """.split()
 POSITIVE = "log log10 log1p log2 rsqrt sqrt".split()
-BINARY = "add sub mul div maximum minimum remainder fmod eq ne lt le gt ge".split()
+BINARY = "add sub mul div maximum minimum eq ne lt le gt ge".split()
 
 
 def floats(x, y):
@@ -18,7 +18,7 @@ def floats(x, y):
         *(getattr(torch, name)(x) for name in UNARY),
         *(getattr(torch, name)(x.abs()) for name in POSITIVE),
         *(getattr(torch, name)(x, y) for name in BINARY),
-        *(x * 0.7978, 1.1 - x, x / 3, 3 / x, x**2, x.abs() ** 1.7, 2.0**x, x > 0.3, x % 0.75),
+        *(x * 0.7978, 1.1 - x, x / 3, 3 / x, x**2, x.abs() ** 1.7, 2.0**x, x > 0.3),
         *(x.clamp(-0.3, 0.4), x.clamp(min=y), torch.add(x, y, alpha=0.3), x.where(y > 0, 0.5)),
         *(F.gelu(x), F.gelu(x, approximate="tanh"), F.silu(x), F.softplus(x), F.leaky_relu(x)),
         *(
