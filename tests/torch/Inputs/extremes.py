@@ -26,8 +26,9 @@ SINGLES = """
     x.max(1) x.min(0,True) x.argmax() x.argmax(1) x.argmin(0,True) x.bool().any(1) (x>0).all() y@y.T
     F.max_pool2d(x[None,None],2) F.pad(x,(1,1),value=1) x.flip(1) x[torch.tensor([1,0])] x.tril()
     torch.full_like(x,1)+x torch.eye(4,dtype=x.dtype)*x torch.eye(4)+x
-    x.exp() x.log() x.rsqrt() x.reciprocal() x.tanh() x.erf() F.silu(x) F.relu6(x) x**.5 x**-1
+    x.exp() x.log() x.rsqrt() x.reciprocal() x.tanh() x.erf() F.silu(x) F.relu6(x) x**-1
     x.softmax(1) x.log_softmax(0) x.logsumexp(1) x.nan_to_num() x.isfinite() x==x x.clamp(5,2)
+    x.float()**.5
     torch.where(x>1,1.5,x) x.sum(1,dtype=x.dtype) x[0,1].argmax() torch.arange(4,dtype=x.dtype)+x
 """.split()
 SHIFTS = "x>>4 x<<1 x>>y x<<y".split()
