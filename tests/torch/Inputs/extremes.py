@@ -49,7 +49,7 @@ class Extremes(Case):
     def compare(self, texts, x, y):
         functions, wanted = [], {}
         for text in texts:
-            function = eval(f"lambda x, y: {text}")
+            function = eval(f"lambda x, y: {text}", globals() | {"F": F})
             with contextlib.suppress(RuntimeError, NotImplementedError, TypeError):
                 wanted[text] = function(x, y)
                 functions.append(function)

@@ -73,7 +73,7 @@ def draw_graph(seed, ops):
         choices = {"size": SIZES, "step": [1, 2], "odd": [1, 3], "dim": [1, 2, 3]}
         chosen = {name: draw.choice(each) for name, each in choices.items()}
         op = draw.choice(ops).format(**chosen)
-        value = eval(op, globals(), {"x": values[x], "y": values[y], "w": make_weight})
+        value = eval(op, globals() | {"F": F}, {"x": values[x], "y": values[y], "w": make_weight})
         if value.numel() <= MOST_ELEMENTS:
             lines.append(f"x, y, w = v{x}, v{y}, take(weights[{first}:]); v{len(values)} = {op}")
             values.append(value)

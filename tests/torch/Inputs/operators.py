@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from common import Case, build
 
 UNARY = """
-    abs atan ceil cos erf exp expm1 floor neg reciprocal relu round sigmoid sign sin tanh isnan isinf
+    abs atan ceil cos erf exp expm1 floor neg reciprocal relu round sigmoid sign sin tanh
+    isnan isinf
 """.split()
 POSITIVE = "log log10 log1p log2 rsqrt sqrt".split()
 BINARY = "add sub mul div maximum minimum eq ne lt le gt ge".split()
