@@ -126,12 +126,7 @@ static void lower(RingOp ring, int64_t loads) {
   ThreadBuilder top(ring);
   int64_t slots = ring.getSlots();
   RingCursor filled(top, slots), awaited(top, slots);
-  for (AcquireOp op : getUsers<AcquireOp>(ring)) {
-    waitForReaders(op);
-    ThreadBuilder b(op);
-    op.replaceAllUsesWith(filled.take(b).slot);
-    op.erase();
-  }
+  lowerAcquires(ring, filled);
   for (AwaitOp op : getUsers<AwaitOp>(ring)) {
     ThreadBuilder b(op);
     if (slots > 2) {

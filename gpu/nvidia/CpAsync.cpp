@@ -160,12 +160,7 @@ static void lower(RingOp ring, const Shares &shares) {
   bool rounds = readsTf32FromShared(top.getKernel());
   int64_t slots = ring.getSlots();
   RingCursor filled(top, slots), awaited(top, slots);
-  for (AcquireOp op : getUsers<AcquireOp>(ring)) {
-    waitForReaders(op);
-    ThreadBuilder b(op);
-    op.replaceAllUsesWith(filled.take(b).slot);
-    op.erase();
-  }
+  lowerAcquires(ring, filled);
   for (AwaitOp op : getUsers<AwaitOp>(ring)) {
     ThreadBuilder b(op);
     Value slot = awaited.take(b).slot;

@@ -12,7 +12,9 @@ static bool releases(Operation *op, Value ring) {
   });
 }
 
-void waitForReaders(AcquireOp acquire) {
+/// Places a barrier, unless one already lies between the acquire and the last
+/// release. It goes outside any loop or branch that releases nothing.
+static void waitForReaders(AcquireOp acquire) {
   Value ring = acquire.getRing();
   auto place = [](Operation *before) {
     ThreadBuilder b(before);
@@ -29,6 +31,15 @@ void waitForReaders(AcquireOp acquire) {
     }
     if (isa<scf::ForOp>(op->getParentOp()) && releases(op->getParentOp(), ring))
       return place(op);
+  }
+}
+
+void lowerAcquires(RingOp ring, const RingCursor &filled) {
+  for (AcquireOp op : getUsers<AcquireOp>(ring)) {
+    waitForReaders(op);
+    ThreadBuilder b(op);
+    op.replaceAllUsesWith(filled.take(b).slot);
+    op.erase();
   }
 }
 

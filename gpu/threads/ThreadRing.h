@@ -5,6 +5,7 @@
 #ifndef HEDDLE_GPU_THREADS_THREADRING_H
 #define HEDDLE_GPU_THREADS_THREADRING_H
 
+#include "gpu/threads/RingCursor.h"
 #include "gpu/threads/ThreadBuilder.h"
 
 namespace heddle::tile {
@@ -17,9 +18,9 @@ llvm::SmallVector<Op> getUsers(RingOp ring) {
   });
 }
 
-/// Places a barrier, unless one already lies between the acquire and the last
-/// release. It goes outside any loop or branch that releases nothing.
-void waitForReaders(AcquireOp acquire);
+/// Replaces each acquire with the next slot of `filled`, once every thread has
+/// finished reading that slot.
+void lowerAcquires(RingOp ring, const RingCursor &filled);
 
 } // namespace heddle::tile
 
